@@ -1,0 +1,166 @@
+//! Borrowing NumPy arrays. The Python layer has already copied whatever cannot be read in place.
+//!
+//! The `numpy` crate's borrow tracking is bypassed: it costs more than a whole one-row decision,
+//! and cannot see writes from Python anyway. If another thread overwrites an input, the numbers read
+//! are arbitrary, but the core checks every index that it derives from them.
+
+use leastcost::{Amount, Costs, Posteriors, Real};
+use numpy::npyffi::{_PyArray_GET_ITEM_DATA, _PyDataType_GET_ITEM_DATA, NPY_TYPES};
+use numpy::{Element, PyArray1, PyArrayDyn, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+
+use crate::errors::translate;
+
+pub type Array<'py, T> = Bound<'py, PyArrayDyn<T>>;
+
+fn unreadable() -> PyErr {
+    PyTypeError::new_err("the extension was given an array that it cannot read in place")
+}
+
+pub fn slice<'a, T: Element>(array: &'a Array<'_, T>) -> PyResult<&'a [T]> {
+    if array.is_empty() {
+        return Ok(&[]);
+    }
+    // SAFETY: the reference keeps the buffer alive; see the module's comment on writes.
+    unsafe { array.as_slice() }.map_err(|_| unreadable())
+}
+
+#[allow(clippy::mut_from_ref, reason = "the buffer belongs to NumPy")]
+pub fn output<'a, T: Element>(array: &'a Array<'_, T>) -> PyResult<&'a mut [T]> {
+    if array.is_empty() {
+        return Ok(&mut []);
+    }
+    // SAFETY: an output is new, or the Python layer has found it writable and apart from the inputs.
+    unsafe { array.as_slice_mut() }.map_err(|_| unreadable())
+}
+
+/// A new array of `len` positions, for the core to fill.
+pub fn new_positions(py: Python<'_>, len: usize) -> Array<'_, isize> {
+    // SAFETY: the array reaches Python only once every entry is written. Zeroing it first would
+    // add a pass over the output.
+    unsafe { PyArray1::<isize>::new(py, len, false) }.to_dyn().clone()
+}
+
+/// Hands row numbers to NumPy without a copy.
+pub fn indices(py: Python<'_>, rows: Vec<usize>) -> Bound<'_, PyArray1<isize>> {
+    PyArray1::from_vec(py, rows.into_iter().map(|row| row as isize).collect())
+}
+
+#[derive(Clone, Copy)]
+pub enum Floats<'a> {
+    Single(&'a [f32]),
+    Double(&'a [f64]),
+}
+
+/// Runs `$body` with `$values` bound to the slice inside some [`Floats`].
+macro_rules! with_floats {
+    ($floats:expr, $values:ident => $body:expr) => {
+        match $floats {
+            $crate::arrays::Floats::Single($values) => $body,
+            $crate::arrays::Floats::Double($values) => $body,
+        }
+    };
+}
+pub(crate) use with_floats;
+
+/// A plain `ndarray` of native, aligned, contiguous `float32` or `float64`.
+#[derive(Clone, Copy)]
+pub struct FloatArray<'a> {
+    pub values: Floats<'a>,
+    pub shape: &'a [usize],
+    row_major: bool,
+}
+
+impl<'a> FloatArray<'a> {
+    #[inline]
+    pub fn borrow(object: &'a Bound<'_, PyAny>) -> Option<Self> {
+        let array = object
+            .cast_exact::<PyUntypedArray>()
+            .ok()
+            .filter(|array| array.is_contiguous() && array.is_aligned())?;
+        // SAFETY: `array` is an ndarray, so its fields and its descriptor's can be read. The flags and
+        // the type number say that `data` holds `len` values; see the module's comment on writes.
+        let values = unsafe {
+            let fields = &*_PyArray_GET_ITEM_DATA(array.as_array_ptr());
+            let descriptor = &*_PyDataType_GET_ITEM_DATA(fields.descr);
+            let swapped = if cfg!(target_endian = "little") { b'>' } else { b'<' };
+            let len = array.len();
+            let data = if len == 0 { std::ptr::dangling::<f64>().cast() } else { fields.data.cast_const() };
+            if descriptor.byteorder as u8 == swapped {
+                return None;
+            } else if descriptor.type_num == NPY_TYPES::NPY_DOUBLE as i32 {
+                Floats::Double(std::slice::from_raw_parts(data.cast(), len))
+            } else if descriptor.type_num == NPY_TYPES::NPY_FLOAT as i32 {
+                Floats::Single(std::slice::from_raw_parts(data.cast(), len))
+            } else {
+                return None;
+            }
+        };
+        Some(Self { values, shape: array.shape(), row_major: array.is_c_contiguous() })
+    }
+
+    pub fn require(object: &'a Bound<'_, PyAny>) -> PyResult<Self> {
+        Self::borrow(object).filter(|array| !array.shape.is_empty()).ok_or_else(unreadable)
+    }
+
+    pub fn rows(&self) -> usize {
+        self.shape[0]
+    }
+
+    /// `values` are this array's. If it has one dimension, it is column `single` of two.
+    pub fn posteriors<T: Real>(
+        &self,
+        values: &'a [T],
+        single: usize,
+    ) -> leastcost::Result<Posteriors<'a, T>> {
+        match *self.shape {
+            [_, columns] if self.row_major => Posteriors::row_major(values, columns),
+            [_, columns] => Posteriors::column_major(values, columns),
+            _ => Posteriors::single_column(values, single),
+        }
+    }
+}
+
+/// One amount: a number, or a column.
+#[derive(FromPyObject)]
+pub enum AmountArgument<'py> {
+    Each(Array<'py, f64>),
+    All(f64),
+}
+
+pub fn amounts<'a>(arguments: &'a [AmountArgument<'_>]) -> PyResult<Vec<Amount<'a>>> {
+    let borrow = |argument: &'a AmountArgument| match argument {
+        AmountArgument::Each(column) => slice(column).map(Amount::Each),
+        AmountArgument::All(value) => Ok(Amount::All(*value)),
+    };
+    arguments.iter().map(borrow).collect()
+}
+
+/// The constant cells, and the name, signedness and factors of each amount.
+#[derive(FromPyObject)]
+pub struct CostsArgument<'py>(Array<'py, f64>, pub Vec<(String, bool, Array<'py, f64>)>);
+
+impl CostsArgument<'_> {
+    pub fn build(&self) -> PyResult<Costs> {
+        let refuse = |error| translate(self.0.py(), error);
+        let mut costs =
+            Costs::new(slice(&self.0)?, self.0.shape().last().copied().unwrap_or(0)).map_err(refuse)?;
+        for (name, signed, factors) in &self.1 {
+            costs = costs.with_amount(name, *signed, slice(factors)?).map_err(refuse)?;
+        }
+        Ok(costs)
+    }
+}
+
+/// Runs `$body` with `$array` bound to `$object` as an array of the first type that fits.
+macro_rules! with_element {
+    ($object:expr, [$($element:ty),*], $array:ident => $body:expr) => {
+        $(if let Ok($array) = $object.cast::<numpy::PyArrayDyn<$element>>() {
+            $body
+        } else)* {
+            Err(pyo3::exceptions::PyTypeError::new_err("the extension was given an array of the wrong type"))
+        }
+    };
+}
+pub(crate) use with_element;

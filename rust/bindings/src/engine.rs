@@ -1,0 +1,257 @@
+//! The base class of `leastcost.Policy`, and the functions that take one.
+
+use leastcost::{Amount, Options, Policy, Ties};
+use numpy::{PyArray1, PyUntypedArrayMethods};
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
+
+use crate::arrays::{
+    self, AmountArgument, Array, CostsArgument, FloatArray, Floats, with_element, with_floats,
+};
+use crate::errors::{run, run_rows};
+
+/// Up to this many amounts, or entries of a list, are read without the Python layer.
+const MOST_AMOUNTS: usize = 8;
+const LONGEST_LIST: usize = 32;
+
+#[pyclass(subclass, frozen, module = "leastcost._leastcost")]
+pub struct Engine {
+    policy: Policy,
+    labels: Vec<Py<PyAny>>,
+    amount_names: Vec<Py<PyString>>,
+    /// Whether columns without names can be trusted to be in the policy's order.
+    order_known: bool,
+    /// The column that 1-D posteriors stand for.
+    single: usize,
+    nanos_per_row: f64,
+}
+
+#[derive(FromPyObject)]
+enum TiesArgument {
+    Last(bool),
+    CheapestOn(usize, Vec<usize>),
+}
+
+#[pymethods]
+impl Engine {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        costs: CostsArgument<'_>,
+        columns: (Vec<usize>, bool, usize),
+        ties: TiesArgument,
+        tolerance: f64,
+        labels: Vec<Py<PyAny>>,
+    ) -> PyResult<Self> {
+        let (columns, order_known, single) = columns;
+        let mut options = Options::default();
+        (options.columns, options.tolerance) = (Some(columns), tolerance);
+        options.ties = match ties {
+            TiesArgument::Last(true) => Ties::Last,
+            TiesArgument::Last(false) => Ties::First,
+            TiesArgument::CheapestOn(class, order) => Ties::CheapestOn { class, order },
+        };
+        let amount_names = costs.1.iter().map(|(name, ..)| PyString::intern(py, name).unbind()).collect();
+        let costs = costs.build()?;
+        let policy = run_rows(py, costs.actions() * costs.classes(), || Policy::new(costs, options))?;
+        Ok(Self { nanos_per_row: policy.nanos_per_row(), policy, labels, amount_names, order_known, single })
+    }
+
+    /// The label of the cheapest action for one row.
+    ///
+    /// `row` holds one probability for each column, and `amounts` maps each amount's name to a
+    /// number. NumPy rows, lists, tuples and dicts of amounts are read with no Python code at all.
+    #[pyo3(signature = (row, amounts = None))]
+    fn decide_one<'py>(
+        this: &Bound<'py, Self>,
+        row: &Bound<'py, PyAny>,
+        amounts: Option<&Bound<'py, PyAny>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (py, engine) = (this.py(), this.get());
+        match engine.try_one(row, amounts) {
+            Some(position) => Ok(engine.labels[position?].bind(py).clone()),
+            None => this.call_method1(intern!(py, "_decide_any_row"), (row, amounts)),
+        }
+    }
+
+    /// The decisions, if `posteriors` can be read as they are and there are no amounts.
+    fn _try_argmin<'py>(&self, posteriors: &Bound<'py, PyAny>) -> PyResult<Option<Array<'py, isize>>> {
+        let fits =
+            |array: &FloatArray| matches!(*array.shape, [_, columns] if columns == self.policy.columns());
+        let Some(array) = FloatArray::borrow(posteriors)
+            .filter(fits)
+            .filter(|_| self.order_known && self.amount_names.is_empty())
+        else {
+            return Ok(None);
+        };
+        let out = arrays::new_positions(posteriors.py(), array.rows());
+        self.argmin(posteriors.py(), array, &[], arrays::output(&out)?)?;
+        Ok(Some(out))
+    }
+
+    fn _argmin(
+        &self,
+        posteriors: &Bound<'_, PyAny>,
+        amounts: Vec<AmountArgument<'_>>,
+        out: &Bound<'_, PyAny>,
+    ) -> PyResult<()> {
+        let (array, amounts) = (FloatArray::require(posteriors)?, arrays::amounts(&amounts)?);
+        with_element!(out, [u64, u32, u16, u8], out => self.argmin(out.py(), array, &amounts, arrays::output(out)?))
+    }
+
+    fn _expected_costs(
+        &self,
+        posteriors: &Bound<'_, PyAny>,
+        amounts: Vec<AmountArgument<'_>>,
+        out: Array<'_, f64>,
+    ) -> PyResult<()> {
+        let (array, amounts, values) =
+            (FloatArray::require(posteriors)?, arrays::amounts(&amounts)?, arrays::output(&out)?);
+        run(
+            out.py(),
+            4.0 * self.nanos(array),
+            || with_floats!(array.values, p => self.policy.expected_costs(array.posteriors(p, self.single)?, &amounts, values)),
+        )
+    }
+
+    fn _kernel(&self) -> &'static str {
+        self.policy.kernel()
+    }
+}
+
+impl Engine {
+    fn nanos(&self, array: FloatArray) -> f64 {
+        self.nanos_per_row * array.rows() as f64
+    }
+
+    fn argmin<O: leastcost::Position>(
+        &self,
+        py: Python<'_>,
+        array: FloatArray,
+        amounts: &[Amount],
+        out: &mut [O],
+    ) -> PyResult<()> {
+        run(
+            py,
+            self.nanos(array),
+            || with_floats!(array.values, p => self.policy.argmin(array.posteriors(p, self.single)?, amounts, out)),
+        )
+    }
+
+    /// `None` if the row or the amounts need the Python layer.
+    #[inline]
+    fn try_one(&self, row: &Bound<'_, PyAny>, amounts: Option<&Bound<'_, PyAny>>) -> Option<PyResult<usize>> {
+        let (py, columns) = (row.py(), self.policy.columns());
+        let (mut numbers, mut listed);
+        let amounts = if self.amount_names.is_empty() {
+            &[]
+        } else {
+            numbers = [Amount::All(0.0); MOST_AMOUNTS];
+            let (given, numbers) =
+                (amounts?.cast_exact::<PyDict>().ok()?, numbers.get_mut(..self.amount_names.len())?);
+            for (slot, name) in numbers.iter_mut().zip(&self.amount_names) {
+                *slot = Amount::All(number(&given.get_item(name).ok()??)?);
+            }
+            &*numbers
+        };
+        let values = if let Some(array) = FloatArray::borrow(row) {
+            matches!(*array.shape, [len] | [1, len] if len == columns).then_some(array.values)?
+        } else {
+            listed = [0.0; LONGEST_LIST];
+            Floats::Double(read_sequence(row, listed.get_mut(..columns)?)?)
+        };
+        self.order_known.then(|| {
+            run(py, self.nanos_per_row, || with_floats!(values, p => self.policy.decide_one(p, amounts)))
+        })
+    }
+}
+
+#[inline]
+fn number(object: &Bound<'_, PyAny>) -> Option<f64> {
+    match object.cast::<PyFloat>() {
+        Ok(float) => Some(float.value()),
+        Err(_) => object.cast_exact::<PyInt>().ok()?.extract().ok(),
+    }
+}
+
+/// Reads a list or a tuple of just as many numbers as `out` holds.
+fn read_sequence<'a>(row: &Bound<'_, PyAny>, out: &'a mut [f64]) -> Option<&'a [f64]> {
+    fn read<'py>(mut items: impl ExactSizeIterator<Item = Bound<'py, PyAny>>, out: &mut [f64]) -> Option<()> {
+        (items.len() == out.len()).then_some(())?;
+        out.iter_mut().try_for_each(|slot| number(&items.next()?).map(|value| *slot = value))
+    }
+    match row.cast_exact::<PyList>() {
+        Ok(list) => read(list.iter(), out)?,
+        Err(_) => read(row.cast_exact::<PyTuple>().ok()?.iter(), out)?,
+    }
+    Some(out)
+}
+
+#[pyfunction]
+pub fn thresholds(
+    costs: CostsArgument<'_>,
+    class: usize,
+    action: usize,
+    amounts: Vec<AmountArgument<'_>>,
+    out: Array<'_, f64>,
+) -> PyResult<()> {
+    let (costs, amounts, values) = (costs.build()?, arrays::amounts(&amounts)?, arrays::output(&out)?);
+    run_rows(out.py(), out.len(), || leastcost::thresholds(&costs, class, action, &amounts, values))
+}
+
+#[pyfunction]
+pub fn sensitivity(
+    posteriors: &Bound<'_, PyAny>,
+    engine: &Engine,
+    amounts: Vec<AmountArgument<'_>>,
+    alternative: &Engine,
+    alternative_amounts: Vec<AmountArgument<'_>>,
+) -> PyResult<(usize, f64)> {
+    let (array, amounts, others) = (
+        FloatArray::require(posteriors)?,
+        arrays::amounts(&amounts)?,
+        arrays::amounts(&alternative_amounts)?,
+    );
+    let (kept, other) = ((&engine.policy, &amounts[..]), (&alternative.policy, &others[..]));
+    let found = run(
+        posteriors.py(),
+        5.0 * engine.nanos(array),
+        || with_floats!(array.values, p => leastcost::evaluate::sensitivity(array.posteriors(p, engine.single)?, kept, other)),
+    )?;
+    Ok((found.flipped, found.regret))
+}
+
+#[pyfunction]
+pub fn value_of_information(
+    engine: &Engine,
+    posteriors: &Bound<'_, PyAny>,
+    amounts: Vec<AmountArgument<'_>>,
+    likelihood: Array<'_, f64>,
+    out: Array<'_, f64>,
+) -> PyResult<()> {
+    let (array, amounts) = (FloatArray::require(posteriors)?, arrays::amounts(&amounts)?);
+    let (likelihood, values) = (arrays::slice(&likelihood)?, arrays::output(&out)?);
+    run(out.py(), likelihood.len() as f64 * engine.nanos(array), || {
+        with_floats!(array.values, p => {
+            leastcost::evaluate::value_of_information(&engine.policy, array.posteriors(p, engine.single)?, &amounts, likelihood, values)
+        })
+    })
+}
+
+#[pyfunction]
+pub fn allocate<'py>(
+    engine: &Engine,
+    posteriors: &Bound<'py, PyAny>,
+    amounts: Vec<AmountArgument<'_>>,
+    limits: Vec<(usize, usize)>,
+) -> PyResult<(Bound<'py, PyArray1<u16>>, Vec<f64>)> {
+    let (py, array, amounts) =
+        (posteriors.py(), FloatArray::require(posteriors)?, arrays::amounts(&amounts)?);
+    let found = run(
+        py,
+        20.0 * engine.nanos(array),
+        || with_floats!(array.values, p => leastcost::allocate::allocate(&engine.policy, array.posteriors(p, engine.single)?, &amounts, &limits)),
+    )?;
+    Ok((PyArray1::from_vec(py, found.decisions), found.prices))
+}

@@ -1,0 +1,53 @@
+//! The `leastcost._leastcost` extension. It borrows arrays and translates errors; the core computes.
+
+mod arrays;
+mod engine;
+mod errors;
+mod evaluate;
+mod sampling;
+
+use pyo3::prelude::*;
+
+#[pyfunction]
+fn set_num_threads(threads: usize) {
+    leastcost::set_num_threads(threads);
+}
+
+#[pyfunction]
+fn get_num_threads() -> usize {
+    leastcost::num_threads()
+}
+
+#[pyfunction]
+fn simd_level() -> &'static str {
+    leastcost::simd_level()
+}
+
+#[pyfunction]
+fn force_scalar(on: bool) {
+    leastcost::force_scalar(on);
+}
+
+#[pymodule(gil_used = false)]
+mod _leastcost {
+    #[pymodule_export]
+    use super::engine::{Engine, allocate, sensitivity, thresholds, value_of_information};
+    #[pymodule_export]
+    use super::evaluate::{best_threshold, difference, roc_hull, threshold_curve, totals};
+    #[pymodule_export]
+    use super::sampling::{
+        count_classes, encode_labels, example_weights, mistake_costs, rebalance, resample, reweight,
+    };
+    #[pymodule_export]
+    use super::{force_scalar, get_num_threads, set_num_threads, simd_level};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+    #[pymodule_export]
+    const DEBUG_BUILD: bool = cfg!(debug_assertions);
+
+    #[pymodule_init]
+    fn init() {
+        leastcost::set_interrupt_check(super::errors::signal_raised);
+    }
+}

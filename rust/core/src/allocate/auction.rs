@@ -1,0 +1,63 @@
+//! Raising one sink's price until just its capacity is left: a selection, linear in the rows.
+
+use super::problem::Problem;
+use crate::Result;
+use crate::memory::zeroed;
+use crate::select::{from_ordered_key, ordered_key, smallest};
+use crate::threads::{Split, poll_at};
+
+/// A pass over the rows costs about as much as one shortest path for each so many of them.
+const ROWS_PER_PATH: usize = 100;
+
+/// Goes round the overfull sinks for as long as that beats shortest paths.
+pub(super) fn reduce_excess(problem: &mut Problem, prices: &mut [f64]) -> Result<()> {
+    loop {
+        let before = problem.excess();
+        for sink in 0..problem.sinks() {
+            if problem.excess_of(sink) > 0 {
+                raise_price(problem, prices, sink)?;
+            }
+        }
+        let (left, worthwhile) = (problem.excess(), problem.sink_of.len() / ROWS_PER_PATH);
+        if left <= worthwhile || before - left <= worthwhile {
+            return Ok(());
+        }
+    }
+}
+
+fn raise_price(problem: &mut Problem, prices: &mut [f64], sink: usize) -> Result<()> {
+    let members = problem.members(sink)?;
+    let (mut margins, mut next_best) = (zeroed::<u64>(members.len())?, zeroed::<u16>(members.len())?);
+    let mut elsewhere = prices.to_vec();
+    elsewhere[sink] = f64::INFINITY;
+    let split = Split::new(members.len(), 2.0 * prices.len() as f64, 1);
+    let tasks =
+        members.chunks(split.step).zip(margins.chunks_mut(split.step)).zip(next_best.chunks_mut(split.step));
+    split.run(tasks, |((members, margins), next_best)| {
+        for ((&row, margin), next_best) in members.iter().zip(margins).zip(next_best) {
+            let costs = problem.costs(row);
+            let mut best = (f64::INFINITY, 0);
+            for (other, (cost, price)) in costs.iter().zip(&elsewhere).enumerate() {
+                best = std::hint::select_unpredictable(
+                    cost + price < best.0,
+                    (cost + price, other as u16),
+                    best,
+                );
+            }
+            (*margin, *next_best) = (ordered_key(best.0 - costs[sink]), best.1);
+        }
+        Ok(())
+    })?;
+    let cut = smallest(&margins, problem.excess_of(sink))?;
+    prices[sink] = prices[sink].max(from_ordered_key(cut.key));
+    // Among equal margins the last rows leave, so that the first keep their places.
+    let mut equals = 0;
+    for (index, &row) in members.iter().enumerate().rev() {
+        equals += usize::from(margins[index] == cut.key);
+        let leaves = (margins[index] < cut.key) | (margins[index] == cut.key) & (equals <= cut.equals);
+        problem.sink_of[row] = std::hint::select_unpredictable(leaves, next_best[index], sink as u16);
+        poll_at(index)?;
+    }
+    problem.load = crate::count_classes(&problem.sink_of, prices.len())?;
+    Ok(())
+}

@@ -1,0 +1,149 @@
+//! The rows' costs in each sink, and where each row is now.
+
+use crate::decide::exact::{Exact, eight_rows};
+use crate::error::require;
+use crate::labels::count_classes;
+use crate::memory::zeroed;
+use crate::simd::dispatch;
+use crate::threads::{Split, poll};
+use crate::{Amount, Policy, Posteriors, Real, Result};
+
+pub(super) struct Problem {
+    /// Row after row, the expected regret in each sink.
+    costs: Vec<f64>,
+    pub sink_of: Vec<u16>,
+    /// Each row's best action among those with no limit.
+    unlimited: Vec<u16>,
+    /// By sink: the limited actions in the order given, then the rest together, if there are any.
+    pub capacity: Vec<usize>,
+    pub load: Vec<usize>,
+}
+
+impl Problem {
+    pub fn new<T: Real>(
+        policy: &Policy,
+        posteriors: Posteriors<T>,
+        amounts: &[Amount],
+        limits: &[(usize, usize)],
+    ) -> Result<Self> {
+        let (batch, rows, rule) = (policy.batch(posteriors, amounts)?, posteriors.rows(), &policy.rule);
+        let rest = limits.len() as u16;
+        let mut sink_of_action = vec![rest; policy.costs().actions()];
+        for (sink, &(action, _)) in limits.iter().enumerate() {
+            require(sink_of_action.get(action) == Some(&rest), "each limit names a different action")?;
+            sink_of_action[action] = sink as u16;
+        }
+        let free: Vec<u16> = rule
+            .order
+            .iter()
+            .copied()
+            .filter(|&action| sink_of_action[usize::from(action)] == rest)
+            .collect();
+        let capacity: Vec<usize> =
+            limits.iter().map(|limit| limit.1).chain(free.first().map(|_| usize::MAX)).collect();
+        let sinks = capacity.len();
+
+        let (mut costs, mut sink_of, mut unlimited) =
+            (zeroed::<f64>(rows.saturating_mul(sinks))?, zeroed::<u16>(rows)?, zeroed::<u16>(rows)?);
+        let split = policy.exact_split(rows, 2);
+        let outputs = costs
+            .chunks_mut(split.step * sinks)
+            .zip(sink_of.chunks_mut(split.step))
+            .zip(unlimited.chunks_mut(split.step));
+        split.run(split.ranges().zip(outputs), |(rows, ((costs, sink_of), unlimited))| {
+            let mut exact = Exact::new(rule);
+            dispatch!(simd => {
+                for start in rows.clone().step_by(8) {
+                    let best = exact.decide(simd, &batch, &eight_rows(start, rows.end))?;
+                    let best_free = if free.is_empty() { best } else { exact.choose(simd, &free) };
+                    for lane in 0..8.min(rows.end - start) {
+                        let (at, share) = (start - rows.start + lane, 1.0 / exact.sum[lane]);
+                        sink_of[at] = sink_of_action[usize::from(best[lane])];
+                        unlimited[at] = std::hint::select_unpredictable(sink_of[at] == rest, best[lane], best_free[lane]);
+                        for (sink, cost) in costs[at * sinks..][..sinks].iter_mut().enumerate() {
+                            *cost = exact.expected[limits.get(sink).map_or(unlimited[at].into(), |limit| limit.0)][lane] * share;
+                        }
+                    }
+                }
+                Ok(())
+            })
+        })?;
+        Ok(Self { load: count_classes(&sink_of, sinks)?, costs, sink_of, unlimited, capacity })
+    }
+
+    pub fn sinks(&self) -> usize {
+        self.capacity.len()
+    }
+
+    #[inline(always)]
+    pub fn costs(&self, row: usize) -> &[f64] {
+        &self.costs[row * self.sinks()..][..self.sinks()]
+    }
+
+    pub fn excess_of(&self, sink: usize) -> usize {
+        self.load[sink].saturating_sub(self.capacity[sink])
+    }
+
+    pub fn excess(&self) -> usize {
+        (0..self.sinks()).map(|sink| self.excess_of(sink)).sum()
+    }
+
+    #[inline(always)]
+    pub fn move_row(&mut self, row: usize, to: usize) {
+        self.load[usize::from(self.sink_of[row])] -= 1;
+        self.load[to] += 1;
+        self.sink_of[row] = to as u16;
+    }
+
+    /// The rows now in `sink`, in ascending order.
+    pub fn members(&self, sink: usize) -> Result<Vec<usize>> {
+        let (mut members, mut count) = (zeroed::<usize>(self.load[sink] + 1)?, 0);
+        for (row, &other) in self.sink_of.iter().enumerate() {
+            members[count] = row;
+            count += usize::from(usize::from(other) == sink);
+        }
+        members.pop();
+        Ok(members)
+    }
+
+    /// The least prices at which no row of an optimal assignment would rather be elsewhere.
+    pub fn least_prices(&self) -> Result<Vec<f64>> {
+        let sinks = self.sinks();
+        // For each pair of sinks, the most that a row in the first would gain in the second.
+        let parts = Split::new(self.sink_of.len(), 2.0 * sinks as f64, sinks * sinks).map(|rows| {
+            let mut gains = vec![f64::NEG_INFINITY; sinks * sinks];
+            for row in rows {
+                let (from, costs) = (usize::from(self.sink_of[row]), self.costs(row));
+                for (most, cost) in gains[from * sinks..].iter_mut().zip(costs) {
+                    *most = most.max(costs[from] - cost);
+                }
+            }
+            Ok(gains)
+        })?;
+        let gains: Vec<f64> = (0..sinks * sinks)
+            .map(|pair| parts.iter().map(|part| part[pair]).fold(f64::NEG_INFINITY, f64::max))
+            .collect();
+        let mut prices = vec![0.0; sinks];
+        for _ in 0..sinks {
+            let before = prices.clone();
+            for to in (0..sinks).filter(|&to| self.load[to] == self.capacity[to]) {
+                prices[to] =
+                    (0..sinks).map(|from| prices[from] + gains[from * sinks + to]).fold(prices[to], f64::max);
+            }
+            if prices == before {
+                break;
+            }
+            poll()?;
+        }
+        Ok(prices)
+    }
+
+    pub fn into_decisions(mut self, limits: &[(usize, usize)]) -> Vec<u16> {
+        for (sink, limit) in limits.iter().enumerate() {
+            for (decision, &other) in self.unlimited.iter_mut().zip(&self.sink_of) {
+                *decision = if other == sink as u16 { limit.0 as u16 } else { *decision };
+            }
+        }
+        self.unlimited
+    }
+}

@@ -1,0 +1,235 @@
+//! The rule itself on eight rows at once, one in each lane.
+//!
+//! Each lane does the rule's operations in the rule's order, so there is no error to bound. It
+//! serves costs with amounts, expected costs, and the rows that the narrow screen leaves open.
+
+use fearless_simd::{f64x8, mask64x8, prelude::*};
+
+use super::rule::{Batch, Rule, TIED};
+use crate::posteriors::{LOWEST_ENTRY, Layout, sum_slack};
+use crate::{Amount, Error, Fault, Posteriors, Real, Result};
+
+pub(crate) type Lanes = [f64; 8];
+
+/// Which costs are averaged.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Measure {
+    Regrets,
+    AsGiven,
+}
+
+pub(crate) struct Exact<'a> {
+    rule: &'a Rule,
+    /// By class.
+    pub p: Vec<Lanes>,
+    pub sum: Lanes,
+    /// By action, padded to a multiple of eight.
+    pub expected: Vec<Lanes>,
+    amounts: Vec<Lanes>,
+    cells: Vec<Lanes>,
+}
+
+/// Eight row numbers from `start`; those from `end` on repeat the last real one.
+#[inline(always)]
+pub(crate) fn eight_rows(start: usize, end: usize) -> [usize; 8] {
+    let mut rows = [0; 8];
+    for lane in 0..8 {
+        rows[lane] = (start + lane).min(end - 1);
+    }
+    rows
+}
+
+#[inline(always)]
+fn gather<S: Simd, T: Real>(simd: S, data: &[T], rows: &[usize; 8], stride: usize) -> f64x8<S> {
+    // The rows ascend and only the last may repeat, so this proves them consecutive.
+    if stride == 1 && rows[7] == rows[0] + 7 && rows[6] == rows[0] + 6 {
+        let run = &data[rows[0]..][..8];
+        return T::exact(simd, run).combine(T::exact(simd, &run[4..]));
+    }
+    let mut values = [0.0; 8];
+    for lane in 0..8 {
+        values[lane] = data[rows[lane] * stride].into();
+    }
+    f64x8::load_array(simd, values)
+}
+
+#[inline(always)]
+fn load_column<S: Simd, T: Real>(
+    simd: S,
+    from: &Posteriors<T>,
+    rows: &[usize; 8],
+    column: usize,
+) -> f64x8<S> {
+    match from.layout {
+        Layout::RowMajor => gather(simd, &from.data[column..], rows, from.columns),
+        Layout::ColumnMajor => gather(simd, &from.data[column * from.rows..], rows, 1),
+        Layout::Single(given) if given == column => gather(simd, from.data, rows, 1),
+        Layout::Single(_) => f64x8::splat(simd, 1.0) - gather(simd, from.data, rows, 1),
+    }
+}
+
+impl<'a> Exact<'a> {
+    pub fn new(rule: &'a Rule) -> Self {
+        let (costs, zeros) = (&rule.costs, |len| vec![[0.0; 8]; len]);
+        Self {
+            rule,
+            p: zeros(costs.classes()),
+            sum: [0.0; 8],
+            expected: zeros(costs.actions().next_multiple_of(8)),
+            amounts: zeros(costs.declared.len()),
+            cells: zeros(if costs.is_constant() { 0 } else { costs.actions() }),
+        }
+    }
+
+    /// Checks `rows`, which ascend, and fills `p`, `sum` and `expected`.
+    #[inline(always)]
+    pub fn evaluate<S: Simd, T: Real>(
+        &mut self,
+        simd: S,
+        batch: &Batch<T>,
+        rows: &[usize; 8],
+        measure: Measure,
+    ) -> Result<()> {
+        let mut valid = self.load(simd, batch, rows);
+        self.average(simd, measure);
+        for expected in &self.expected[..self.rule.costs.actions()] {
+            valid &= f64x8::load_array_ref(simd, expected).abs().simd_le(f64::MAX);
+        }
+        match (!valid.to_bitmask()).trailing_zeros() as usize {
+            lane @ 0..8 => Err(self.refusal(batch, rows[lane])),
+            _ => Ok(()),
+        }
+    }
+
+    #[cold]
+    fn refusal<T: Real>(&self, batch: &Batch<T>, row: usize) -> Error {
+        let checked =
+            self.rule.costs.check_row(batch.amounts, row).and_then(|()| self.rule.check(batch, row));
+        checked.err().unwrap_or_else(|| batch.posteriors.refusal(row, Fault::Overflow))
+    }
+
+    #[inline(always)]
+    fn load<S: Simd, T: Real>(&mut self, simd: S, batch: &Batch<T>, rows: &[usize; 8]) -> mask64x8<S> {
+        let (mut valid, mut sum) = (mask64x8::splat(simd, true), f64x8::splat(simd, 0.0));
+        for (p, column) in self.p.iter_mut().zip(&self.rule.column_of) {
+            let Some(column) = column else { continue };
+            let value = load_column(simd, &batch.posteriors, rows, usize::from(*column));
+            valid &= value.simd_ge(LOWEST_ENTRY);
+            let value = value.max(0.0);
+            value.store_array(p);
+            sum += value;
+        }
+        sum.store_array(&mut self.sum);
+        for (index, declared) in self.rule.costs.declared.iter().enumerate() {
+            let value = match batch.amounts[index] {
+                Amount::Each(values) => gather(simd, values, rows, 1),
+                Amount::All(value) => f64x8::splat(simd, value),
+            };
+            valid &= value.simd_ge(declared.lowest) & value.simd_le(f64::MAX);
+            value.store_array(&mut self.amounts[index]);
+        }
+        valid & sum.simd_gt(0.0) & (sum - 1.0).abs().simd_le(sum_slack(self.rule.tolerance))
+    }
+
+    /// Fills `expected` from `p` and the amounts last loaded.
+    #[inline(always)]
+    pub fn average<S: Simd>(&mut self, simd: S, measure: Measure) {
+        let (costs, zero) = (&self.rule.costs, f64x8::splat(simd, 0.0));
+        if costs.is_constant() {
+            let table = if measure == Measure::Regrets { &self.rule.regrets } else { &costs.constant };
+            for quad in 0..costs.actions().div_ceil(4) {
+                let mut sums = [zero; 4];
+                for (cells, p) in table.group(quad / 2).iter().zip(&self.p) {
+                    let p = f64x8::load_array_ref(simd, p);
+                    for i in 0..4 {
+                        sums[i] += p * cells[quad % 2 * 4 + i];
+                    }
+                }
+                for (expected, sum) in self.expected[4 * quad..][..4].iter_mut().zip(sums) {
+                    sum.store_array(expected);
+                }
+            }
+            return;
+        }
+        for class in 0..costs.classes() {
+            let cheapest = self.fill_cells(simd, class);
+            let base = if measure == Measure::Regrets { cheapest } else { zero };
+            let p = f64x8::load_array_ref(simd, &self.p[class]);
+            for (expected, cell) in self.expected.iter_mut().zip(&self.cells) {
+                let so_far = if class == 0 { zero } else { f64x8::load_array_ref(simd, expected) };
+                (so_far + p * (f64x8::load_array_ref(simd, cell) - base)).store_array(expected);
+            }
+        }
+    }
+
+    /// Fills `cells` with each action's cost on `class`, and returns the least.
+    #[inline(always)]
+    fn fill_cells<S: Simd>(&mut self, simd: S, class: usize) -> f64x8<S> {
+        let costs = &self.rule.costs;
+        for (action, cell) in self.cells.iter_mut().enumerate() {
+            f64x8::splat(simd, costs.constant.get(action, class)).store_array(cell);
+        }
+        for term in &costs.terms[class] {
+            let cell = &mut self.cells[term.action];
+            let amount = f64x8::load_array_ref(simd, &self.amounts[term.amount]);
+            (f64x8::load_array_ref(simd, cell) + amount * term.factor).store_array(cell);
+        }
+        least(simd, &self.cells)
+    }
+
+    /// The least of `expected` in each lane.
+    #[inline(always)]
+    pub fn least_expected<S: Simd>(&self, simd: S) -> f64x8<S> {
+        least(simd, &self.expected[..self.rule.costs.actions()])
+    }
+
+    /// The rule's choice among `actions`, which are listed in the order that wins ties.
+    #[inline(always)]
+    pub fn choose<S: Simd>(&mut self, simd: S, actions: &[u16]) -> [u16; 8] {
+        let infinity = f64x8::splat(simd, f64::INFINITY);
+        let mut limit = infinity;
+        for &action in actions {
+            limit = limit.min(f64x8::load_array_ref(simd, &self.expected[usize::from(action)]));
+        }
+        limit *= TIED;
+        if let Some(class) = self.rule.tie_class {
+            self.fill_cells(simd, class);
+        }
+        // An action's number rides in the low bits of a float, so that one blend selects it.
+        let (mut chosen, mut chosen_cost) = (f64x8::splat(simd, f64::from_bits(actions[0].into())), infinity);
+        for &action in actions.iter().rev() {
+            let mut wins = f64x8::load_array_ref(simd, &self.expected[usize::from(action)]).simd_le(limit);
+            if self.rule.tie_class.is_some() {
+                let cost = f64x8::load_array_ref(simd, &self.cells[usize::from(action)]);
+                wins &= cost.simd_le(chosen_cost);
+                chosen_cost = wins.select(cost, chosen_cost);
+            }
+            chosen = wins.select(f64x8::splat(simd, f64::from_bits(action.into())), chosen);
+        }
+        let mut positions = [0; 8];
+        for lane in 0..8 {
+            positions[lane] = chosen[lane].to_bits() as u16;
+        }
+        positions
+    }
+
+    #[inline(always)]
+    pub fn decide<S: Simd, T: Real>(
+        &mut self,
+        simd: S,
+        batch: &Batch<T>,
+        rows: &[usize; 8],
+    ) -> Result<[u16; 8]> {
+        self.evaluate(simd, batch, rows, Measure::Regrets)?;
+        Ok(self.choose(simd, &self.rule.order))
+    }
+}
+
+#[inline(always)]
+fn least<S: Simd>(simd: S, values: &[Lanes]) -> f64x8<S> {
+    let mut least = f64x8::splat(simd, f64::INFINITY);
+    for value in values {
+        least = least.min(f64x8::load_array_ref(simd, value));
+    }
+    least
+}

@@ -1,0 +1,58 @@
+//! Every way in which a call can be refused.
+
+/// The result of a call that can be refused.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why a row of posteriors was refused. A row with several faults reports the first listed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// An entry is NaN or infinite.
+    NotFinite,
+    /// An entry is below -1e-4.
+    Negative,
+    /// No entry is positive.
+    AllZero,
+    /// The sum is further from 1 than the tolerance.
+    Sum,
+    /// The sum or an expected cost is beyond `f64`.
+    Overflow,
+}
+
+/// A refusal. Where several rows are bad, `row` is the first of them.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages describe the variants")]
+pub enum Error {
+    #[error("row {row} of the posteriors is {values:?}: {fault:?}")]
+    Posterior { row: usize, fault: Fault, values: Vec<f64> },
+    #[error("amount {name:?} is {value} in row {row}")]
+    Amount { row: usize, name: String, value: f64 },
+    #[error("the weight of row {row} is {value}; weights must be finite and not negative")]
+    Weight { row: usize, value: f64 },
+    #[error("the weight of row {row} is {value}, above the stated maximum of {max}")]
+    WeightAboveMax { row: usize, value: f64, max: f64 },
+    #[error("no row has any weight")]
+    NoWeight,
+    #[error("row {row} has all its probability on classes of weight 0")]
+    Vanished { row: usize },
+    #[error("{wanted} rows are wanted without replacement, but only {available} have weight")]
+    TooFewRows { wanted: usize, available: usize },
+    #[error("the score of row {row} is {value}; scores must be finite")]
+    Score { row: usize, value: f64 },
+    #[error("the label of row {row} is not among those given")]
+    Label { row: usize },
+    #[error("in row {row} the positive action wins below a threshold, not above it")]
+    Reversed { row: usize },
+    #[error("the cost of row {row} is beyond f64")]
+    Overflow { row: usize },
+    #[error("{bytes} bytes could not be allocated")]
+    Memory { bytes: usize },
+    #[error("{0}")]
+    Invalid(&'static str),
+    #[error("interrupted")]
+    Interrupted,
+}
+
+pub(crate) fn require(holds: bool, otherwise: &'static str) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::Invalid(otherwise)) }
+}

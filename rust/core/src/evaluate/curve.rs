@@ -1,0 +1,51 @@
+//! The convex hull of the ROC curve, whose corners are the lines of a cost curve.
+
+use super::sort::by_score;
+use crate::error::require;
+use crate::resample::largest_weight;
+use crate::select::from_ordered_key;
+use crate::threads::poll_at;
+use crate::{Real, Result};
+
+/// A threshold that is the best for some costs, with the weight of the rows at or above it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Corner {
+    /// Infinity for the corner that takes nobody.
+    pub threshold: f64,
+    /// The weight of the negative rows taken.
+    pub negatives: f64,
+    /// The weight of the positive rows taken.
+    pub positives: f64,
+}
+
+/// The corners from taking nobody to taking everybody. Weights count relative to the largest.
+pub fn roc_hull<T: Real>(is_positive: &[u16], scores: &[T], weights: Option<&[f64]>) -> Result<Vec<Corner>> {
+    require(
+        is_positive.len() == scores.len() && weights.is_none_or(|w| w.len() == scores.len()),
+        "the lengths differ",
+    )?;
+    let largest =
+        weights.map_or(Ok(1.0), |weights| largest_weight(weights, f64::MAX))?.max(f64::MIN_POSITIVE);
+    let signed = |row: usize| {
+        weights.map_or(1.0, |weights| weights[row] / largest) * if is_positive[row] == 0 { -1.0 } else { 1.0 }
+    };
+    let entries = by_score(scores, signed)?;
+    let mut point = Corner { threshold: f64::INFINITY, negatives: 0.0, positives: 0.0 };
+    let mut hull = vec![point];
+    for (turn, run) in entries.chunk_by(|a, b| a.0 == b.0).rev().enumerate() {
+        point.threshold = from_ordered_key(run[0].0);
+        for (_, weight) in run.iter().rev() {
+            point.negatives += (-weight).max(0.0);
+            point.positives += weight.max(0.0);
+        }
+        while let [.., a, b] = hull[..]
+            && (b.positives - a.positives) * (point.negatives - b.negatives)
+                <= (point.positives - b.positives) * (b.negatives - a.negatives)
+        {
+            hull.pop();
+        }
+        hull.push(point);
+        poll_at(turn)?;
+    }
+    Ok(hull)
+}

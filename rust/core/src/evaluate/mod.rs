@@ -1,0 +1,16 @@
+//! What decisions cost, and what they would cost otherwise.
+
+mod curve;
+mod information;
+mod outcomes;
+mod sensitivity;
+mod sort;
+mod sweep;
+mod weights;
+
+pub use curve::{Corner, roc_hull};
+pub use information::value_of_information;
+pub use outcomes::{Decisions, Outcomes};
+pub use sensitivity::{Sensitivity, sensitivity};
+pub use sweep::Sweep;
+pub use weights::mistake_costs;

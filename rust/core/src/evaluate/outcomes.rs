@@ -1,0 +1,162 @@
+//! Rows whose classes are known, and the exact total cost of decisions on them.
+
+use std::ops::Range;
+
+use crate::error::require;
+use crate::labels::{all_below, histogram};
+use crate::resample::largest_weight;
+use crate::threads::Split;
+use crate::{Amount, Costs, Error, ExactSum, Result};
+
+/// Up to this many cells, rows are counted by cell and each cost is added once.
+const MOST_COUNTED_CELLS: usize = 1 << 12;
+
+/// What was done with each row.
+#[derive(Clone, Copy)]
+pub enum Decisions<'a> {
+    /// An action's position for each row.
+    Each(&'a [u16]),
+    /// The same action for all rows.
+    All(usize),
+    /// The cheapest action for each row's true class.
+    Perfect,
+}
+
+/// The true classes of some rows, with their costs and weights.
+#[derive(Clone, Copy)]
+pub struct Outcomes<'a> {
+    pub(super) costs: &'a Costs,
+    pub(super) classes: &'a [u16],
+    pub(super) amounts: &'a [Amount<'a>],
+    weights: Option<&'a [f64]>,
+}
+
+impl<'a> Outcomes<'a> {
+    /// Checks the classes, the amounts and the weights.
+    pub fn new(
+        costs: &'a Costs,
+        classes: &'a [u16],
+        amounts: &'a [Amount<'a>],
+        weights: Option<&'a [f64]>,
+    ) -> Result<Self> {
+        require(all_below(classes, costs.classes()), "a position is not that of a class")?;
+        costs.check_lengths(amounts, classes.len())?;
+        Split::new(classes.len(), 0.5 * amounts.len() as f64, 1)
+            .map(|rows| costs.check_rows(amounts, rows))?;
+        if let Some(weights) = weights {
+            require(weights.len() == classes.len(), "each row needs one weight")?;
+            largest_weight(weights, f64::MAX)?;
+        }
+        Ok(Self { costs, classes, amounts, weights })
+    }
+
+    #[inline(always)]
+    pub(super) fn weight(&self, row: usize) -> f64 {
+        self.weights.map_or(1.0, |weights| weights[row])
+    }
+
+    #[inline(always)]
+    pub(super) fn cost(&self, action: usize, row: usize) -> f64 {
+        self.costs.cell(action, self.classes[row].into(), self.amounts, row)
+    }
+
+    /// The exact sum of one term for each row.
+    pub(super) fn sum(&self, nanos_per_row: f64, term: impl Fn(usize) -> f64 + Sync) -> Result<ExactSum> {
+        let parts = Split::new(self.classes.len(), nanos_per_row, 1).map(|rows| {
+            let mut sum = ExactSum::default();
+            for row in rows {
+                let term = term(row);
+                if !term.is_finite() {
+                    return Err(Error::Overflow { row });
+                }
+                sum.add(term);
+            }
+            Ok(sum)
+        })?;
+        Ok(parts.into_iter().sum())
+    }
+
+    /// The sum of the weights; without them, the number of rows.
+    pub fn total_weight(&self) -> Result<f64> {
+        match self.weights {
+            Some(weights) => Ok(self.sum(1.5, |row| weights[row])?.value()),
+            None => Ok(self.classes.len() as f64),
+        }
+    }
+
+    fn check(&self, actions: &[u16]) -> Result<()> {
+        require(
+            actions.len() == self.classes.len() && all_below(actions, self.costs.actions()),
+            "each row needs one action",
+        )
+    }
+
+    /// The sum of weight times cost.
+    pub fn total(&self, decisions: Decisions) -> Result<ExactSum> {
+        match decisions {
+            Decisions::Each(actions) => {
+                self.check(actions)?;
+                self.total_by(
+                    |row| actions[row].into(),
+                    |rows| actions[rows].iter().map(|&action| action.into()),
+                )
+            }
+            Decisions::All(action) => {
+                require(action < self.costs.actions(), "a position is not that of an action")?;
+                self.total_by(|_| action, |rows| rows.map(move |_| action))
+            }
+            Decisions::Perfect if self.costs.is_constant() => {
+                let cheapest = self.costs.constant.cheapest();
+                self.sum(2.0, |row| self.weight(row) * cheapest[usize::from(self.classes[row])])
+            }
+            Decisions::Perfect => self.sum(3.0 * self.costs.actions() as f64, |row| {
+                self.weight(row)
+                    * (0..self.costs.actions())
+                        .map(|action| self.cost(action, row))
+                        .fold(f64::INFINITY, f64::min)
+            }),
+        }
+    }
+
+    fn total_by<I: Iterator<Item = usize>>(
+        &self,
+        action: impl Fn(usize) -> usize + Sync,
+        actions: impl Fn(Range<usize>) -> I + Sync,
+    ) -> Result<ExactSum> {
+        let (width, cells) = (self.costs.classes(), self.costs.classes() * self.costs.actions());
+        if self.weights.is_some() || !self.costs.is_constant() || cells > MOST_COUNTED_CELLS {
+            return self.sum(4.0, |row| self.weight(row) * self.cost(action(row), row));
+        }
+        let parts = Split::new(self.classes.len(), 0.8, 1).map(|rows| {
+            let pairs = actions(rows.clone()).zip(&self.classes[rows]);
+            let counts = histogram(pairs.map(|(action, &class)| action * width + usize::from(class)), cells);
+            let mut sum = ExactSum::default();
+            for (cell, count) in counts.into_iter().enumerate() {
+                // A task has far fewer than 2^32 rows.
+                sum.add_times(self.costs.constant.get(cell / width, cell % width), count as u32);
+            }
+            Ok(sum)
+        })?;
+        Ok(parts.into_iter().sum())
+    }
+
+    /// The mean of the cost of `a` less that of `b`, and its standard error. Weights say how much a
+    /// row matters, not how often it was seen: scaling them all changes nothing.
+    pub fn difference(&self, a: &[u16], b: &[u16]) -> Result<(f64, f64)> {
+        self.check(a).and(self.check(b))?;
+        let (rows, total_weight) = (self.classes.len() as f64, self.total_weight()?);
+        if total_weight == 0.0 {
+            return Err(Error::NoWeight);
+        }
+        let difference = |row: usize| self.cost(a[row].into(), row) - self.cost(b[row].into(), row);
+        let mean = self.sum(6.0, |row| self.weight(row) * difference(row))?.value() / total_weight;
+        let deviation = |row| self.weight(row) / total_weight * (difference(row) - mean);
+        // Squares are taken relative to the mean size, so that they cannot overflow.
+        let size = self.sum(8.0, |row| deviation(row).abs())?.value();
+        if size == 0.0 {
+            return Ok((mean, 0.0));
+        }
+        let squares = self.sum(10.0, |row| (deviation(row) / size) * (deviation(row) / size))?.value();
+        Ok((mean, size * (squares * rows / (rows - 1.0)).sqrt()))
+    }
+}

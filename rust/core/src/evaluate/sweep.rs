@@ -1,0 +1,111 @@
+//! The cost of every threshold on a score.
+//!
+//! A threshold's regret is the sum of what is lost on the rows below it by not acting, and on the
+//! rows from it up by acting. Neither sum has a negative term, so neither loses digits to
+//! cancellation, however far apart the costs are.
+
+use super::sort::{Entry, by_score};
+use super::{Decisions, Outcomes};
+use crate::decide::rule::TIED;
+use crate::error::require;
+use crate::memory::zeroed;
+use crate::select::from_ordered_key;
+use crate::threads::poll_at;
+use crate::{Real, Result};
+
+/// Every distinct way to act on the rows with `score >= threshold`.
+pub struct Sweep<'a, T> {
+    outcomes: Outcomes<'a>,
+    scores: &'a [T],
+    action: usize,
+    /// Each row's score, and what acting on it saves.
+    entries: Vec<Entry>,
+    /// The regret of acting on the entries from each place on.
+    regrets: Vec<f64>,
+    /// How many standard errors the scores are above chance at ranking the rows worth acting on
+    /// above the others (the Mann-Whitney statistic).
+    pub ranking_z: f64,
+}
+
+impl<'a, T: Real> Sweep<'a, T> {
+    /// `action` is the one of two that is taken on high scores.
+    pub fn new(outcomes: Outcomes<'a>, scores: &'a [T], action: usize) -> Result<Self> {
+        require(outcomes.costs.actions() == 2 && action < 2, "a threshold needs two actions")?;
+        require(scores.len() == outcomes.classes.len(), "each row needs one score")?;
+        let saving =
+            |row| outcomes.weight(row) * (outcomes.cost(1 - action, row) - outcomes.cost(action, row));
+        let entries = by_score(scores, saving)?;
+        let (mut regrets, mut wasted) = (zeroed::<f64>(entries.len() + 1)?, 0.0);
+        for (place, entry) in entries.iter().enumerate().rev() {
+            wasted += positive_part(-entry.1);
+            regrets[place] = wasted;
+            poll_at(place)?;
+        }
+        let (mut missed, mut ranking) = (0.0, Ranking::default());
+        for (place, entry) in entries.iter().enumerate() {
+            missed += positive_part(entry.1);
+            let ends_run = entries.get(place + 1).is_none_or(|next| next.0 != entry.0);
+            // No threshold falls between equal scores.
+            regrets[place + 1] += if ends_run { missed } else { f64::INFINITY };
+            ranking.add(entry.1, ends_run);
+            poll_at(place)?;
+        }
+        Ok(Self { outcomes, scores, action, entries, regrets, ranking_z: ranking.z() })
+    }
+
+    fn threshold(&self, place: usize) -> f64 {
+        self.entries.get(place).map_or(f64::INFINITY, |entry| from_ordered_key(entry.0))
+    }
+
+    /// The lowest of the cheapest thresholds, and its exact total cost. Infinity acts on nobody.
+    pub fn best(&self) -> Result<(f64, f64)> {
+        let limit = self
+            .regrets
+            .iter()
+            .fold(f64::INFINITY, |least, &regret| if regret < least { regret } else { least })
+            * TIED;
+        require(limit.is_finite(), "the total cost is beyond f64")?;
+        let threshold = self.threshold(self.regrets.iter().take_while(|&&regret| regret > limit).count());
+        let actions = [1 - self.action as u16, self.action as u16];
+        let decisions: Vec<u16> =
+            self.scores.iter().map(|&score| actions[usize::from(score.into() >= threshold)]).collect();
+        Ok((threshold, self.outcomes.total(Decisions::Each(&decisions))?.value()))
+    }
+
+    /// All the thresholds in ascending order, and their total costs.
+    pub fn curve(&self) -> Result<(Vec<f64>, Vec<f64>)> {
+        let perfect = self.outcomes.total(Decisions::Perfect)?.value();
+        let possible = self.regrets.iter().enumerate().filter(|(_, regret)| regret.is_finite());
+        Ok(possible.map(|(place, regret)| (self.threshold(place), perfect + regret)).unzip())
+    }
+}
+
+#[inline(always)]
+fn positive_part(value: f64) -> f64 {
+    if value > 0.0 { value } else { 0.0 }
+}
+
+/// Counts the pairs of a row worth acting on and one that is not, by which has the higher score.
+#[derive(Default)]
+struct Ranking {
+    /// The rows worth acting on, and the others, so far.
+    seen: [i64; 2],
+    /// The same, before the present run of equal scores.
+    below: [i64; 2],
+    right_less_wrong: i64,
+}
+
+impl Ranking {
+    #[inline(always)]
+    fn add(&mut self, saving: f64, ends_run: bool) {
+        let (worth, not) = (i64::from(saving > 0.0), i64::from(saving < 0.0));
+        self.right_less_wrong += worth * self.below[1] - not * self.below[0];
+        self.seen = [self.seen[0] + worth, self.seen[1] + not];
+        self.below = std::hint::select_unpredictable(ends_run, self.seen, self.below);
+    }
+
+    fn z(&self) -> f64 {
+        let [worth, not] = self.seen.map(|count| count as f64);
+        self.right_less_wrong as f64 / (worth * not * (worth + not + 1.0) / 3.0).sqrt().max(1.0)
+    }
+}

@@ -1,0 +1,88 @@
+//! Numeric labels to positions.
+
+use crate::error::require;
+use crate::threads::Split;
+use crate::{Error, Result};
+
+const UNKNOWN: u16 = u16::MAX;
+/// Labels that span no more than this are looked up in a table, others by bisection.
+const WIDEST_TABLE: u64 = 1 << 16;
+
+/// A number that can be a label.
+pub trait Label: Copy + Sync {
+    /// Equal exactly when the labels are, and close for integers that are close.
+    fn key(self) -> u64;
+}
+
+macro_rules! labels {
+    ($($number:ty)* => |$label:ident| $key:expr) => {$(
+        impl Label for $number {
+            #[inline(always)]
+            fn key(self) -> u64 {
+                let $label = self;
+                $key
+            }
+        }
+    )*};
+}
+labels!(u8 u16 u32 u64 => |label| label as u64);
+labels!(i8 i16 i32 i64 => |label| label as i64 as u64 ^ 1 << 63);
+labels!(f32 f64 => |label| (label as f64 + 0.0).to_bits());
+
+/// Writes to `out` the entry of `positions` that goes with each value's entry of `labels`.
+pub fn encode_labels<T: Label>(values: &[T], labels: &[T], positions: &[u16], out: &mut [u16]) -> Result<()> {
+    require(values.len() == out.len() && labels.len() == positions.len(), "the lengths differ")?;
+    let mut known: Vec<(u64, u16)> =
+        labels.iter().map(|label| label.key()).zip(positions.iter().copied()).collect();
+    known.sort_unstable();
+    match (known.first(), known.last()) {
+        (Some(&(low, _)), Some(&(high, _))) if high - low < WIDEST_TABLE => {
+            let mut table = vec![UNKNOWN; (high - low) as usize + 2];
+            for &(key, position) in &known {
+                table[(key - low) as usize] = position;
+            }
+            let (table, last) = (&table[..], table.len() as u64 - 1);
+            encode(values, out, move |key| table[key.wrapping_sub(low).min(last) as usize])
+        }
+        _ => encode(values, out, |key| {
+            known.binary_search_by_key(&key, |pair| pair.0).map_or(UNKNOWN, |at| known[at].1)
+        }),
+    }
+}
+
+fn encode<T: Label>(values: &[T], out: &mut [u16], position: impl Fn(u64) -> u16 + Sync) -> Result<()> {
+    let fill = |rows: std::ops::Range<usize>, out: &mut [u16]| {
+        for (out, value) in out.iter_mut().zip(&values[rows.clone()]) {
+            *out = position(value.key());
+        }
+        if all_below(out, UNKNOWN.into()) {
+            return Ok(());
+        }
+        Err(Error::Label {
+            row: rows.start + out.iter().take_while(|&&position| position != UNKNOWN).count(),
+        })
+    };
+    Split::new(values.len(), 0.6, 1).fill(out, 1, fill).map(drop)
+}
+
+pub(crate) fn all_below(positions: &[u16], end: usize) -> bool {
+    positions.iter().copied().reduce(u16::max).is_none_or(|largest| usize::from(largest) < end)
+}
+
+/// Counts `keys`, which are below `len`, into four tables in turn, so that a run of equal keys does
+/// not wait on one counter.
+#[inline(always)]
+pub(crate) fn histogram(keys: impl Iterator<Item = usize>, len: usize) -> Vec<usize> {
+    let mut counts = vec![[0; 4]; len];
+    keys.enumerate().for_each(|(turn, key)| counts[key][turn % 4] += 1);
+    counts.iter().map(|four| four.iter().sum()).collect()
+}
+
+/// The number of rows in each of `classes` classes.
+pub fn count_classes(positions: &[u16], classes: usize) -> Result<Vec<usize>> {
+    let parts = Split::new(positions.len(), 0.8, 1).map(|rows| {
+        require(all_below(&positions[rows.clone()], classes), "a position is not that of a class")?;
+        Ok(histogram(positions[rows].iter().map(|&class| class.into()), classes))
+    })?;
+    Ok((0..classes).map(|class| parts.iter().map(|counts| counts[class]).sum()).collect())
+}

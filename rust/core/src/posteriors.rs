@@ -1,0 +1,111 @@
+//! A borrowed matrix of class probabilities, and what makes a row of it valid.
+
+use crate::error::require;
+use crate::{Error, Fault, Real, Result};
+
+/// Entries from here to 0 are rounding noise, and count as 0.
+pub(crate) const LOWEST_ENTRY: f64 = -1e-4;
+/// How far from 1 a row may sum unless the caller says otherwise.
+pub const DEFAULT_TOLERANCE: f64 = 0.025;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Layout {
+    RowMajor,
+    ColumnMajor,
+    /// One value per row, for this one of two columns; the other is its complement.
+    Single(usize),
+}
+
+/// Rows of class probabilities, read in place.
+#[derive(Clone, Copy)]
+pub struct Posteriors<'a, T> {
+    pub(crate) data: &'a [T],
+    pub(crate) rows: usize,
+    pub(crate) columns: usize,
+    pub(crate) layout: Layout,
+}
+
+impl<'a, T: Real> Posteriors<'a, T> {
+    /// One row after another (C order).
+    #[inline]
+    pub fn row_major(data: &'a [T], columns: usize) -> Result<Self> {
+        require(columns > 0 && data.len().is_multiple_of(columns), "the data is not whole rows")?;
+        Ok(Self { data, rows: data.len() / columns, columns, layout: Layout::RowMajor })
+    }
+
+    /// One column after another (Fortran order).
+    pub fn column_major(data: &'a [T], columns: usize) -> Result<Self> {
+        Ok(Self { layout: Layout::ColumnMajor, ..Self::row_major(data, columns)? })
+    }
+
+    /// Column 0 or 1 of two; the other is 1 less it.
+    pub fn single_column(data: &'a [T], column: usize) -> Result<Self> {
+        require(column < 2, "a single column is the first or the second of two")?;
+        Ok(Self { data, rows: data.len(), columns: 2, layout: Layout::Single(column) })
+    }
+
+    #[inline]
+    pub(crate) fn one_row(data: &'a [T]) -> Self {
+        Self { data, rows: 1, columns: data.len(), layout: Layout::RowMajor }
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    #[inline(always)]
+    pub(crate) fn get(&self, row: usize, column: usize) -> f64 {
+        match self.layout {
+            Layout::RowMajor => self.data[row * self.columns + column].into(),
+            Layout::ColumnMajor => self.data[column * self.rows + row].into(),
+            Layout::Single(given) if given == column => self.data[row].into(),
+            Layout::Single(_) => 1.0 - self.data[row].into(),
+        }
+    }
+
+    /// Writes the row's probability of each class to `out`, and returns their sum in that order.
+    /// A class with no column has probability 0.
+    #[inline(always)]
+    pub(crate) fn admit(
+        &self,
+        row: usize,
+        column_of: &[Option<u16>],
+        tolerance: f64,
+        out: &mut [f64],
+    ) -> Result<f64> {
+        let (mut sum, mut in_range) = (0.0, true);
+        for (p, column) in out.iter_mut().zip(column_of) {
+            let value = column.map_or(0.0, |column| self.get(row, column.into()));
+            in_range &= value >= LOWEST_ENTRY;
+            *p = if value > 0.0 { value } else { 0.0 };
+            sum += *p;
+        }
+        if in_range && sum > 0.0 && sum < f64::INFINITY && (sum - 1.0).abs() <= sum_slack(tolerance) {
+            return Ok(sum);
+        }
+        Err(self.refusal(row, if sum == f64::INFINITY { Fault::Overflow } else { Fault::Sum }))
+    }
+
+    /// The error for a bad row: the fault in its entries, or else `otherwise`.
+    #[cold]
+    pub(crate) fn refusal(&self, row: usize, otherwise: Fault) -> Error {
+        let values: Vec<f64> = (0..self.columns).map(|column| self.get(row, column)).collect();
+        let fault = if values.iter().any(|value| !value.is_finite()) {
+            Fault::NotFinite
+        } else if values.iter().any(|&value| value < LOWEST_ENTRY) {
+            Fault::Negative
+        } else if values.iter().all(|&value| value <= 0.0) {
+            Fault::AllZero
+        } else {
+            otherwise
+        };
+        Error::Posterior { row, fault, values }
+    }
+}
+
+/// The furthest from 1 that a sum may be; finite, so that it also catches an infinite sum.
+#[inline(always)]
+pub(crate) fn sum_slack(tolerance: f64) -> f64 {
+    if tolerance < f64::MAX { tolerance + 1e-9 } else { f64::MAX }
+}

@@ -1,0 +1,79 @@
+//! The two float types that are read in place.
+
+use fearless_simd::{f32x4, f32x8, f64x4, prelude::*};
+
+/// `f32` or `f64`.
+pub trait Real: Load + Copy + Send + Sync + Into<f64> + 'static {}
+impl Real for f32 {}
+impl Real for f64 {}
+
+/// Conversions that the kernels need. Not exported, which seals [`Real`].
+pub trait Load: Sized {
+    fn rounded(value: f64) -> Self;
+    /// Four values from each slice, rounded to `f32`.
+    fn pair<S: Simd>(simd: S, low: &[Self], high: &[Self]) -> f32x8<S>;
+    /// Eight values, rounded to `f32`.
+    fn octet<S: Simd>(simd: S, values: &[Self]) -> f32x8<S>;
+    /// Four values, exactly.
+    fn exact<S: Simd>(simd: S, values: &[Self]) -> f64x4<S>;
+}
+
+impl Load for f32 {
+    #[inline(always)]
+    fn rounded(value: f64) -> Self {
+        value as f32
+    }
+
+    #[inline(always)]
+    fn pair<S: Simd>(simd: S, low: &[f32], high: &[f32]) -> f32x8<S> {
+        f32x4::from_slice(simd, &low[..4]).combine(f32x4::from_slice(simd, &high[..4]))
+    }
+
+    #[inline(always)]
+    fn octet<S: Simd>(simd: S, values: &[f32]) -> f32x8<S> {
+        f32x8::from_slice(simd, &values[..8])
+    }
+
+    #[inline(always)]
+    fn exact<S: Simd>(simd: S, values: &[f32]) -> f64x4<S> {
+        simd.widen_f32x8(Self::pair(simd, values, values)).0
+    }
+}
+
+impl Load for f64 {
+    #[inline(always)]
+    fn rounded(value: f64) -> Self {
+        value
+    }
+
+    #[inline(always)]
+    fn pair<S: Simd>(simd: S, low: &[f64], high: &[f64]) -> f32x8<S> {
+        simd.narrow_f64x4(Self::exact(simd, low), Self::exact(simd, high))
+    }
+
+    #[inline(always)]
+    fn octet<S: Simd>(simd: S, values: &[f64]) -> f32x8<S> {
+        let values = &values[..8];
+        Self::pair(simd, values, &values[4..])
+    }
+
+    #[inline(always)]
+    fn exact<S: Simd>(simd: S, values: &[f64]) -> f64x4<S> {
+        f64x4::from_slice(simd, &values[..4])
+    }
+}
+
+/// Two exact factors whose product is `2^exponent`, which may itself be beyond `f64`.
+pub(crate) fn power_of_two(exponent: i32) -> (f64, f64) {
+    let exact = |exponent: i32| f64::from_bits(((exponent + 1023) as u64) << 52);
+    (exact(exponent / 2), exact(exponent - exponent / 2))
+}
+
+/// Splits a positive finite number into a fraction in [1/2, 1) and a power of two.
+#[inline(always)]
+pub(crate) fn frexp(value: f64) -> (f64, i32) {
+    const LIFT: f64 = (1u64 << 60) as f64;
+    let (normal, lifted) = if value < f64::MIN_POSITIVE { (value * LIFT, 60) } else { (value, 0) };
+    let bits = normal.to_bits();
+    (f64::from_bits(bits & ((1 << 52) - 1) | 1022 << 52), (bits >> 52) as i32 - 1022 - lifted)
+}

@@ -1,0 +1,61 @@
+//! Rejection sampling (Zadrozny, Langford and Abe, 2003).
+
+use fearless_simd::{f64x4, prelude::*, u64x4};
+
+use super::Stream;
+use super::bitmap::marked_rows;
+use super::weights::{largest_positive, largest_weight};
+use crate::error::require;
+use crate::simd::{dispatch, prefetch};
+use crate::{Real, Result};
+
+/// Keeps each row with probability `weight / max_weight`; by default, over the largest weight.
+///
+/// The rows are numbered from `start`, and each uses the place of its number in the stream. So the
+/// parts of a table, sampled with the same `max_weight`, keep exactly the rows that the whole would.
+pub fn rejection<T: Real>(
+    weights: &[T],
+    stream: &Stream,
+    max_weight: Option<f64>,
+    start: usize,
+) -> Result<Vec<usize>> {
+    require(
+        max_weight.is_none_or(|max| max > 0.0 && max.is_finite()),
+        "the maximum weight is positive and finite",
+    )?;
+    require(start <= isize::MAX as usize - weights.len(), "the row numbers are too large")?;
+    let max = match max_weight {
+        Some(max) => largest_weight(weights, max).map(|_| max)?,
+        None => largest_positive(weights)?,
+    };
+    marked_rows(weights.len(), 2.0, start, |rows, words| {
+        let mut stream = stream.skipped(start + rows.start);
+        dispatch!(simd => for (weights, word) in weights[rows].chunks(64).zip(words) {
+            *word = match weights.try_into() {
+                Ok(weights) => keep(simd, weights, max, &mut stream),
+                Err(_) => {
+                    let mut padded = [T::rounded(0.0); 64];
+                    padded[..weights.len()].copy_from_slice(weights);
+                    keep(simd, &padded, max, &mut stream)
+                }
+            };
+        });
+    })
+}
+
+/// One bit for each row, set if `u < weight / max`, where `u` is the top 52 random bits as a fraction.
+#[inline(always)]
+fn keep<S: Simd, T: Real>(simd: S, weights: &[T; 64], max: f64, stream: &mut Stream) -> u64 {
+    prefetch(weights, 256, 64);
+    let mut bits = [0; 64];
+    for bits in &mut bits {
+        *bits = stream.bits();
+    }
+    let mut word = 0;
+    for quad in 0..16 {
+        let random = u64x4::from_slice(simd, &bits[4 * quad..4 * quad + 4]);
+        let u = f64x4::from_bits(random >> 12 | 1f64.to_bits()) - 1.0;
+        word |= u.simd_lt(T::exact(simd, &weights[4 * quad..]) / max).to_bitmask() << (4 * quad);
+    }
+    word
+}

@@ -1,0 +1,52 @@
+//! An actions x classes table, stored so that eight actions are summed at once.
+
+#[derive(Clone)]
+pub(crate) struct Table {
+    pub actions: usize,
+    pub classes: usize,
+    /// Group after group of eight actions; within a group, class after class.
+    cells: Vec<[f64; 8]>,
+}
+
+impl Table {
+    pub fn from_fn(actions: usize, classes: usize, cell: impl Fn(usize, usize) -> f64) -> Self {
+        let mut cells = vec![[0.0; 8]; actions.div_ceil(8) * classes];
+        for action in 0..actions {
+            for (class, group) in cells[action / 8 * classes..][..classes].iter_mut().enumerate() {
+                group[action % 8] = cell(action, class);
+            }
+        }
+        Self { actions, classes, cells }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, action: usize, class: usize) -> f64 {
+        self.cells[action / 8 * self.classes + class][action % 8]
+    }
+
+    /// Actions `8 * group..8 * group + 8`, class by class. Those past the end are 0.
+    #[inline(always)]
+    pub fn group(&self, group: usize) -> &[[f64; 8]] {
+        &self.cells[group * self.classes..][..self.classes]
+    }
+
+    pub fn largest(&self) -> f64 {
+        self.cells.as_flattened().iter().fold(0.0, |a, &b| if b > a { b } else { a })
+    }
+
+    /// The least cell of each class.
+    pub fn cheapest(&self) -> Vec<f64> {
+        let mut cheapest = vec![f64::INFINITY; self.classes];
+        for action in 0..self.actions {
+            for (least, group) in cheapest.iter_mut().zip(self.group(action / 8)) {
+                *least = least.min(group[action % 8]);
+            }
+        }
+        cheapest
+    }
+
+    pub fn regrets(&self) -> Self {
+        let cheapest = self.cheapest();
+        Self::from_fn(self.actions, self.classes, |action, class| self.get(action, class) - cheapest[class])
+    }
+}

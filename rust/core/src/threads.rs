@@ -1,0 +1,159 @@
+//! Splitting rows among threads, and stopping on request.
+//!
+//! Threads live for one call. Starting one costs tens of microseconds, which only calls far
+//! longer than that pay, and in return there is no pool to be left broken in a forked child.
+
+use std::cell::Cell;
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
+
+use crate::{Error, Result};
+
+/// With `t` threads, each has at least `t` times this much work, since they start one by one.
+const NANOS_PER_THREAD: f64 = 100e3;
+const NANOS_PER_TASK: f64 = 8e6;
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
+
+static LIMIT: AtomicUsize = AtomicUsize::new(0);
+static INTERRUPT: OnceLock<fn() -> bool> = OnceLock::new();
+
+/// Sets the most threads that one call may use. Zero restores the default.
+pub fn set_num_threads(threads: usize) {
+    LIMIT.store(threads, Relaxed);
+}
+
+/// The most threads that one call may use: the value set, else `LEASTCOST_NUM_THREADS`, else
+/// `OMP_NUM_THREADS`, else the number of CPUs that the process may run on.
+pub fn num_threads() -> usize {
+    match LIMIT.load(Relaxed) {
+        0 => default_threads(),
+        limit => limit,
+    }
+}
+
+fn default_threads() -> usize {
+    // Keyed by process id, because servers pin their workers after forking them.
+    static KNOWN: AtomicU64 = AtomicU64::new(0);
+    let (process, known) = (u64::from(std::process::id()), KNOWN.load(Relaxed));
+    if known >> 32 == process {
+        return known as u32 as usize;
+    }
+    let from_environment = |name| {
+        let threads: u32 = std::env::var(name).ok()?.split(',').next()?.trim().parse().ok()?;
+        (threads > 0).then_some(threads as usize)
+    };
+    let threads = from_environment("LEASTCOST_NUM_THREADS")
+        .or_else(|| from_environment("OMP_NUM_THREADS"))
+        .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+    KNOWN.store(process << 32 | threads as u64, Relaxed);
+    threads
+}
+
+/// Installs a check that long calls run about ten times a second on the calling thread. When it
+/// returns `true` the call ends with [`Error::Interrupted`]. Only the first one installed counts.
+pub fn set_interrupt_check(check: fn() -> bool) {
+    INTERRUPT.get_or_init(|| check);
+}
+
+pub(crate) fn poll() -> Result<()> {
+    thread_local!(static LAST: Cell<Option<Instant>> = const { Cell::new(None) });
+    let Some(check) = INTERRUPT.get() else { return Ok(()) };
+    if LAST.get().is_some_and(|last| last.elapsed() < POLL_INTERVAL) {
+        return Ok(());
+    }
+    LAST.set(Some(Instant::now()));
+    if check() { Err(Error::Interrupted) } else { Ok(()) }
+}
+
+/// Polls on every so many turns of a serial loop.
+#[inline(always)]
+pub(crate) fn poll_at(turn: usize) -> Result<()> {
+    if turn & 0xFFFF == 0xFFFF { poll() } else { Ok(()) }
+}
+
+/// A division of rows into tasks.
+#[derive(Clone, Copy)]
+pub(crate) struct Split {
+    rows: usize,
+    pub step: usize,
+    threads: usize,
+}
+
+impl Split {
+    /// Every task but the last has a multiple of `unit` rows.
+    #[inline]
+    pub fn new(rows: usize, nanos_per_row: f64, unit: usize) -> Self {
+        let nanos = rows as f64 * nanos_per_row;
+        let useful = (nanos / NANOS_PER_THREAD).sqrt() as usize;
+        if useful < 2 {
+            return Self { rows, step: rows.max(1).next_multiple_of(unit), threads: 1 };
+        }
+        let threads = useful.min(num_threads());
+        let tasks = ((nanos / NANOS_PER_TASK) as usize).next_multiple_of(threads).max(4 * threads);
+        Self { rows, step: rows.div_ceil(tasks).next_multiple_of(unit), threads }
+    }
+
+    pub fn ranges(self) -> impl ExactSizeIterator<Item = Range<usize>> + Send {
+        let range = move |start: usize| start..self.rows.min(start + self.step);
+        (0..self.rows).step_by(self.step).map(range)
+    }
+
+    pub fn map<R: Send>(self, work: impl Fn(Range<usize>) -> Result<R> + Sync) -> Result<Vec<R>> {
+        self.run(self.ranges(), work)
+    }
+
+    /// Gives each task its rows and its part of `out`, which has `width` entries per row.
+    pub fn fill<O: Send, R: Send>(
+        self,
+        out: &mut [O],
+        width: usize,
+        work: impl Fn(Range<usize>, &mut [O]) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let tasks = self.ranges().zip(out.chunks_mut(self.step * width));
+        self.run(tasks, |(rows, out)| work(rows, out))
+    }
+
+    /// The results in the order of the tasks, or the error of the earliest task that failed.
+    pub fn run<I, R: Send>(
+        self,
+        tasks: impl ExactSizeIterator<Item = I> + Send,
+        work: impl Fn(I) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let threads = self.threads.min(tasks.len());
+        if threads <= 1 {
+            let polled =
+                |(index, task)| if index > 0 { poll().and_then(|()| work(task)) } else { work(task) };
+            return tasks.enumerate().map(polled).collect();
+        }
+        let queue = Mutex::new(Some(tasks.enumerate()));
+        let queue = || queue.lock().unwrap_or_else(PoisonError::into_inner);
+        let drain = |between: fn() -> Result<()>| {
+            let mut done = Vec::new();
+            loop {
+                let Some((index, task)) = queue().as_mut().and_then(Iterator::next) else { break };
+                let result = work(task);
+                let stop = if result.is_ok() { between().err() } else { None };
+                if result.is_err() || stop.is_some() {
+                    *queue() = None;
+                }
+                done.extend(stop.map(|error| (None, Err(error))));
+                done.push((Some(index), result));
+            }
+            done
+        };
+        let mut done = std::thread::scope(|scope| {
+            // If the system has no thread to spare, the others do its share.
+            let start = |_| std::thread::Builder::new().spawn_scoped(scope, || drain(|| Ok(()))).ok();
+            let helpers: Vec<_> = (1..threads).filter_map(start).collect();
+            let mut done = drain(poll);
+            for helper in helpers {
+                done.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            }
+            done
+        });
+        done.sort_by_key(|(index, _)| *index);
+        done.into_iter().map(|(_, result)| result).collect()
+    }
+}
