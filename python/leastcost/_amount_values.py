@@ -1,0 +1,54 @@
+"""Taking the amounts that some costs need out of a mapping or a frame."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ._arrays import Doubles, as_floats, column_names, one_dimension, readable
+from ._errors import LeastCostError, listed
+
+AmountValues: TypeAlias = list[Doubles | float]
+
+
+def amount_values(names: Sequence[str], amounts: Any, rows: int | None) -> AmountValues:
+    """A column or a number for each name. If `rows` is None, the first column sets it.
+
+    Their values are checked later, row by row.
+    """
+    if not names:
+        return []
+    if amounts is None:
+        raise LeastCostError(
+            f"these costs depend on the amounts {listed(names)}. "
+            f"Pass amounts={{{names[0]!r}: values}}, or a frame with those columns."
+        )
+    available = column_names(amounts)
+    if available is None:
+        if not hasattr(type(amounts), "keys"):
+            raise TypeError(
+                f"amounts must be a dict, a frame or a structured array, not {type(amounts).__name__}. "
+                f"Pass amounts={{{names[0]!r}: values}}."
+            )
+        available = amounts.keys()
+    values: AmountValues = []
+    for name in names:
+        if name not in available:
+            raise LeastCostError(
+                f"the amount {name!r} is missing from {listed(list(available))}. "
+                "Pass a mapping or a frame that has a column of that name."
+            )
+        what = f"the amount {name!r}"
+        array = as_floats(amounts[name], what)
+        if array.ndim == 0:
+            values.append(float(array))
+        else:
+            values.append(readable(one_dimension(array, what, rows), np.float64))
+            rows = len(array)
+    return values
+
+
+def row_count(values: AmountValues) -> int | None:
+    return next((len(value) for value in values if not isinstance(value, float)), None)

@@ -1,0 +1,28 @@
+"""The one way in which `rng` becomes a PCG64DXSM stream."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ._errors import LeastCostError
+
+
+def bit_generator(rng: Any) -> np.random.PCG64DXSM:
+    """`PCG64DXSM(rng)` for a seed. A generator is advanced by 32 bytes, which become the seed."""
+    if isinstance(rng, np.random.BitGenerator):
+        rng = np.random.Generator(rng)
+    if isinstance(rng, np.random.Generator | np.random.RandomState):
+        rng = int.from_bytes(rng.bytes(32), "little")
+    try:
+        return np.random.PCG64DXSM(rng)
+    except (TypeError, ValueError):
+        raise LeastCostError(
+            f"rng is {rng!r}; pass None, an integer from 0, a SeedSequence or a NumPy generator."
+        ) from None
+
+
+def stream_state(rng: Any) -> tuple[int, int]:
+    state = bit_generator(rng).state["state"]
+    return state["state"], state["inc"]

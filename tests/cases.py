@@ -1,0 +1,62 @@
+"""Seeded builders of cost matrices and posteriors, shared by the tests and the benchmarks."""
+
+import leastcost as lc
+import numpy as np
+
+
+def matrix(values, **options):
+    return lc.CostMatrix(values, **{"rows": "predicted", "check": "ignore", **options})
+
+
+def random_costs(rng, k, m=None):
+    """Mistakes cost anything from 0 to 10, and right answers nothing."""
+    values = rng.uniform(0, 10, (m or k, k))
+    np.fill_diagonal(values, 0)
+    return values
+
+
+def class_costs(rng, k):
+    return (1 - np.eye(k)) * rng.uniform(1, 10, k)
+
+
+def ordinal_costs(k, power=1):
+    steps = np.arange(k, dtype=float)
+    return np.abs(steps[:, None] - steps) ** power
+
+
+def flat(rng, n, k):
+    """Uniform on the simplex."""
+    rows = rng.standard_exponential((n, k))
+    rows /= rows.sum(axis=1, keepdims=True)
+    return rows
+
+
+def peaked(rng, n, k):
+    """Softmax of normal logits with one raised, so that the mean top probability is near 0.85."""
+    rows = rng.normal(0, 2, (n, k))
+    rows[np.arange(n), rng.integers(k, size=n)] = np.log(k) + 2 + rng.normal(2.3, 1.5, n)
+    np.exp(rows, out=rows)
+    rows /= rows.sum(axis=1, keepdims=True)
+    return rows
+
+
+def votes(rng, n, k, trees=10):
+    """A forest's vote fractions, which tie often."""
+    return rng.multinomial(trees, flat(rng, n, k)) / trees
+
+
+def near_boundaries(rng, rows, values, gaps):
+    """Each row moved towards a class until its two best actions differ by about the relative gap."""
+    regrets = values - values.min(axis=0)
+    regrets = regrets / (regrets.max() or 1)
+    expected = rows @ regrets.T
+    first, second = np.argsort(expected, axis=1)[:, :2].T
+    lead = regrets[second] - regrets[first]
+    at = np.arange(len(rows))
+    towards = lead.argmin(axis=1)
+    now, there = (rows * lead).sum(axis=1), lead[at, towards]
+    wanted = rng.choice(gaps, len(rows)) * rng.choice([-1, 1], len(rows)) * expected[at, first]
+    share = np.clip((now - wanted) / np.where(now > there, now - there, 1), 0, 1)
+    moved = rows * (1 - share)[:, None]
+    moved[at, towards] += share
+    return moved

@@ -1,0 +1,22 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=120, suppress_health_check=list(HealthCheck)
+)
+settings.register_profile("long", settings.get_profile("seeded"), derandomize=False, max_examples=3000)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
+os.environ.setdefault("MPLBACKEND", "agg")
+
+DATA = Path(os.environ.get("LEASTCOST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real data sets."""
+    if not (DATA / "german_credit.csv").exists():
+        pytest.skip("the real data sets are absent; set LEASTCOST_DATA to their folder")
+    return DATA
