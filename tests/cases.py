@@ -31,13 +31,25 @@ def flat(rng, n, k):
     return rows
 
 
+def _softmax(logits):
+    np.exp(logits, out=logits)
+    logits /= logits.sum(axis=1, keepdims=True)
+    return logits
+
+
 def peaked(rng, n, k):
-    """Softmax of normal logits with one raised, so that the mean top probability is near 0.85."""
-    rows = rng.normal(0, 2, (n, k))
-    rows[np.arange(n), rng.integers(k, size=n)] = np.log(k) + 2 + rng.normal(2.3, 1.5, n)
-    np.exp(rows, out=rows)
-    rows /= rows.sum(axis=1, keepdims=True)
-    return rows
+    """The true posteriors of k overlapping Gaussian classes; the mean top probability is near 0.85."""
+    separation = 1.92 + 0.365 * np.log(k)
+    logits = rng.normal(0, separation, (n, k))
+    logits[np.arange(n), rng.integers(k, size=n)] += separation**2
+    return _softmax(logits)
+
+
+def long_tailed(rng, n, k):
+    """As high a top probability as `peaked`, but with the rest spread over hundreds of classes."""
+    logits = rng.normal(0, 2, (n, k))
+    logits[np.arange(n), rng.integers(k, size=n)] = np.log(k) + rng.normal(4.3, 1.5, n)
+    return _softmax(logits)
 
 
 def votes(rng, n, k, trees=10):
@@ -60,3 +72,10 @@ def near_boundaries(rng, rows, values, gaps):
     moved = rows * (1 - share)[:, None]
     moved[at, towards] += share
     return moved
+
+
+KDD_COSTS = matrix(
+    [[0, 1, 2, 2, 2], [1, 0, 2, 2, 2], [2, 1, 0, 2, 2], [3, 2, 2, 0, 2], [4, 2, 2, 2, 0]],
+    rows="actual",
+    classes=["normal", "probe", "dos", "u2r", "r2l"],
+)

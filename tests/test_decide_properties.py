@@ -32,7 +32,9 @@ def cost_values(rng, kind, k, m):
 
 def posterior_rows(rng, values, n):
     k = values.shape[1]
-    rows = np.vstack([build(rng, n, k) for build in (cases.flat, cases.peaked, cases.votes)])
+    rows = np.vstack(
+        [build(rng, n, k) for build in (cases.flat, cases.peaked, cases.long_tailed, cases.votes)]
+    )
     rows = np.vstack([rows, cases.near_boundaries(rng, rows, values, GAPS)])
     return rows[rng.permutation(len(rows))[:n]]
 

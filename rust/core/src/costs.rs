@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::error::require;
+use crate::simd::dispatch;
 use crate::table::Table;
 use crate::{Error, Result};
 
@@ -140,7 +141,10 @@ impl Costs {
         let valid = |(amount, declared): (&Amount, &Declared)| {
             let allowed = |value: f64| (value >= declared.lowest) & (value <= f64::MAX);
             match amount {
-                Amount::Each(values) => values[rows.clone()].iter().fold(true, |all, &v| all & allowed(v)),
+                Amount::Each(values) => {
+                    let values = &values[rows.clone()];
+                    dispatch!(_ => values.iter().fold(0, |bad, &value| bad | u64::from(!allowed(value)))) == 0
+                }
                 Amount::All(value) => allowed(*value),
             }
         };

@@ -1,6 +1,7 @@
 //! Numeric labels to positions.
 
 use crate::error::require;
+use crate::simd::dispatch;
 use crate::threads::Split;
 use crate::{Error, Result};
 
@@ -35,7 +36,16 @@ pub fn encode_labels<T: Label>(values: &[T], labels: &[T], positions: &[u16], ou
     let mut known: Vec<(u64, u16)> =
         labels.iter().map(|label| label.key()).zip(positions.iter().copied()).collect();
     known.sort_unstable();
+    let in_sequence =
+        |(step, &(key, position)): (u64, &(u64, u16))| (key - known[0].0, position.into()) == (step, step);
     match (known.first(), known.last()) {
+        // The usual 0, 1, 2, ... need no table, so they vectorise.
+        (Some(&(low, _)), _) if (0..).zip(&known).all(in_sequence) => {
+            let count = known.len() as u64;
+            encode(values, out, move |key| {
+                if key.wrapping_sub(low) < count { key.wrapping_sub(low) as u16 } else { UNKNOWN }
+            })
+        }
         (Some(&(low, _)), Some(&(high, _))) if high - low < WIDEST_TABLE => {
             let mut table = vec![UNKNOWN; (high - low) as usize + 2];
             for &(key, position) in &known {
@@ -50,11 +60,13 @@ pub fn encode_labels<T: Label>(values: &[T], labels: &[T], positions: &[u16], ou
     }
 }
 
-fn encode<T: Label>(values: &[T], out: &mut [u16], position: impl Fn(u64) -> u16 + Sync) -> Result<()> {
+fn encode<T: Label>(
+    values: &[T],
+    out: &mut [u16],
+    position: impl Fn(u64) -> u16 + Sync + Copy,
+) -> Result<()> {
     let fill = |rows: std::ops::Range<usize>, out: &mut [u16]| {
-        for (out, value) in out.iter_mut().zip(&values[rows.clone()]) {
-            *out = position(value.key());
-        }
+        dispatch!(_ => look_up(&values[rows.clone()], out, position));
         if all_below(out, UNKNOWN.into()) {
             return Ok(());
         }
@@ -65,8 +77,15 @@ fn encode<T: Label>(values: &[T], out: &mut [u16], position: impl Fn(u64) -> u16
     Split::new(values.len(), 0.6, 1).fill(out, 1, fill).map(drop)
 }
 
+#[inline(always)]
+fn look_up<T: Label>(values: &[T], out: &mut [u16], position: impl Fn(u64) -> u16) {
+    for (out, value) in out.iter_mut().zip(values) {
+        *out = position(value.key());
+    }
+}
+
 pub(crate) fn all_below(positions: &[u16], end: usize) -> bool {
-    positions.iter().copied().reduce(u16::max).is_none_or(|largest| usize::from(largest) < end)
+    positions.is_empty() || usize::from(dispatch!(_ => positions.iter().fold(0, |a, &b| b.max(a)))) < end
 }
 
 /// Counts `keys`, which are below `len`, into four tables in turn, so that a run of equal keys does

@@ -16,6 +16,8 @@ pub trait Load: Sized {
     fn octet<S: Simd>(simd: S, values: &[Self]) -> f32x8<S>;
     /// Four values, exactly.
     fn exact<S: Simd>(simd: S, values: &[Self]) -> f64x4<S>;
+    /// The values at even places and those at odd places, exactly.
+    fn exact_pairs<S: Simd>(simd: S, values: &[Self; 8]) -> [f64x4<S>; 2];
 }
 
 impl Load for f32 {
@@ -37,6 +39,13 @@ impl Load for f32 {
     #[inline(always)]
     fn exact<S: Simd>(simd: S, values: &[f32]) -> f64x4<S> {
         simd.widen_f32x8(Self::pair(simd, values, values)).0
+    }
+
+    #[inline(always)]
+    fn exact_pairs<S: Simd>(simd: S, values: &[f32; 8]) -> [f64x4<S>; 2] {
+        let (even, odd) =
+            f32x4::from_slice(simd, &values[..4]).deinterleave(f32x4::from_slice(simd, &values[4..]));
+        simd.widen_f32x8(even.combine(odd)).into()
     }
 }
 
@@ -60,6 +69,12 @@ impl Load for f64 {
     #[inline(always)]
     fn exact<S: Simd>(simd: S, values: &[f64]) -> f64x4<S> {
         f64x4::from_slice(simd, &values[..4])
+    }
+
+    #[inline(always)]
+    fn exact_pairs<S: Simd>(simd: S, values: &[f64; 8]) -> [f64x4<S>; 2] {
+        let [a, b, c, d, e, f, g, h] = *values;
+        [f64x4::load_array(simd, [a, c, e, g]), f64x4::load_array(simd, [b, d, f, h])]
     }
 }
 

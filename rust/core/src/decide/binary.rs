@@ -1,12 +1,13 @@
 //! Two classes and two actions: the rule itself on four rows at once, all in registers.
 //!
 //! Nothing is approximated, so ties cost no more than other rows. A sum of two terms is the same
-//! in either order, which lets the kernel work in column order.
+//! in either order, which lets the kernel work in column order. Rows are checked a block at a time,
+//! and a block with anything unusual, even a negative zero, goes to the general exact kernel.
 
-use fearless_simd::{f64x4, mask64x4, prelude::*};
+use fearless_simd::{f64x4, prelude::*, u64x4};
 
 use super::rule::{Batch, Rule, TIED};
-use crate::posteriors::{LOWEST_ENTRY, Layout, sum_slack};
+use crate::posteriors::{Layout, sum_slack};
 use crate::simd::{dispatch, prefetch};
 use crate::{Amount, Real};
 
@@ -14,142 +15,183 @@ use crate::{Amount, Real};
 const AHEAD: usize = 192;
 
 /// By column; within one, the action that wins a tie and then the other.
-type Cells = [[f64; 2]; 2];
+type Cells<T> = [T; 4];
 
 pub(super) struct Binary {
     /// The regrets, if there are no amounts.
-    constant: Cells,
-    /// The least value and the factors of each amount.
-    amounts: Vec<(f64, Cells)>,
+    constant: Cells<f64>,
+    /// Each cell's amount and its factor.
+    terms: Cells<Option<(usize, f64)>>,
     tie_column: Option<usize>,
     slack: f64,
     /// Four decisions, for each pattern of four bits that say where the preferred action wins.
     decisions: [[u16; 4]; 16],
 }
 
+/// The cells of one block: `constant + factor * values[row]`.
+struct Varying<'a> {
+    constant: Cells<f64>,
+    factors: Cells<f64>,
+    values: Cells<&'a [[f64; 4]]>,
+}
+
 impl Binary {
+    /// `None` also if a cell has several amounts.
     pub fn new(rule: &Rule) -> Option<Self> {
         let costs = &rule.costs;
         if (costs.actions(), costs.classes(), rule.class_of.len()) != (2, 2, 2) {
             return None;
         }
-        let cells = |cell: &dyn Fn(usize, usize) -> f64| {
-            [0, 1].map(|column| [0, 1].map(|rank| cell(rule.order[rank].into(), rule.class_of[column])))
-        };
-        let factors = |amount: usize| {
-            cells(&|action, class| {
-                let term =
-                    costs.terms[class].iter().find(|term| (term.action, term.amount) == (action, amount));
-                term.map_or(0.0, |term| term.factor)
-            })
-        };
         let table = if costs.is_constant() { &rule.regrets } else { &costs.constant };
+        let (mut constant, mut terms) = ([0.0; 4], [None; 4]);
+        for cell in 0..4 {
+            let (action, class) = (usize::from(rule.order[cell % 2]), rule.class_of[cell / 2]);
+            constant[cell] = table.get(action, class);
+            for term in costs.terms[class].iter().filter(|term| term.action == action) {
+                terms[cell].replace((term.amount, term.factor)).is_none().then_some(())?;
+            }
+        }
         Some(Self {
-            constant: cells(&|action, class| table.get(action, class)),
-            amounts: costs
-                .declared
-                .iter()
-                .enumerate()
-                .map(|(i, amount)| (amount.lowest, factors(i)))
-                .collect(),
+            constant,
+            terms,
             tie_column: rule.tie_class.and_then(|class| rule.column_of[class]).map(usize::from),
             slack: sum_slack(rule.tolerance),
             decisions: std::array::from_fn(|bits| std::array::from_fn(|lane| rule.order[!bits >> lane & 1])),
         })
     }
 
-    /// Decides the leading rows and returns their number: all but the last few, or none at all if
-    /// one of them is bad.
-    pub fn decide<T: Real>(&self, batch: &Batch<T>, start: usize, out: &mut [u16]) -> usize {
+    /// Decides the leading rows and returns their number: all but the last few, or none at all.
+    pub fn decide<T: Real>(&self, rule: &Rule, batch: &Batch<T>, start: usize, out: &mut [u16]) -> usize {
         let out = out.as_chunks_mut::<4>().0;
-        let valid = if self.amounts.is_empty() {
-            dispatch!(simd => self.run::<_, T, false>(simd, batch, start, out))
+        let rows = start..start + 4 * out.len();
+        let mut cells = Varying { constant: self.constant, factors: [0.0; 4], values: [&[]; 4] };
+        let valid = if rule.costs.is_constant() {
+            self.by_layout::<T, false>(batch, start, &cells, out)
         } else {
-            dispatch!(simd => self.run::<_, T, true>(simd, batch, start, out))
+            const ZEROS: &[[f64; 4]] = &[[0.0; 4]; super::BLOCK / 4];
+            cells.values = [ZEROS; 4];
+            for (cell, term) in self.terms.iter().enumerate() {
+                match term.map(|(amount, factor)| (batch.amounts[amount], factor)) {
+                    Some((Amount::Each(values), factor)) => {
+                        (cells.factors[cell], cells.values[cell]) =
+                            (factor, values[rows.clone()].as_chunks().0);
+                    }
+                    Some((Amount::All(value), factor)) => cells.constant[cell] += factor * value,
+                    None => {}
+                }
+            }
+            self.by_layout::<T, true>(batch, start, &cells, out)
+                && rule.costs.check_rows(batch.amounts, rows.clone()).is_ok()
         };
-        if valid { 4 * out.len() } else { 0 }
+        if valid { rows.len() } else { 0 }
+    }
+
+    fn by_layout<T: Real, const AMOUNTS: bool>(
+        &self,
+        batch: &Batch<T>,
+        start: usize,
+        cells: &Varying,
+        out: &mut [[u16; 4]],
+    ) -> bool {
+        let (data, rows, len) = (batch.posteriors.data, batch.posteriors.rows, 4 * out.len());
+        match batch.posteriors.layout {
+            Layout::RowMajor => {
+                let source = Interleaved(data[2 * start..][..2 * len].as_chunks().0);
+                dispatch!(simd => self.run::<_, AMOUNTS>(simd, &source, cells, out))
+            }
+            Layout::ColumnMajor => {
+                let source =
+                    Apart(data[start..][..len].as_chunks().0, data[rows + start..][..len].as_chunks().0);
+                dispatch!(simd => self.run::<_, AMOUNTS>(simd, &source, cells, out))
+            }
+            Layout::Single(column) => {
+                let source = Single(data[start..][..len].as_chunks().0, column);
+                dispatch!(simd => self.run::<_, AMOUNTS>(simd, &source, cells, out))
+            }
+        }
     }
 
     #[inline(always)]
-    fn run<S: Simd, T: Real, const AMOUNTS: bool>(
+    fn run<S: Simd, const AMOUNTS: bool>(
         &self,
         simd: S,
-        batch: &Batch<T>,
-        start: usize,
+        source: &impl Source,
+        cells: &Varying,
         out: &mut [[u16; 4]],
     ) -> bool {
-        let mut valid = mask64x4::splat(simd, true);
+        let (zero, one) = (f64x4::splat(simd, 0.0), f64x4::splat(simd, 1.0));
+        // Overflow and NaN both show in the total of the expected costs.
+        let (mut signs, mut least_sum, mut greatest_sum, mut total) = (u64x4::splat(simd, 0), one, one, zero);
+        let mut values = cells.values;
+        for cell in 0..4 * usize::from(AMOUNTS) {
+            values[cell] = &values[cell][..out.len()];
+        }
         for (quad, out) in out.iter_mut().enumerate() {
-            let row = start + 4 * quad;
-            let [first, second] = load(simd, batch, row);
-            let p = [first.max(0.0), second.max(0.0)];
-            let sum = p[0] + p[1];
-            valid &= first.simd_ge(LOWEST_ENTRY) & second.simd_ge(LOWEST_ENTRY);
-            valid &= sum.simd_gt(0.0) & (sum - 1.0).abs().simd_le(self.slack);
-
-            let mut cells = [[f64x4::splat(simd, 0.0); 2]; 2];
+            let p = source.load(simd, quad);
+            signs |= p[0].to_bits() | p[1].to_bits();
+            (least_sum, greatest_sum) = (least_sum.min(p[0] + p[1]), greatest_sum.max(p[0] + p[1]));
+            let mut regrets = [zero; 4];
             for cell in 0..4 {
-                cells[cell / 2][cell % 2] = f64x4::splat(simd, self.constant[cell / 2][cell % 2]);
+                regrets[cell] = f64x4::splat(simd, cells.constant[cell]);
+                if AMOUNTS {
+                    prefetch(values[cell], quad + AHEAD / 4, 1);
+                    regrets[cell] += f64x4::load_array_ref(simd, &values[cell][quad]) * cells.factors[cell];
+                }
             }
-            let mut keeps_ties = mask64x4::splat(simd, true);
             if AMOUNTS {
-                for ((lowest, factors), amount) in self.amounts.iter().zip(batch.amounts) {
-                    let value = match *amount {
-                        Amount::Each(values) => {
-                            prefetch(values, row + AHEAD, 4);
-                            f64x4::from_slice(simd, &values[row..row + 4])
-                        }
-                        Amount::All(value) => f64x4::splat(simd, value),
-                    };
-                    // An infinite amount shows below, as an expected cost that is not finite.
-                    valid &= value.simd_ge(*lowest);
-                    for cell in 0..4 {
-                        cells[cell / 2][cell % 2] += value * factors[cell / 2][cell % 2];
-                    }
-                }
-                match self.tie_column {
-                    Some(0) => keeps_ties = cells[0][0].simd_le(cells[0][1]),
-                    Some(_) => keeps_ties = cells[1][0].simd_le(cells[1][1]),
-                    None => {}
-                }
-                for column in &mut cells {
-                    let cheapest = column[0].min(column[1]);
-                    *column = [column[0] - cheapest, column[1] - cheapest];
+                for column in [0, 2] {
+                    let cheapest = regrets[column].min(regrets[column + 1]);
+                    (regrets[column], regrets[column + 1]) =
+                        (regrets[column] - cheapest, regrets[column + 1] - cheapest);
                 }
             }
-            let preferred = p[0] * cells[0][0] + p[1] * cells[1][0];
-            let other = p[0] * cells[0][1] + p[1] * cells[1][1];
-            valid &= (preferred + other).simd_le(f64::MAX);
+            let preferred = p[0] * regrets[0] + p[1] * regrets[2];
+            let other = p[0] * regrets[1] + p[1] * regrets[3];
+            total += preferred + other;
             let mut wins = preferred.simd_le(other * TIED);
-            if AMOUNTS {
-                wins &= keeps_ties | other.simd_gt(preferred * TIED);
+            if let (true, Some(column)) = (AMOUNTS, self.tie_column) {
+                let on_tie_class = if column == 0 { regrets[0] } else { regrets[2] };
+                wins &= on_tie_class.simd_eq(0.0) | other.simd_gt(preferred * TIED);
             }
             *out = self.decisions[wins.to_bitmask() as usize & 15];
         }
-        valid.all_true()
+        let sums = least_sum.simd_gt(0.0) & (one - least_sum).max(greatest_sum - one).simd_le(self.slack);
+        (sums & total.simd_le(f64::MAX) & signs.simd_lt(1 << 63)).all_true()
     }
 }
 
-/// Both columns of four rows.
-#[inline(always)]
-fn load<S: Simd, T: Real>(simd: S, batch: &Batch<T>, row: usize) -> [f64x4<S>; 2] {
-    let (data, rows) = (batch.posteriors.data, batch.posteriors.rows);
-    match batch.posteriors.layout {
-        Layout::RowMajor => {
-            prefetch(data, 2 * (row + AHEAD), 8);
-            let both = &data[2 * row..2 * row + 8];
-            T::exact(simd, both).deinterleave(T::exact(simd, &both[4..])).into()
-        }
-        Layout::ColumnMajor => {
-            prefetch(data, row + AHEAD, 4);
-            prefetch(data, rows + row + AHEAD, 4);
-            [T::exact(simd, &data[row..row + 4]), T::exact(simd, &data[rows + row..rows + row + 4])]
-        }
-        Layout::Single(column) => {
-            prefetch(data, row + AHEAD, 4);
-            let given = T::exact(simd, &data[row..row + 4]);
-            let other = f64x4::splat(simd, 1.0) - given;
-            if column == 0 { [given, other] } else { [other, given] }
-        }
+/// A block's rows, four at a time.
+trait Source {
+    fn load<S: Simd>(&self, simd: S, quad: usize) -> [f64x4<S>; 2];
+}
+
+struct Interleaved<'a, T>(&'a [[T; 8]]);
+struct Apart<'a, T>(&'a [[T; 4]], &'a [[T; 4]]);
+struct Single<'a, T>(&'a [[T; 4]], usize);
+
+impl<T: Real> Source for Interleaved<'_, T> {
+    #[inline(always)]
+    fn load<S: Simd>(&self, simd: S, quad: usize) -> [f64x4<S>; 2] {
+        prefetch(self.0, quad + AHEAD / 4, 1);
+        T::exact_pairs(simd, &self.0[quad])
+    }
+}
+
+impl<T: Real> Source for Apart<'_, T> {
+    #[inline(always)]
+    fn load<S: Simd>(&self, simd: S, quad: usize) -> [f64x4<S>; 2] {
+        prefetch(self.0, quad + AHEAD / 4, 1);
+        prefetch(self.1, quad + AHEAD / 4, 1);
+        [T::exact(simd, &self.0[quad]), T::exact(simd, &self.1[quad])]
+    }
+}
+
+impl<T: Real> Source for Single<'_, T> {
+    #[inline(always)]
+    fn load<S: Simd>(&self, simd: S, quad: usize) -> [f64x4<S>; 2] {
+        prefetch(self.0, quad + AHEAD / 4, 1);
+        let given = T::exact(simd, &self.0[quad]);
+        let other = f64x4::splat(simd, 1.0) - given;
+        if self.1 == 0 { [given, other] } else { [other, given] }
     }
 }

@@ -1,25 +1,20 @@
 //! Any constant matrix: a blocked `f32` matrix product with the arg-min folded into it.
 //!
-//! Sixteen rows are transposed into a tile, one in each lane. A panel of up to six actions then
-//! keeps twelve sums in registers, enough to hide the latency of two FMA units. The error bound is
-//! that of [`super::screen`]; an open row takes only the actions within reach to the rule.
+//! The error bound is that of [`super::screen`]. An open row takes only the actions within reach to
+//! the rule.
 
 use fearless_simd::{f32x8, prelude::*};
 
+use super::panels::{Panels, by_width};
 use super::rule::{Batch, Rule};
 use super::screen::{Podium, Screen, Tally};
 use super::tile::{self, Column, TILE};
 use crate::simd::{Octet, dispatch, for_each_bit};
 use crate::{Real, Result};
 
-const PANEL: usize = 6;
-
 pub(super) struct Dense {
     screen: Screen,
-    /// The number of actions in each panel; they differ by at most one.
-    panels: Vec<usize>,
-    /// Panel after panel; within a panel, column after column.
-    regrets: Vec<f32>,
+    regrets: Panels<f32>,
 }
 
 #[derive(Default)]
@@ -32,17 +27,12 @@ pub(super) struct Scratch {
 impl Dense {
     pub fn new(rule: &Rule, screen: Screen) -> Self {
         let (actions, columns) = (rule.costs.actions(), rule.class_of.len());
-        let count = actions.div_ceil(PANEL);
-        let panels: Vec<usize> = (0..count).map(|panel| (actions + panel) / count).collect();
-        let (mut regrets, mut first) = (Vec::with_capacity(actions * columns), 0);
-        for width in &panels {
-            for column in 0..columns {
-                regrets
-                    .extend((first..first + width).map(|action| screen.scaled(rule.regret(action, column))));
-            }
-            first += width;
+        Self {
+            screen,
+            regrets: Panels::new(actions, columns, |action, column| {
+                screen.scaled(rule.regret(action, column))
+            }),
         }
-        Self { screen, panels, regrets }
     }
 
     /// Decides `rows`, which ascend, into `out[row - start]`.
@@ -54,8 +44,7 @@ impl Dense {
         (start, out): (usize, &mut [u16]),
         scratch: &mut Scratch,
     ) -> Result<()> {
-        // Once the regrets outgrow the second-level cache, tiles share each pass over them.
-        if self.regrets.len() > 1 << 16 && rows.len() > TILE {
+        if self.regrets.outgrow_cache() && rows.len() > TILE {
             dispatch!(simd => self.run::<_, T, 2>(simd, rule, batch, rows, (start, out), scratch))
         } else {
             dispatch!(simd => self.run::<_, T, 1>(simd, rule, batch, rows, (start, out), scratch))
@@ -87,22 +76,13 @@ impl Dense {
                     &mut tiles[t * columns..][..columns],
                 );
             }
-            let mut first = 0;
-            for &width in &self.panels {
-                let regrets = &self.regrets[first * columns..][..width * columns];
+            for (first, width, regrets) in self.regrets.iter() {
                 for t in 0..count {
                     let (tile, estimates) =
                         (&tiles[t * columns..][..columns], &mut estimates[t * actions + first..]);
                     let (podium, numbers) = (&mut podiums[t], (first as u32, screen.number_bits));
-                    match width {
-                        2 => panel::<S, 2>(simd, tile, regrets, numbers, podium, estimates),
-                        3 => panel::<S, 3>(simd, tile, regrets, numbers, podium, estimates),
-                        4 => panel::<S, 4>(simd, tile, regrets, numbers, podium, estimates),
-                        5 => panel::<S, 5>(simd, tile, regrets, numbers, podium, estimates),
-                        _ => panel::<S, PANEL>(simd, tile, regrets, numbers, podium, estimates),
-                    }
+                    by_width!(width, WIDTH => panel::<S, WIDTH>(simd, tile, regrets, numbers, podium, estimates));
                 }
-                first += width;
             }
             for (octet, rows) in rows.chunks(8).enumerate() {
                 let (t, half) = (octet / 2, octet % 2);

@@ -3,6 +3,8 @@
 use super::binary::Binary;
 use super::dense::{self, Dense};
 use super::exact::Exact;
+#[cfg(target_arch = "x86_64")]
+use super::integer::{self, Integer};
 use super::narrow::Narrow;
 use super::rule::{Batch, Rule};
 use super::screen::Screen;
@@ -14,10 +16,18 @@ use crate::{Real, Result};
 const FEWEST_ROWS: usize = 4;
 
 pub(super) enum Kernel {
-    Binary(Binary),
+    Binary(Box<Binary>),
     Narrow(Narrow),
-    Wide(Option<Shortcut>, Dense),
+    Wide(Box<Wide>),
     Exact,
+}
+
+/// Each passes the rows that it cannot settle to the next.
+pub(super) struct Wide {
+    shortcut: Option<Shortcut>,
+    #[cfg(target_arch = "x86_64")]
+    integer: Option<Integer>,
+    dense: Dense,
 }
 
 /// Buffers that one thread reuses from block to block. They are allocated on first use.
@@ -26,18 +36,25 @@ pub(super) struct Scratch<'a> {
     open: Vec<usize>,
     exact: Option<Exact<'a>>,
     dense: dense::Scratch,
+    #[cfg(target_arch = "x86_64")]
+    integer: integer::Scratch,
     shortcut: shortcut::Scratch,
 }
 
 impl Kernel {
     pub fn new(rule: &Rule) -> Self {
         if let Some(binary) = Binary::new(rule) {
-            return Self::Binary(binary);
+            return Self::Binary(Box::new(binary));
         }
         let Some(screen) = Screen::new(rule) else { return Self::Exact };
         match Narrow::new(rule, screen) {
             Some(narrow) => Self::Narrow(narrow),
-            None => Self::Wide(Shortcut::new(rule, screen), Dense::new(rule, screen)),
+            None => Self::Wide(Box::new(Wide {
+                shortcut: Shortcut::new(rule, screen),
+                #[cfg(target_arch = "x86_64")]
+                integer: Integer::new(rule, screen),
+                dense: Dense::new(rule, screen),
+            })),
         }
     }
 
@@ -45,8 +62,7 @@ impl Kernel {
         match self {
             Self::Binary(_) => "binary",
             Self::Narrow(_) => "narrow",
-            Self::Wide(Some(shortcut), _) => shortcut.name(),
-            Self::Wide(None, _) => "dense",
+            Self::Wide(wide) => wide.shortcut.as_ref().map_or("dense", Shortcut::name),
             Self::Exact => "exact",
         }
     }
@@ -63,22 +79,29 @@ impl Kernel {
         let open = &mut scratch.open;
         open.clear();
         let tried = match self {
-            Self::Binary(binary) => binary.decide(batch, start, out),
+            Self::Binary(binary) => binary.decide(rule, batch, start, out),
             Self::Narrow(narrow) => narrow.decide(&batch.posteriors, start, out, open),
-            Self::Wide(Some(shortcut), _) => {
-                shortcut.decide(rule, batch, (start, out), open, &mut scratch.shortcut)?
-            }
-            Self::Wide(None, _) | Self::Exact => 0,
+            Self::Wide(wide) => match &wide.shortcut {
+                Some(shortcut) => shortcut.decide(rule, batch, (start, out), open, &mut scratch.shortcut)?,
+                None => 0,
+            },
+            Self::Exact => 0,
         };
         open.extend(start + tried..start + out.len());
+        #[cfg(target_arch = "x86_64")]
+        if let (Self::Wide(wide), crate::simd::Isa::Avx2(avx2)) = (self, crate::simd::active())
+            && let Some(integer) = &wide.integer
+        {
+            integer.decide(avx2, &batch.posteriors, open, (start, out), &mut scratch.integer);
+        }
         if open.len() < FEWEST_ROWS {
             for &row in &*open {
                 out[row - start] = rule.decide(batch, row)?;
             }
             return Ok(());
         }
-        if let Self::Wide(_, dense) = self {
-            return dense.decide(rule, batch, open, (start, out), &mut scratch.dense);
+        if let Self::Wide(wide) = self {
+            return wide.dense.decide(rule, batch, open, (start, out), &mut scratch.dense);
         }
         let exact = scratch.exact.get_or_insert_with(|| Exact::new(rule));
         open.resize(open.len().next_multiple_of(8), open[open.len() - 1]);

@@ -6,8 +6,11 @@ mod convex;
 mod dense;
 mod diagonal;
 pub(crate) mod exact;
+#[cfg(target_arch = "x86_64")]
+mod integer;
 mod kernel;
 mod narrow;
+mod panels;
 mod peaked;
 pub(crate) mod rule;
 mod screen;

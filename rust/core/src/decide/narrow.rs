@@ -59,7 +59,7 @@ impl Narrow {
         out: &mut [u16],
         open: &mut Vec<usize>,
     ) -> usize {
-        let (screen, regrets) = (self.screen, self.regrets.as_chunks::<K>().0);
+        let (screen, (fours, rest)) = (self.screen, self.regrets.as_chunks::<K>().0.as_chunks::<4>());
         let mut row = start;
         for out in out.as_chunks_mut::<8>().0 {
             let Some(mut p) = load::<S, T, K>(simd, from, row) else { break };
@@ -69,11 +69,15 @@ impl Narrow {
             }
             let mut podium = Podium::new(simd);
             let (mut number, one) = (u32x8::splat(simd, 0), u32x8::splat(simd, 1));
-            for regrets in regrets {
-                let mut estimate = p[0] * regrets[0];
-                for column in 1..K {
-                    estimate = p[column].mul_add(regrets[column], estimate);
+            // Four sums at a time, since each waits on its own last product.
+            for regrets in fours {
+                for estimate in estimates::<S, K, 4>(&p, regrets) {
+                    podium.enter(estimate.to_bits() & !screen.number_bits | number);
+                    number += one;
                 }
+            }
+            for regrets in rest {
+                let [estimate] = estimates(&p, std::array::from_ref(regrets));
                 podium.enter(estimate.to_bits() & !screen.number_bits | number);
                 number += one;
             }
@@ -84,6 +88,21 @@ impl Narrow {
         }
         row - start
     }
+}
+
+#[inline(always)]
+fn estimates<S: Simd, const K: usize, const ACTIONS: usize>(
+    p: &[f32x8<S>; K],
+    regrets: &[[f32; K]; ACTIONS],
+) -> [f32x8<S>; ACTIONS] {
+    let mut sums = [p[0]; ACTIONS];
+    for column in 0..K {
+        for action in 0..ACTIONS {
+            let regret = regrets[action][column];
+            sums[action] = if column == 0 { p[0] * regret } else { p[column].mul_add(regret, sums[action]) };
+        }
+    }
+    sums
 }
 
 /// The columns of eight rows. Rows are read four entries at a time, so with fewer than four

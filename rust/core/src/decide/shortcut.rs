@@ -21,6 +21,8 @@ const PATIENCE: usize = 12;
 pub(super) struct Row<'a> {
     pub p: &'a [Octet],
     pub sum: f32,
+    /// The largest entry, unless some entry was negative.
+    pub top: f32,
 }
 
 pub(super) enum Verdict {
@@ -107,11 +109,11 @@ impl Shortcut {
                 p = &mut rows[index % STRIP * octets..][..octets];
                 tally = admit_in_place(simd, p);
             }
-            let sum = tally.sum.reduce_sum();
-            let usable = screen.is_valid(sum, tally.worst.reduce_max())
-                || (screen.is_bounded(sum) && rule.check(batch, row).is_ok());
+            let (sum, worst) = (tally.sum.reduce_sum(), tally.worst.reduce_max());
+            let usable =
+                screen.is_valid(sum, worst) || (screen.is_bounded(sum) && rule.check(batch, row).is_ok());
             survivors.clear();
-            let checked = Row { p, sum };
+            let checked = Row { p, sum, top: f32::from_bits(worst) };
             let verdict = match &self.method {
                 _ if !usable => Verdict::Unknown,
                 Method::Diagonal(method) => method.search(simd, screen, &checked, survivors),

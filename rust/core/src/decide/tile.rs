@@ -25,7 +25,7 @@ pub(super) fn load<S: Simd, T: Real>(
     if from.layout == Layout::ColumnMajor && consecutive {
         for (column, out) in tile.iter_mut().enumerate() {
             let first = column * from.rows + rows[0];
-            prefetch(from.data, first + 2 * TILE, TILE);
+            prefetch(from.data, first + 4 * TILE, TILE);
             let values = &from.data[first..first + TILE];
             for half in 0..2 {
                 out[half].store(tallies[half].admit(T::octet(simd, &values[8 * half..])));

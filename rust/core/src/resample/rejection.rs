@@ -30,13 +30,14 @@ pub fn rejection<T: Real>(
     };
     marked_rows(weights.len(), 2.0, start, |rows, words| {
         let mut stream = stream.skipped(start + rows.start);
+        let mut bits = std::array::from_fn(|_| stream.bits());
         dispatch!(simd => for (weights, word) in weights[rows].chunks(64).zip(words) {
             *word = match weights.try_into() {
-                Ok(weights) => keep(simd, weights, max, &mut stream),
+                Ok(weights) => keep(simd, weights, max, &mut bits, &mut stream),
                 Err(_) => {
                     let mut padded = [T::rounded(0.0); 64];
                     padded[..weights.len()].copy_from_slice(weights);
-                    keep(simd, &padded, max, &mut stream)
+                    keep(simd, &padded, max, &mut bits, &mut stream)
                 }
             };
         });
@@ -45,15 +46,21 @@ pub fn rejection<T: Real>(
 
 /// One bit for each row, set if `u < weight / max`, where `u` is the top 52 random bits as a fraction.
 #[inline(always)]
-fn keep<S: Simd, T: Real>(simd: S, weights: &[T; 64], max: f64, stream: &mut Stream) -> u64 {
-    prefetch(weights, 256, 64);
-    let mut bits = [0; 64];
-    for bits in &mut bits {
-        *bits = stream.bits();
-    }
+fn keep<S: Simd, T: Real>(
+    simd: S,
+    weights: &[T; 64],
+    max: f64,
+    bits: &mut [u64; 64],
+    stream: &mut Stream,
+) -> u64 {
     let mut word = 0;
     for quad in 0..16 {
         let random = u64x4::from_slice(simd, &bits[4 * quad..4 * quad + 4]);
+        // Drawing the next rows' numbers here keeps the integer and the vector units busy together.
+        for bits in &mut bits[4 * quad..4 * quad + 4] {
+            *bits = stream.bits();
+        }
+        prefetch(weights, 256 + 4 * quad, 4);
         let u = f64x4::from_bits(random >> 12 | 1f64.to_bits()) - 1.0;
         word |= u.simd_lt(T::exact(simd, &weights[4 * quad..]) / max).to_bitmask() << (4 * quad);
     }

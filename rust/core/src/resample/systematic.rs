@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use fearless_simd::prelude::*;
+use fearless_simd::{prelude::*, u16x8};
 
 use super::quantised::{BLOCK, Quantised, blocks};
 use super::stream::TWO_52;
@@ -19,6 +19,9 @@ use crate::{Real, Result};
 /// The estimate's error in its last place: half for each row of a block, and a few for its start.
 /// Truncating the weights to integers moves it by less than `2^-17` of that for each row.
 const MARGIN: u64 = BLOCK as u64;
+
+/// Up to this many points of a block are first written as 16-bit numbers, in the cache.
+const STAGED: usize = 8191;
 
 /// Each row and each prefix of the rows appears its expected number of times, rounded down or up.
 /// The offset is the first number of the stream.
@@ -48,10 +51,10 @@ pub(super) fn sample<T: Real>(weights: &[T], size: usize, offset: u64) -> Result
     split.run(split.ranges().zip(pieces), |(rows, out)| {
         let first = before(rows.start);
         dispatch!(simd => {
+            let (mut counts, mut staged) = ([0; BLOCK], [0; STAGED + 8]);
             for block in blocks(rows) {
-                let mut counts = [0; BLOCK];
                 points.count(simd, &quantised, block.clone(), &mut counts);
-                repeat(block.clone(), &counts, before(block.start), first, out)?;
+                repeat(simd, &mut staged, block.clone(), &counts, before(block.start), first, out)?;
             }
             Ok(())
         })
@@ -102,18 +105,15 @@ impl Points {
         }
         let mut prefix = quantised.before_row(block.start);
         let mut ahead = (self.estimate(prefix) * unit as f64) as u64 + MARGIN;
-        for (line, counts) in counts.chunks_mut(8).enumerate() {
+        let (lines, rest) = counts.as_chunks_mut::<8>();
+        for (line, counts) in lines.iter_mut().enumerate() {
             prefetch(weights, BLOCK + 8 * line, 8);
-            for count in counts {
-                ahead += *count;
-                *count = ahead;
-            }
+            accumulate(counts, &mut ahead);
         }
-        let mut any_close = false;
-        for ahead in &*counts {
-            any_close |= ((ahead & (unit - 1)) as i64) < 2 * MARGIN as i64;
-        }
-        if !any_close {
+        accumulate(rest, &mut ahead);
+        let below_zero_if_close =
+            counts.iter().fold(0, |signs, ahead| signs | ((ahead & (unit - 1)) as i64 - 2 * MARGIN as i64));
+        if below_zero_if_close >= 0 {
             counts.iter_mut().for_each(|count| *count >>= self.fraction_bits);
             return;
         }
@@ -125,29 +125,52 @@ impl Points {
     }
 }
 
+#[inline(always)]
+fn accumulate(steps: &mut [u64], sum: &mut u64) {
+    for step in steps {
+        *sum += *step;
+        *step = *sum;
+    }
+}
+
 /// Writes each row as often as its count rises. `out` starts at point number `first`.
 #[inline(always)]
-fn repeat(
+fn repeat<S: Simd>(
+    simd: S,
+    staged: &mut [u16; STAGED + 8],
     rows: Range<usize>,
     counts: &[u64; BLOCK],
     before: usize,
     first: usize,
     out: &mut [usize],
 ) -> Result<()> {
-    let mut from = before - first;
-    for (row, &count) in rows.zip(counts) {
-        let to = (count as usize).wrapping_sub(first);
-        // Eight copies whatever the count, which avoids a branch; later rows overwrite the excess.
-        match out.get_mut(from..from.wrapping_add(8)) {
-            Some(eight) if to.wrapping_sub(from) <= 8 => eight.fill(row),
-            _ => {
-                for (turn, run) in out.get_mut(from..to).unwrap_or_default().chunks_mut(64).enumerate() {
-                    run.fill(row);
-                    poll_at(turn)?;
-                }
+    let (before, counts) = (before as u64, &counts[..rows.len()]);
+    let out = out.get_mut(before as usize - first..).unwrap_or_default();
+    let total = counts[counts.len() - 1].wrapping_sub(before) as usize;
+    let mut from = 0;
+    if total > STAGED {
+        for (row, &count) in rows.zip(counts) {
+            let to = count.wrapping_sub(before) as usize;
+            for (turn, run) in out.get_mut(from..to).unwrap_or_default().chunks_mut(64).enumerate() {
+                run.fill(row);
+                poll_at(turn)?;
             }
+            from = to;
         }
-        from = to;
+        return Ok(());
+    }
+    // One store of eight copies whatever the count avoids a branch; later rows overwrite the excess.
+    let (mut eight, one) = (u16x8::splat(simd, 0), u16x8::splat(simd, 1));
+    for (row, &count) in counts.iter().enumerate() {
+        let to = count.wrapping_sub(before) as usize % (STAGED + 1);
+        eight.store_slice(&mut staged[from..from + 8]);
+        if to > from + 8 {
+            staged[from..to].fill(row as u16);
+        }
+        (from, eight) = (to, eight + one);
+    }
+    for (out, &row) in out.iter_mut().zip(&staged[..total]) {
+        *out = rows.start + usize::from(row);
     }
     Ok(())
 }

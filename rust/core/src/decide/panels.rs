@@ -1,0 +1,60 @@
+//! Regrets packed for a blocked product.
+//!
+//! A panel of up to six actions against a tile of sixteen rows keeps twelve sums in registers, enough
+//! to hide the latency of two multipliers.
+
+const WIDEST: usize = 6;
+
+pub(super) struct Panels<T> {
+    /// The number of actions in each panel; they differ by at most one.
+    widths: Vec<usize>,
+    columns: usize,
+    /// Panel after panel; within a panel, column after column.
+    cells: Vec<T>,
+}
+
+impl<T> Panels<T> {
+    pub fn new(actions: usize, columns: usize, cell: impl Fn(usize, usize) -> T) -> Self {
+        let count = actions.div_ceil(WIDEST);
+        let widths: Vec<usize> = (0..count).map(|panel| (actions + panel) / count).collect();
+        let (mut cells, mut first) = (Vec::with_capacity(actions * columns), 0);
+        for width in &widths {
+            for column in 0..columns {
+                cells.extend((first..first + width).map(|action| cell(action, column)));
+            }
+            first += width;
+        }
+        Self { widths, columns, cells }
+    }
+
+    /// Whether several tiles should share each pass over the panels.
+    pub fn outgrow_cache(&self) -> bool {
+        size_of_val(&self.cells[..]) > 1 << 18
+    }
+
+    /// Each panel's first action, its number of actions, and its cells.
+    #[inline(always)]
+    pub fn iter(&self) -> impl Iterator<Item = (usize, usize, &[T])> {
+        self.widths.iter().scan(0, |next, &width| {
+            let first = std::mem::replace(next, *next + width);
+            Some((first, width, &self.cells[first * self.columns..][..width * self.columns]))
+        })
+    }
+}
+
+/// Runs `$body` with a panel's width as the constant `$name`.
+macro_rules! by_width {
+    ($width:expr, $name:ident => $body:expr) => {
+        by_width!($width, $name => $body, 2 3 4 5 6)
+    };
+    ($width:expr, $name:ident => $body:expr, $($each:literal)*) => {
+        match $width {
+            $($each => {
+                const $name: usize = $each;
+                $body
+            })*
+            _ => unreachable!("a panel has from 2 to 6 actions"),
+        }
+    };
+}
+pub(super) use by_width;
