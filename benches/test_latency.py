@@ -1,0 +1,92 @@
+"""One row and small batches."""
+
+import time
+import timeit
+from functools import partial
+
+import numpy as np
+import pytest
+
+import cases
+import leastcost as lc
+from leastcost import reference
+from race import OURS, Race, heats, on_threads, time_runner
+
+CALLS = 20_000
+
+
+def repeated(statement, **names):
+    """The statement in a bare loop, since a lambda around it would cost as much as the call."""
+    return partial(timeit.Timer(statement, globals=names).timeit, CALLS)
+
+
+def prepare_one(k, dtype):
+    rng = np.random.default_rng(k)
+    costs, p = cases.matrix(cases.random_costs(rng, k)), cases.flat(rng, 1, k)[0].astype(dtype)
+    policy, values = lc.Policy(costs), costs.values.astype(dtype)
+    assert policy.decide_one(p) == (values @ p).argmin()
+    return {
+        OURS: repeated("policy.decide_one(p)", policy=policy, p=p),
+        "numpy": repeated("(C @ p).argmin()", C=values, p=p),
+    }
+
+
+def prepare_amount():
+    plain, varying = (lc.Policy(lc.CostMatrix.binary(fp=1, fn=fn)) for fn in (9, lc.Amount("loss")))
+    p, amounts = np.array([0.8, 0.2]), {"loss": 9.0}
+    assert plain.decide_one(p) == varying.decide_one(p, amounts) == 1
+    return {
+        OURS: repeated("policy.decide_one(p, amounts)", policy=varying, p=p, amounts=amounts),
+        "without the amount": repeated("policy.decide_one(p)", policy=plain, p=p),
+    }
+
+
+RACES = [
+    *[
+        Race("decide_one", f"k={k} {dtype}", partial(prepare_one, k, dtype), calls_per_round=CALLS)
+        for k in (2, 5, 10)
+        for dtype in ("float32", "float64")
+    ],
+    Race(
+        "decide_one", "k=2, one amount", prepare_amount, (OURS, "without the amount"), calls_per_round=CALLS
+    ),
+]
+
+
+@heats(RACES)
+def test_decide_one(benchmark, race, runner, threads):
+    time_runner(benchmark, race, runner, threads)
+
+
+def percentiles(call, inputs):
+    """Each call is timed alone, on rows that change, so the figures include one reading of the clock."""
+    clock, times = time.perf_counter_ns, []
+    for rows in inputs * (30_000 // len(inputs)):
+        start = clock()
+        call(rows)
+        times.append(clock() - start)
+    return np.percentile(times, [50, 99, 99.9]) / 1000
+
+
+@pytest.mark.parametrize("size", [1, 8, 64, 1024])
+@pytest.mark.parametrize("k", [2, 10, 100])
+def test_percentiles(report, k, size):
+    rng = np.random.default_rng(k)
+    costs = cases.matrix(cases.random_costs(rng, k))
+    policy, values = lc.Policy(costs), costs.values
+    batches = [cases.flat(rng, size, k) for _ in range(100)]
+    np.testing.assert_array_equal(policy.decide(batches[0]), reference.decide(batches[0], costs))
+    with on_threads(1):
+        if size == 1:
+            rows = [batch[0] for batch in batches]
+            ours, theirs = (
+                percentiles(lambda p: policy.decide_one(p), rows),
+                percentiles(lambda p: (values @ p).argmin(), rows),
+            )
+        else:
+            ours = percentiles(lambda p: policy.decide(p), batches)
+            theirs = percentiles(lambda p: (p @ values.T).argmin(1), batches)
+    shown = [" / ".join(f"{value:.2f}" for value in times) for times in (ours, theirs)]
+    report.append(
+        f"| k={k}, {size} rows | {shown[0]} us | {shown[1]} us | {theirs[0] / ours[0]:.1f}x at p50 |"
+    )
