@@ -1,0 +1,168 @@
+"""What the cost-sensitive classifiers share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import get_tags
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import assert_all_finite, column_or_1d, validate_data
+
+from .. import _faults, _leastcost
+from .._arrays import Doubles
+from .._encode import encode
+from .._errors import LeastCostError, listed, warn
+from .._evaluate import mean_cost
+from .._labels import as_labels, label_array, positions
+from .._matrix import CostMatrix, require_matrix
+from .._outcomes import Outcomes
+from .._roles import right_actions
+from ._inner import last_step, nested_params, routing_enabled
+from ._sampler import CostSampler
+from ._tables import amounts_in, count_rows, training_amounts, without_columns
+
+# Parameters that tilt a model's training, and their values that do not.
+_TILTING = {"class_weight": [None], "scale_pos_weight": [None, 1], "is_unbalance": [None, False]}
+
+
+@dataclass(frozen=True)
+class Training:
+    """The checked arguments of `fit`. `X` is what the inner model sees."""
+
+    X: Any
+    y: NDArray[Any]
+    amounts: Any
+    weights: Doubles | None
+
+
+def inner_has(method: str) -> Callable[[Any], bool]:
+    return lambda self: hasattr(getattr(self, "estimator_", self.estimator), method)
+
+
+class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+    __metadata_request__fit: ClassVar = {"sample_weight": True}
+
+    estimator: Any
+    costs: CostMatrix | None
+    drop_amounts: bool
+
+    def _start_fit(self, X: Any, y: Any, sample_weight: Any) -> Training:
+        """Sets `classes_`, `costs_` and the attributes that describe X."""
+        if y is None:
+            raise LeastCostError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        y = column_or_1d(y, warn=True)
+        if self.costs is None:
+            assert_all_finite(y, input_name="y")
+            check_classification_targets(y)
+        costs = self._default_costs(y) if self.costs is None else require_matrix(self.costs)
+        if count_rows(X) != len(y):
+            raise LeastCostError(
+                f"X has {count_rows(X)} rows and y has {len(y)}; pass one label for each row."
+            )
+        amounts = training_amounts(X, costs)
+        outcomes = Outcomes(encode, y, costs, amounts, sample_weight, "y")
+        if _leastcost.totals(outcomes.for_core(), [])[1] == 0:
+            raise _faults.no_weight()
+        if self.costs is not None:
+            self._warn_of_double_counting()
+        validate_data(self, X, skip_check_array=True)
+        self.classes_, self.costs_ = np.unique(y), costs
+        self._dropped = costs.amounts if self.drop_amounts else ()
+        return Training(without_columns(X, self._dropped), y, amounts, outcomes.weights)
+
+    def _default_costs(self, y: NDArray[Any]) -> CostMatrix:
+        frozen = isinstance(last_step(self.estimator), FrozenEstimator)
+        classes = as_labels(self.estimator.classes_ if frozen else np.unique(y), "y")
+        if len(classes) < 2:
+            raise LeastCostError(f"y has {len(classes)} class; a classifier needs at least two.")
+        positive = classes[1] if len(classes) == 2 else None
+        return CostMatrix(
+            ~np.eye(len(classes), dtype=bool), rows="actual", classes=classes, positive=positive
+        )
+
+    def _warn_of_double_counting(self) -> None:
+        for name, value in nested_params(self.estimator):
+            neutral = _TILTING.get(name.split("__")[-1])
+            if neutral is not None and not any(
+                value is plain or np.array_equal(value, plain) for plain in neutral
+            ):
+                cause = f"has {name}={value!r}"
+            elif isinstance(value, CostClassifier | CostSampler) and value.costs is not None:
+                cause = f"is cost-sensitive already, through {type(value).__name__}"
+            else:
+                continue
+            warn(f"the inner model {cause}, so the costs would count twice. Use one or the other.")
+            return
+
+    def _require_training(self, *, on_subsets: bool) -> None:
+        if isinstance(last_step(self.estimator), FrozenEstimator):
+            raise LeastCostError(
+                f"{type(self).__name__} works by training, and a FrozenEstimator is never trained. "
+                "Use MinimumCostClassifier for a model that is already fitted."
+            )
+        if on_subsets:
+            self._require_features()
+
+    def _require_features(self) -> None:
+        if get_tags(self.estimator).input_tags.pairwise:
+            raise LeastCostError(
+                f"{type(self).__name__} takes subsets of the rows; pass features, not a precomputed kernel."
+            )
+
+    def _answers_for(self, classes: NDArray[Any]) -> NDArray[Any]:
+        """The right action for each of `classes`, for methods that can only predict a class."""
+        costs, right = self.costs_, right_actions(self.costs_)
+        if extra := [action for at, action in enumerate(costs.actions) if at not in right]:
+            raise LeastCostError(
+                f"{type(self).__name__} can only predict classes, so it would never choose {listed(extra)}. "
+                "Use MinimumCostClassifier or MetaCostClassifier, which take extra actions."
+            )
+        columns = positions(as_labels(classes, "y"), costs.classes, "y", "classes")
+        return label_array(costs.actions)[[right[column] for column in columns]]
+
+    def _routed(self, params: dict[str, Any]) -> dict[str, Any]:
+        """The fit parameters that the inner model is to get."""
+        return (
+            dict(process_routing(self, "fit", **params)["estimator"]["fit"]) if routing_enabled() else params
+        )
+
+    def _features(self, X: Any) -> Any:
+        # Not check_is_fitted, which takes a tenth as long as a linear model's whole prediction.
+        if "_dropped" not in self.__dict__:
+            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first.")
+        return without_columns(X, self._dropped) if self._dropped else X
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Minus the mean cost of the predictions, so that a search picks the cheapest model."""
+        predicted = self.predict(X)
+        return -mean_cost(
+            y, predicted, self.costs_, amounts=amounts_in(X, self.costs_), sample_weight=sample_weight
+        )
+
+    def get_metadata_routing(self) -> Any:
+        """The routing of `fit`'s metadata to the inner model."""
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        return router.add(
+            estimator=self.estimator, method_mapping=MethodMapping().add(caller="fit", callee="fit")
+        )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        inner = get_tags(self.estimator)
+        tags.input_tags, tags.non_deterministic = inner.input_tags, inner.non_deterministic
+        if inner.classifier_tags is not None:
+            tags.classifier_tags.multi_class = inner.classifier_tags.multi_class
+            tags.classifier_tags.poor_score = inner.classifier_tags.poor_score
+        return tags
+
+
+def route_to_splitter(router: Any, cv: Any) -> Any:
+    return router.add(splitter=cv, method_mapping=MethodMapping().add(caller="fit", callee="split"))

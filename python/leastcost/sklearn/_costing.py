@@ -1,0 +1,101 @@
+"""Costing: a vote of models, each trained on a cost-proportional rejection sample."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any, Self
+
+from numpy.typing import NDArray
+
+from .._arrays import Doubles
+from .._errors import warn
+from .._matrix import CostMatrix
+from .._resample import resample
+from .._weights import example_weights
+from ._base import Training
+from ._ensemble import Ensemble, fit_on_rows, votes
+
+_FEW_ROWS = 30
+
+
+class CostingClassifier(Ensemble):
+    """Costing (Zadrozny, Langford and Abe, 2003), for models that take no weights and give no scores.
+
+    Each model sees each row with probability weight / largest weight. One whose sample has a single
+    class always votes for it. A tied vote goes to the positive class, or else to the first.
+
+    Parameters
+    ----------
+    estimator : classifier
+    costs : CostMatrix, optional
+        One action for each class. By default, 0-1 costs with ties to the first class.
+    n_estimators : int
+    drop_amounts : bool
+        Keep the amounts' columns of X from the inner model. `predict` then does not need them.
+    n_jobs : int, optional
+    random_state : int or RandomState, optional
+        Seeds the samples, and each model's own `random_state`.
+    verbose : int
+        1 reports progress ten times, and 2 after every model.
+
+    Attributes
+    ----------
+    estimators_ : list of fitted models
+    classes_ : array of shape (k,)
+    costs_ : CostMatrix
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        costs: CostMatrix | None = None,
+        *,
+        n_estimators: int = 50,
+        drop_amounts: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.costs = costs
+        self.n_estimators = n_estimators
+        self.drop_amounts = drop_amounts
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
+        """Fit on X, of shape (n, d), and y, of shape (n,). `sample_weight` multiplies the cost weights."""
+        self._require_training(on_subsets=True)
+        training = self._start_fit(X, y, sample_weight)
+        self._answers = self._answers_for(self.classes_)
+        weights = example_weights(
+            training.y, self.costs_, amounts=training.amounts, sample_weight=training.weights
+        )
+        if (kept := weights.sum() / weights.max()) < min(_FEW_ROWS, len(weights) / 10):
+            warn(
+                f"each model gets about {kept:.0f} of {len(weights):,} rows, because a few weights are far "
+                "above the rest. Use CostWeightedClassifier or MinimumCostClassifier."
+            )
+        member = partial(_fit_member, self.estimator, training, self._routed(params), weights)
+        self.estimators_ = list(self._each(member, self._seeds()))
+        return self
+
+    def predict_proba(self, X: Any) -> Doubles:
+        """Each class's share of the votes, which is not its probability, of shape (n, k)."""
+        features = self._features(X)
+        counts: Doubles = sum(votes(model, features, self.classes_) for model in self.estimators_)  # type: ignore[assignment]
+        return counts / len(self.estimators_)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The right action for the class with the most votes, of shape (n,)."""
+        shares = self.predict_proba(X)
+        if self.costs is not None and self.classes_.tolist()[-1] == self.costs_.positive:
+            return self._answers[::-1][shares[:, ::-1].argmax(axis=1)]
+        return self._answers[shares.argmax(axis=1)]
+
+
+def _fit_member(
+    estimator: Any, training: Training, params: dict[str, Any], weights: Doubles, seed: int
+) -> Any:
+    return fit_on_rows(estimator, training, params, resample(weights, rng=seed), seed)

@@ -1,0 +1,56 @@
+"""Fitting many models, each on its own sample, with the same result at any `n_jobs`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import check_random_state
+from sklearn.utils.parallel import Parallel, delayed
+
+from .._arrays import Doubles, Indices, whole_number
+from ._base import CostClassifier, Training
+from ._inner import fit_model, seeded
+from ._tables import take_params, take_rows
+
+Member = TypeVar("Member")
+
+
+class Ensemble(CostClassifier):
+    n_estimators: int
+    n_jobs: int | None
+    random_state: Any
+    verbose: int
+
+    def _seeds(self, extra: int = 0) -> list[int]:
+        count = whole_number(self.n_estimators, "n_estimators", least=1) + extra
+        return [int(seed) for seed in check_random_state(self.random_state).randint(2**31 - 1, size=count)]
+
+    def _each(self, member: Callable[[int], Member], seeds: list[int]) -> Iterator[Member]:
+        """The result for each seed, in order."""
+        results = Parallel(n_jobs=self.n_jobs, return_as="generator")(delayed(member)(seed) for seed in seeds)
+        for done, result in enumerate(results, 1):
+            if self.verbose and (self.verbose > 1 or done * 10 // len(seeds) > (done - 1) * 10 // len(seeds)):
+                print(f"[{type(self).__name__}] fitted {done} of {len(seeds)} models", flush=True)
+            yield result
+
+
+def fit_on_rows(estimator: Any, training: Training, params: dict[str, Any], rows: Indices, seed: int) -> Any:
+    # Samples are sorted by row, which learners that pass over the data in order would feel.
+    rows = np.random.RandomState(seed).permutation(rows)
+    subset = take_params(params, rows, len(training.y))
+    return fit_model(seeded(estimator, seed), take_rows(training.X, rows), training.y[rows], subset)
+
+
+def votes(model: Any, X: Any, classes: NDArray[Any]) -> Doubles:
+    """1 in the column of each row's predicted class."""
+    return np.eye(len(classes))[np.searchsorted(classes, model.predict(X))]
+
+
+def spread(probabilities: Any, columns: Any, width: int) -> Doubles:
+    """The probabilities in those columns, and 0 in the others."""
+    wider = np.zeros((len(probabilities), width))
+    wider[:, columns] = probabilities
+    return wider

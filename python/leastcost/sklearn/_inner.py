@@ -1,0 +1,115 @@
+"""Looking into, and fitting, the user's estimator."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Iterator, Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import get_config
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.dummy import DummyClassifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
+
+from .._arrays import Doubles
+from .._errors import LeastCostError
+
+# Under this name, routed weights reach the last step of a Pipeline and no other.
+_ALIAS = "leastcost_sample_weight"
+
+
+def routing_enabled() -> bool:
+    return bool(get_config()["enable_metadata_routing"])
+
+
+def last_step(estimator: Any) -> Any:
+    return last_step(estimator.steps[-1][1]) if isinstance(estimator, Pipeline) else estimator
+
+
+def nested_params(estimator: Any) -> Iterator[tuple[str, Any]]:
+    """The estimator itself, then every parameter at any depth, inside frozen estimators too."""
+    yield "estimator", estimator
+    for name, value in [("", estimator), *estimator.get_params().items()]:
+        if name:
+            yield name, value
+        if isinstance(value, FrozenEstimator):
+            yield from nested_params(value.estimator)
+
+
+def with_weights(estimator: Any, weights: Doubles | None, params: Mapping[str, Any]) -> dict[str, Any]:
+    """`params`, plus what takes `weights` to the last step of `estimator`, which must be a clone."""
+    if weights is None:
+        return dict(params)
+    key, last = _weight_key(estimator), last_step(estimator)
+    if key in params or "sample_weight" in params:
+        raise LeastCostError(
+            f"{key} would replace the weights that are passed on; pass yours as sample_weight=."
+        )
+    if routing_enabled():
+        key = "sample_weight"
+        if last is not estimator and has_fit_parameter(last, key):
+            last.set_fit_request(sample_weight=_ALIAS)
+            key = _ALIAS
+    return {**params, key: weights}
+
+
+def _weight_key(estimator: Any) -> str:
+    if isinstance(estimator, Pipeline):
+        name, step = estimator.steps[-1]
+        return f"{name}__{_weight_key(step)}"
+    inner = getattr(estimator, "estimator", None)
+    # Given weights that its estimator does not take by that name, this one calibrates with them alone.
+    if isinstance(estimator, CalibratedClassifierCV) and inner is not None:
+        if _weight_key(inner) == "sample_weight" or routing_enabled():
+            return "sample_weight"
+    elif has_fit_parameter(estimator, "sample_weight"):
+        return "sample_weight"
+    elif inner is not None and inspect.getfullargspec(inspect.unwrap(estimator.fit)).varkw:
+        return _weight_key(inner)
+    raise LeastCostError(
+        f"{type(estimator).__name__} cannot be trained with sample_weight here, and weights are never dropped. "
+        "Use an estimator that takes it, or CostingClassifier or CostSampler, which resample instead."
+    )
+
+
+def seeded(estimator: Any, seed: int) -> Any:
+    """A clone with every `random_state`, at any depth, set to `seed`."""
+    names = [name for name in estimator.get_params() if name.split("__")[-1] == "random_state"]
+    return clone(estimator).set_params(**dict.fromkeys(names, seed))
+
+
+def fit_model(estimator: Any, X: Any, y: NDArray[Any], params: Mapping[str, Any]) -> Any:
+    """Fits a clone that the caller made. A model fitted on one class always predicts that class."""
+    if isinstance(last_step(estimator), FrozenEstimator):
+        return estimator.fit(X, y, **params)
+    classes = np.unique(y)
+    if len(classes) == 1:
+        return DummyClassifier().fit(np.zeros((len(y), 1)), y)
+    needs_numbers = any(type(value).__module__.startswith("xgboost") for _, value in nested_params(estimator))
+    if needs_numbers and classes.tolist() != list(range(len(classes))):
+        estimator = Numbered(estimator)
+    estimator.fit(X, y, **params)
+    return estimator
+
+
+class Numbered(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Gives XGBoost the labels 0..k-1 that it insists on, as when a sample misses a class."""
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+
+    def fit(self, X: Any, y: Any, **params: Any) -> Self:
+        self.classes_, numbers = np.unique(y, return_inverse=True)
+        self.estimator.fit(X, numbers, **params)
+        return self
+
+    def predict(self, X: Any) -> Any:
+        return self.classes_[self.estimator.predict(X)]
+
+    def predict_proba(self, X: Any) -> Any:
+        return self.estimator.predict_proba(X)

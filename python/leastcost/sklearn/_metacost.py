@@ -1,0 +1,173 @@
+"""MetaCost: relabel the training rows by least expected cost, and train on the new labels."""
+
+from __future__ import annotations
+
+import numbers
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.metaestimators import available_if
+
+from .._arrays import Doubles, real_number, whole_number
+from .._errors import LeastCostError, warn
+from .._labels import label_array
+from .._matrix import CostMatrix
+from .._policy import Policy
+from .._resample import resample
+from ._base import Training
+from ._ensemble import Ensemble, fit_on_rows, spread, votes
+from ._inner import fit_model, last_step, seeded, with_weights
+
+
+def _actions_are_classes(self: MetaCostClassifier) -> bool:
+    same = not isinstance(self.costs, CostMatrix) or self.costs.actions == self.costs.classes
+    return same and hasattr(self.estimator, "predict_proba")
+
+
+class MetaCostClassifier(Ensemble):
+    """MetaCost (Domingos, 1999): one ordinary model whose own predictions are the cheap ones.
+
+    Bagged models estimate each training row's probabilities, the row is relabelled with its cheapest
+    action, and the model is fitted once more. A bag that misses a class gives it probability 0. If
+    relabelling leaves one action, that action is always predicted, with a warning.
+
+    Parameters
+    ----------
+    estimator : classifier
+    costs : CostMatrix, optional
+        Any number of classes and actions. By default, 0-1 costs with ties to the first class.
+    n_estimators : int
+        The number of bags.
+    max_samples : float or int
+        The rows drawn for each bag, with replacement: a share of all rows, or a count.
+    use_proba : bool
+        Average the models' probabilities, or else their votes.
+    oob : bool
+        Average only the models that did not see the row. A row that is in every bag gets all models.
+    drop_amounts : bool
+        Keep the amounts' columns of X from the inner model. `predict` then does not need them.
+    n_jobs : int, optional
+    random_state : int or RandomState, optional
+        Seeds the bags, and each model's own `random_state`.
+    verbose : int
+        1 reports progress ten times, and 2 after every model.
+
+    Attributes
+    ----------
+    estimator_ : the final model. If the actions mix text and numbers, its labels are their positions.
+    relabelled_ : array of shape (n,), the action of each training row
+    classes_ : array of shape (k,)
+    costs_ : CostMatrix
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        costs: CostMatrix | None = None,
+        *,
+        n_estimators: int = 50,
+        max_samples: float = 1.0,
+        use_proba: bool = True,
+        oob: bool = False,
+        drop_amounts: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.costs = costs
+        self.n_estimators = n_estimators
+        self.max_samples = max_samples
+        self.use_proba = use_proba
+        self.oob = oob
+        self.drop_amounts = drop_amounts
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
+        """Fit on X, of shape (n, d), and y, of shape (n,). Bags are drawn in proportion to `sample_weight`."""
+        self._require_training(on_subsets=True)
+        if self.use_proba and not hasattr(self.estimator, "predict_proba"):
+            raise LeastCostError(
+                f"{type(last_step(self.estimator)).__name__} has no predict_proba; set use_proba=False."
+            )
+        training, params = self._start_fit(X, y, sample_weight), self._routed(params)
+        *seeds, final_seed = self._seeds(extra=1)
+        final = seeded(self.estimator, final_seed)
+        final_params = with_weights(final, training.weights, params)
+
+        policy = Policy(self.costs_, classes=self.classes_, ties="first" if self.costs is None else None)
+        chosen = policy.argmin(self._posteriors(training, params, seeds), amounts=training.amounts)
+        actions, used = label_array(self.costs_.actions), np.unique(chosen)
+        self.relabelled_ = actions[chosen]
+        if len(used) == 1:
+            warn(
+                f"relabelling gave every row the action {self.costs_.actions[used[0]]!r}, so that is always "
+                "predicted. The model may be too weak to beat it at these costs."
+            )
+        labels = np.arange(len(actions)) if actions.dtype == object else actions
+        self.estimator_ = fit_model(final, training.X, labels[chosen], final_params)
+        self._answers = actions[used[np.argsort(labels[used])]]
+        if self.costs_.actions == self.costs_.classes:
+            # A class that no row has can still be the cheapest compromise.
+            self.classes_ = np.union1d(self.classes_, self._answers)
+        return self
+
+    def _posteriors(self, training: Training, params: dict[str, Any], seeds: list[int]) -> Doubles:
+        rows = len(training.y)
+        bag = partial(_bag, self.estimator, training, params, self._bag_size(rows), self.use_proba)
+        everyone, outsiders = np.zeros((2, rows, len(self.classes_)))
+        times_out = np.zeros((rows, 1))
+        for estimate, left_out in self._each(bag, seeds):
+            everyone += estimate
+            outsiders[left_out] += estimate[left_out]
+            times_out[left_out] += 1
+        return np.where(
+            bool(self.oob) & (times_out > 0), outsiders / np.maximum(times_out, 1), everyone / len(seeds)
+        )
+
+    def _bag_size(self, rows: int) -> int:
+        if isinstance(self.max_samples, numbers.Integral):
+            return whole_number(self.max_samples, "max_samples", least=1)
+        if not 0 < real_number(self.max_samples, "max_samples") <= 1:
+            raise LeastCostError(
+                f"max_samples is {self.max_samples}; pass a share above 0 and up to 1, or a count."
+            )
+        return max(1, round(self.max_samples * rows))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The final model's action for each row, of shape (n,)."""
+        features = self._features(X)
+        return self._answers[np.searchsorted(self.estimator_.classes_, self.estimator_.predict(features))]
+
+    @available_if(_actions_are_classes)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Doubles:
+        """How likely each class is to be the cheapest prediction, not to be true, of shape (n, k)."""
+        features = self._features(X)
+        columns = np.searchsorted(self.classes_, self._answers)
+        return spread(self.estimator_.predict_proba(features), columns, len(self.classes_))
+
+
+def _bag(
+    estimator: Any, training: Training, params: dict[str, Any], size: int, use_proba: bool, seed: int
+) -> tuple[Doubles, NDArray[np.bool_]]:
+    """One bagged model's estimate for every row, and which rows it did not see."""
+    rows, classes = len(training.y), np.unique(training.y)
+    drawn = resample(
+        np.ones(rows) if training.weights is None else training.weights,
+        method="multinomial",
+        size=size,
+        rng=seed,
+    )
+    model, left_out = (
+        fit_on_rows(estimator, training, params, drawn, seed),
+        np.bincount(drawn, minlength=rows) == 0,
+    )
+    if not use_proba:
+        return votes(model, training.X, classes), left_out
+    return spread(
+        model.predict_proba(training.X), np.searchsorted(classes, model.classes_), len(classes)
+    ), left_out

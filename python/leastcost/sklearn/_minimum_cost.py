@@ -1,0 +1,117 @@
+"""Deciding by least expected cost on a model's probabilities."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any, Literal, Self
+
+from numpy.typing import NDArray
+from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.frozen import FrozenEstimator
+
+from .._arrays import Doubles
+from .._errors import LeastCostError, check_choice
+from .._matrix import CostMatrix
+from .._policy import Policy
+from ._base import CostClassifier, Training, route_to_splitter
+from ._inner import fit_model, last_step, routing_enabled, with_weights
+from ._tables import amounts_in
+
+
+class MinimumCostClassifier(CostClassifier):
+    """Fits a model as it is, and predicts the action of least expected cost.
+
+    Parameters
+    ----------
+    estimator : classifier
+        It needs `predict_proba`, unless it is calibrated. A `FrozenEstimator` is never refitted.
+    costs : CostMatrix, optional
+        Any number of classes and actions. By default, 0-1 costs with ties to the first class.
+    calibration : "sigmoid" or "isotonic", optional
+        Calibrate the probabilities with `CalibratedClassifierCV`.
+    cv : int or splitter
+        The folds for calibration.
+    drop_amounts : bool
+        Keep the amounts' columns of X from the inner model.
+
+    Attributes
+    ----------
+    estimator_ : the fitted, and perhaps calibrated, model
+    policy_ : Policy
+    classes_ : array of shape (k,), the columns of `predict_proba`
+    costs_ : CostMatrix
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        costs: CostMatrix | None = None,
+        *,
+        calibration: Literal["sigmoid", "isotonic"] | None = None,
+        cv: Any = 5,
+        drop_amounts: bool = False,
+    ) -> None:
+        self.estimator = estimator
+        self.costs = costs
+        self.calibration = calibration
+        self.cv = cv
+        self.drop_amounts = drop_amounts
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
+        """Fit on X, of shape (n, d), and y, of shape (n,). Other parameters go to the inner model."""
+        check_choice("calibration", self.calibration, ["sigmoid", "isotonic", None])
+        if self.calibration is None and not hasattr(self.estimator, "predict_proba"):
+            raise LeastCostError(
+                f"{type(last_step(self.estimator)).__name__} has no predict_proba. "
+                "Set calibration='sigmoid', or use TunedThresholdClassifier."
+            )
+        training, model = self._start_fit(X, y, sample_weight), clone(self.estimator)
+        if self.calibration is not None:
+            self.estimator_ = self._calibrated(model, training, params)
+        elif routing_enabled():
+            weighted = params if training.weights is None else {**params, "sample_weight": training.weights}
+            self.estimator_ = fit_model(model, training.X, training.y, self._routed(weighted))
+        else:
+            self.estimator_ = fit_model(model, training.X, training.y, _unrouted(model, training, params))
+        self.classes_ = self.estimator_.classes_
+        self.policy_ = Policy(
+            self.costs_, classes=self.classes_, ties="first" if self.costs is None else None
+        )
+        return self
+
+    def _calibrated(self, model: Any, training: Training, params: dict[str, Any]) -> Any:
+        params = dict(params) if routing_enabled() else _unrouted(model, training, params)
+        if training.weights is not None:
+            params["sample_weight"] = training.weights
+        with warnings.catch_warnings():
+            # A Pipeline does get the weights, under the name of its last step.
+            warnings.filterwarnings("ignore", "Since .* does not appear to accept sample_weight")
+            calibrated = CalibratedClassifierCV(model, method=self.calibration, cv=self.cv)
+            return fit_model(calibrated, training.X, training.y, params)
+
+    def predict_proba(self, X: Any) -> Any:
+        """The model's own probabilities, which the costs do not change, of shape (n, k)."""
+        features = self._features(X)
+        return self.estimator_.predict_proba(features)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Each row's action of least expected cost, of shape (n,)."""
+        posteriors = self.predict_proba(X)
+        return self.policy_.decide(posteriors, amounts=amounts_in(X, self.costs_))
+
+    def expected_costs(self, X: Any) -> Doubles:
+        """Each row's expected cost of every action in `costs_.actions`, of shape (n, m)."""
+        posteriors = self.predict_proba(X)
+        return self.policy_.expected_costs(posteriors, amounts=amounts_in(X, self.costs_))
+
+    def get_metadata_routing(self) -> Any:
+        """The routing of `fit`'s metadata to the inner model, and to the folds for calibration."""
+        router = super().get_metadata_routing()
+        return router if self.calibration is None else route_to_splitter(router, self.cv)
+
+
+def _unrouted(model: Any, training: Training, params: dict[str, Any]) -> dict[str, Any]:
+    return with_weights(
+        model, None if isinstance(last_step(model), FrozenEstimator) else training.weights, params
+    )

@@ -1,0 +1,78 @@
+"""`rebalance` as a step of imbalanced-learn's Pipeline."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import validate_data
+
+from .._labels import label_column
+from .._matrix import CostMatrix, require_matrix
+from .._resample import rebalance
+from .._sample_size import Strategy
+from ._tables import count_rows, take_rows, training_amounts
+
+
+class CostSampler(BaseEstimator):  # type: ignore[misc]
+    """Resamples the training rows in proportion to the costs, leaving their types and values untouched.
+
+    The model after it is cost-sensitive already, so do not wrap that in `MinimumCostClassifier`.
+
+    Parameters
+    ----------
+    costs : CostMatrix
+    strategy, deterministic, size
+        As for `leastcost.rebalance`.
+    random_state : int or generator, optional
+
+    Attributes
+    ----------
+    sample_indices_ : array, the row of X for each row of the sample
+    rates_ : dict, each class's achieved factor. Absent if the costs have amounts.
+    """
+
+    def __init__(
+        self,
+        costs: CostMatrix,
+        *,
+        strategy: Strategy = "under",
+        deterministic: bool = False,
+        size: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.costs = costs
+        self.strategy = strategy
+        self.deterministic = deterministic
+        self.size = size
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Draw the sample of X, of shape (n, d), and y, of shape (n,), without taking its rows."""
+        costs = require_matrix(self.costs)
+        sample = rebalance(
+            label_column(y, "y", count_rows(X)),
+            costs,
+            strategy=self.strategy,
+            deterministic=self.deterministic,
+            size=self.size,
+            amounts=training_amounts(X, costs),
+            rng=self.random_state,
+        )
+        validate_data(self, X, skip_check_array=True)
+        self.sample_indices_ = sample.indices
+        vars(self).pop("rates_", None)
+        if not costs.amounts:
+            self.rates_ = sample.rates
+        return self
+
+    def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """The sampled rows of X and y, each in the type that it came in."""
+        rows = self.fit(X, y).sample_indices_
+        return take_rows(X, rows), take_rows(y, rows)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = tags.no_validation = True
+        tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags

@@ -1,0 +1,54 @@
+"""Scoring in money, for searches and cross-validation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Literal, Self
+
+from sklearn.utils.metadata_routing import MetadataRequest
+
+from .._errors import check_choice
+from .._evaluate import cost_skill, mean_cost, savings
+from .._matrix import CostMatrix, require_matrix
+from ._tables import amounts_in
+
+_METRICS: dict[str, tuple[int, Callable[..., float]]] = {
+    "cost": (-1, mean_cost),
+    "savings": (1, savings),
+    "skill": (1, cost_skill),
+}
+
+
+class CostScorer:
+    def __init__(self, costs: CostMatrix, metric: str) -> None:
+        self._costs, self._metric = costs, metric
+        self._weight_request: bool | str | None = True
+
+    def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+        sign, metric = _METRICS[self._metric]
+        amounts = amounts_in(X, self._costs)
+        return sign * metric(
+            y, estimator.predict(X), self._costs, amounts=amounts, sample_weight=sample_weight
+        )
+
+    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
+        """Say whether, or under which name, routed weights reach the score. By default they do."""
+        self._weight_request = sample_weight
+        return self
+
+    def get_metadata_routing(self) -> Any:
+        request = MetadataRequest(owner=repr(self))
+        request.score.add_request(param="sample_weight", alias=self._weight_request)
+        return request
+
+    def __repr__(self) -> str:
+        return f"cost_scorer(metric={self._metric!r})"
+
+
+def cost_scorer(costs: CostMatrix, *, metric: Literal["cost", "savings", "skill"] = "cost") -> CostScorer:
+    """A scorer for `GridSearchCV` and `cross_val_score`, with amounts taken from the columns of X.
+
+    Greater is better: "cost" is minus `mean_cost`, "savings" is `savings`, and "skill" is `cost_skill`.
+    """
+    check_choice("metric", metric, list(_METRICS))
+    return CostScorer(require_matrix(costs), metric)

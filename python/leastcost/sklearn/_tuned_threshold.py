@@ -1,0 +1,163 @@
+"""Cutting a model's scores where held-out rows cost the least."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import check_cv
+from sklearn.utils.metadata_routing import process_routing
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.parallel import Parallel, delayed
+
+from .. import _faults
+from .._arrays import Doubles, Indices
+from .._errors import LeastCostError
+from .._evaluate import best_threshold
+from .._labels import Label, label_array
+from .._matrix import CostMatrix
+from .._roles import positive_cell
+from ._base import CostClassifier, Training, inner_has, route_to_splitter
+from ._inner import fit_model, last_step, routing_enabled, with_weights
+from ._tables import take_params, take_rows
+
+
+class TunedThresholdClassifier(CostClassifier):
+    """Two classes: the exact cheapest threshold on out-of-fold scores, which need not be calibrated.
+
+    Parameters
+    ----------
+    estimator : classifier
+        Its scores are the positive class's `predict_proba`, or else its `decision_function`.
+        A `FrozenEstimator` is tuned on all the rows given, which it should not have been trained on.
+    costs : CostMatrix, optional
+        2 x 2, with a positive class. By default, 0-1 costs with `classes_[1]` as positive.
+    cv : int or splitter
+        The folds. Pass `groups` to `fit` for a splitter that needs them.
+    drop_amounts : bool
+        Keep the amounts' columns of X from the inner model.
+    n_jobs : int, optional
+        Folds to fit at once.
+
+    Attributes
+    ----------
+    estimator_ : the model, fitted on all rows
+    best_threshold_ : float, from which the positive action is taken
+    best_cost_ : float, the mean cost of that threshold on the out-of-fold scores
+    classes_ : array of shape (2,)
+    costs_ : CostMatrix
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        costs: CostMatrix | None = None,
+        *,
+        cv: Any = 5,
+        drop_amounts: bool = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.costs = costs
+        self.cv = cv
+        self.drop_amounts = drop_amounts
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
+        """Fit on X, of shape (n, d), and y, of shape (n,). Other parameters go to the inner model."""
+        training = self._start_fit(X, y, sample_weight)
+        if len(self.classes_) != 2:
+            raise LeastCostError(
+                f"Only binary classification is supported. y has {len(self.classes_)} classes; "
+                "for more than two, use MinimumCostClassifier."
+            )
+        column, action = positive_cell(self.costs_, type(self).__name__)
+        self._positive = self.costs_.classes[column]
+        self._answers = label_array(self.costs_.actions)[[1 - action, action]]
+        if isinstance(last_step(self.estimator), FrozenEstimator):
+            self.estimator_ = fit_model(clone(self.estimator), training.X, training.y, {})
+            rows, scores = np.arange(len(training.y)), _scores(self.estimator_, training.X, self._positive)
+        else:
+            rows, scores = self._fit_folds(training, params)
+        best = best_threshold(
+            training.y[rows],
+            scores,
+            self.costs_,
+            amounts=None if training.amounts is None else take_rows(training.amounts, rows),
+            sample_weight=None if training.weights is None else training.weights[rows],
+        )
+        # Acting on everybody must hold for new rows too, even those that score below all of these.
+        self.best_threshold_ = -np.inf if best.threshold == scores.min() else best.threshold
+        self.best_cost_ = best.cost
+        return self
+
+    def _fit_folds(self, training: Training, params: dict[str, Any]) -> tuple[Indices, Doubles]:
+        """Sets `estimator_`, and returns the held-out rows with their scores."""
+        self._require_features()
+        if routing_enabled():
+            weighted = params if training.weights is None else {**params, "sample_weight": training.weights}
+            routed = process_routing(self, "fit", **weighted)
+            split_params, params = routed["splitter"]["split"], routed["estimator"]["fit"]
+        else:
+            split_params = {"groups": params.pop("groups", None)}
+            params = with_weights(self.estimator, training.weights, params)
+        self.estimator_ = fit_model(clone(self.estimator), training.X, training.y, params)
+        splits = check_cv(self.cv, training.y, classifier=True).split(training.X, training.y, **split_params)
+        # A model that has seen one class has no scores to offer.
+        folds = [(train, test) for train, test in splits if len(np.unique(training.y[train])) == 2]
+        if not folds:
+            raise LeastCostError("no fold has both classes to train on; use stratified folds, or more rows.")
+        scores = Parallel(n_jobs=self.n_jobs)(
+            delayed(_fold_scores)(clone(self.estimator), training, params, fold, self._positive)
+            for fold in folds
+        )
+        return np.concatenate([test for _, test in folds]), np.concatenate(scores)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The positive action where the score reaches `best_threshold_`, else the other; shape (n,)."""
+        features = self._features(X)
+        scores = _scores(self.estimator_, features, self._positive)
+        if np.isnan(scores).any():
+            raise _faults.score(int(np.isnan(scores).argmax()), np.nan)
+        return self._answers[(scores >= self.best_threshold_).astype(np.intp)]
+
+    @available_if(inner_has("predict_proba"))  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Any:
+        """The model's own probabilities, which the threshold does not change, of shape (n, 2)."""
+        features = self._features(X)
+        return self.estimator_.predict_proba(features)
+
+    @available_if(inner_has("decision_function"))  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Any) -> Any:
+        """The model's own scores for `classes_[1]`, of shape (n,)."""
+        features = self._features(X)
+        return self.estimator_.decision_function(features)
+
+    def get_metadata_routing(self) -> Any:
+        """The routing of `fit`'s metadata to the inner model and to the folds."""
+        return route_to_splitter(super().get_metadata_routing(), self.cv)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+
+def _scores(model: Any, X: Any, positive: Label) -> Doubles:
+    column = model.classes_.tolist().index(positive)
+    if hasattr(model, "predict_proba"):
+        return np.asarray(model.predict_proba(X), dtype=np.float64)[:, column]
+    return np.asarray(model.decision_function(X), dtype=np.float64) * (1 if column else -1)
+
+
+def _fold_scores(
+    model: Any, training: Training, params: dict[str, Any], fold: tuple[Indices, Indices], positive: Label
+) -> Doubles:
+    train, test = fold
+    model = fit_model(
+        model, take_rows(training.X, train), training.y[train], take_params(params, train, len(training.y))
+    )
+    return _scores(model, take_rows(training.X, test), positive)

@@ -1,0 +1,72 @@
+"""Training with each row weighted by the cost of a mistake on it."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+from sklearn.utils.metaestimators import available_if
+
+from .._matrix import CostMatrix
+from .._weights import example_weights
+from ._base import CostClassifier, inner_has
+from ._inner import fit_model, with_weights
+
+
+class CostWeightedClassifier(CostClassifier):
+    """Trains a model with `example_weights`, so that its own predictions are the cheap ones.
+
+    Parameters
+    ----------
+    estimator : classifier
+        It must take `sample_weight`, or be a Pipeline whose last step does.
+    costs : CostMatrix, optional
+        One action for each class. By default, 0-1 costs.
+    drop_amounts : bool
+        Keep the amounts' columns of X from the inner model. `predict` then does not need them.
+
+    Attributes
+    ----------
+    estimator_ : the fitted model
+    classes_ : array of shape (k,)
+    costs_ : CostMatrix
+    """
+
+    def __init__(
+        self, estimator: Any, costs: CostMatrix | None = None, *, drop_amounts: bool = False
+    ) -> None:
+        self.estimator = estimator
+        self.costs = costs
+        self.drop_amounts = drop_amounts
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
+        """Fit on X, of shape (n, d), and y, of shape (n,), with cost weights times `sample_weight`."""
+        self._require_training(on_subsets=False)
+        training, model = self._start_fit(X, y, sample_weight), clone(self.estimator)
+        self._answers = self._answers_for(self.classes_)
+        weights = example_weights(
+            training.y, self.costs_, amounts=training.amounts, sample_weight=training.weights
+        )
+        self.estimator_ = fit_model(
+            model, training.X, training.y, with_weights(model, weights, self._routed(params))
+        )
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The right action for the class that the model predicts, of shape (n,)."""
+        features = self._features(X)
+        return self._answers[np.searchsorted(self.classes_, self.estimator_.predict(features))]
+
+    @available_if(inner_has("predict_proba"))  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Any:
+        """Probabilities tilted by the weights, not true ones, of shape (n, k). See `leastcost.unweight`."""
+        features = self._features(X)
+        return self.estimator_.predict_proba(features)
+
+    @available_if(inner_has("decision_function"))  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Any) -> Any:
+        """The weighted model's scores."""
+        features = self._features(X)
+        return self.estimator_.decision_function(features)
