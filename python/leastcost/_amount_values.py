@@ -13,11 +13,8 @@ from ._errors import LeastCostError, listed
 AmountValues: TypeAlias = list[Doubles | float]
 
 
-def amount_values(names: Sequence[str], amounts: Any, rows: int | None) -> AmountValues:
-    """A column or a number for each name. If `rows` is None, the first column sets it.
-
-    Their values are checked later, row by row.
-    """
+def amount_source(names: Sequence[str], amounts: Any) -> list[Any]:
+    """Whatever `amounts` holds under each name."""
     if not names:
         return []
     if amounts is None:
@@ -25,23 +22,31 @@ def amount_values(names: Sequence[str], amounts: Any, rows: int | None) -> Amoun
             f"these costs depend on the amounts {listed(names)}. "
             f"Pass amounts={{{names[0]!r}: values}}, or a frame with those columns."
         )
-    available = column_names(amounts)
-    if available is None:
-        if not hasattr(type(amounts), "keys"):
-            raise TypeError(
-                f"amounts must be a dict, a frame or a structured array, not {type(amounts).__name__}. "
-                f"Pass amounts={{{names[0]!r}: values}}."
-            )
+    if hasattr(type(amounts), "keys"):
         available = amounts.keys()
-    values: AmountValues = []
+    elif (available := column_names(amounts)) is None:
+        raise TypeError(
+            f"amounts must be a dict, a frame or a structured array, not {type(amounts).__name__}. "
+            f"Pass amounts={{{names[0]!r}: values}}."
+        )
     for name in names:
         if name not in available:
             raise LeastCostError(
                 f"the amount {name!r} is missing from {listed(list(available))}. "
                 "Pass a mapping or a frame that has a column of that name."
             )
+    return [amounts[name] for name in names]
+
+
+def amount_values(names: Sequence[str], amounts: Any, rows: int | None) -> AmountValues:
+    """A column or a number for each name. If `rows` is None, the first column sets it.
+
+    Their values are checked later, row by row.
+    """
+    values: AmountValues = []
+    for name, source in zip(names, amount_source(names, amounts), strict=True):
         what = f"the amount {name!r}"
-        array = as_floats(amounts[name], what)
+        array = as_floats(source, what)
         if array.ndim == 0:
             values.append(float(array))
         else:

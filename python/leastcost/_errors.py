@@ -22,9 +22,10 @@ class LeastCostError(ValueError):
 class RowError(LeastCostError):
     """A refusal that is due to one row."""
 
-    def __init__(self, message: str, row: int) -> None:
+    # Polars raises an error anew from its message alone, which leaves `row` as None.
+    def __init__(self, message: str, row: Any = None) -> None:
         super().__init__(message)
-        self.row = row
+        self.row: int = row
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (str(self), self.row), self.__dict__

@@ -97,7 +97,7 @@ def _starts_with_labels(columns: list[tuple[Any, list[Any]]], index: list[Any]) 
         return False
     if _is_unnamed(name) or any(isinstance(cell, str) and _as_number(cell) is None for cell in cells):
         return True
-    return isinstance(_key(name), str) and _same_labels(cells, others)
+    return _as_number(name) is None and _same_labels(cells, others)
 
 
 def _check_numbers_are_labels(frame: Any, index: list[Any], names: list[Any]) -> None:

@@ -76,11 +76,9 @@ class CostMatrix:
 
     @classmethod
     def _of(cls, cells: Cells, classes: Labels, actions: Labels, positive: Label | None) -> CostMatrix:
-        if set(actions) == set(classes):
-            if actions != classes:
-                order = positions(classes, actions, "classes", "actions")
-                cells = cells.map(lambda table: table[order])
-            actions = classes
+        if actions != classes and set(actions) == set(classes):
+            order = positions(classes, actions, "classes", "actions")
+            cells, actions = cells.map(lambda table: table[order]), tuple(actions[at] for at in order)
         costs = object.__new__(cls)
         costs._cells, costs._classes, costs._actions, costs._positive = cells, classes, actions, positive
         return costs

@@ -1,0 +1,195 @@
+"""Pictures of costs and decisions. Each function draws on `ax`, or on a new figure, and returns the axes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+
+from . import _leastcost
+from ._arrays import Doubles, double_column
+from ._cells import Cells
+from ._encode import encode
+from ._errors import LeastCostError
+from ._evaluate import best_threshold, cost_curve, sensitivity
+from ._labels import Label, position
+from ._matrix import CostMatrix, require_matrix
+from ._outcomes import Outcomes, score_column
+from ._policy import Policy
+from ._roles import positive_cell
+
+__all__ = ["cost_by_threshold", "cost_curves", "decision_regions", "regret_by_cost"]
+
+# Labels are the user's text: "$5 to $10" is not mathematics.
+_PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
+_TRIANGLE = np.array([[0.0, 0.0], [1.0, 0.0], [0.5, np.sqrt(0.75)]])
+
+
+def _axes(ax: Axes | None) -> Axes:
+    if ax is not None:
+        return ax
+    import matplotlib.pyplot as plt
+
+    return plt.subplots(layout="constrained")[1]
+
+
+def _legend(ax: Axes, entries: Sequence[tuple[Artist, object]], **options: Any) -> None:
+    # The texts are set afterwards, because matplotlib drops labels that start with an underscore.
+    legend = ax.legend([artist for artist, _ in entries], ["label"] * len(entries), **options)
+    for text, (_, label) in zip(legend.get_texts(), entries, strict=True):
+        text.set(text=str(label), **_PLAIN)
+
+
+def cost_by_threshold(
+    y_true: Any,
+    scores: Any,
+    costs: CostMatrix,
+    *,
+    amounts: Any = None,
+    sample_weight: Any = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The mean cost of every threshold, with the best one marked.
+
+    Elkan's p* is marked too, if the scores are probabilities and the costs have no amounts.
+    """
+    best = best_threshold(y_true, scores, costs, amounts=amounts, sample_weight=sample_weight)
+    outcomes = Outcomes(encode, y_true, costs, amounts, sample_weight)
+    column, (_, action) = score_column(scores, outcomes.rows), positive_cell(costs, "a threshold")
+    thresholds, totals, weight = _leastcost.threshold_curve(outcomes.for_core(), column, action)
+    # "Nobody" is drawn just beyond the highest score.
+    thresholds[-1] = thresholds[-2] + 0.02 * ((thresholds[-2] - thresholds[0]) or 1.0)
+    ax = _axes(ax)
+    ax.step(thresholds, totals / weight, where="pre")
+    (marker,) = ax.plot(min(best.threshold, thresholds[-1]), best.cost, "o", color="C3")
+    name = "nobody" if best.threshold == np.inf else f"{best.threshold:.3g}"
+    entries: list[tuple[Artist, object]] = [(marker, f"best: {name}, costing {best.cost:.3g}")]
+    if not costs.amounts and 0 <= column.min() <= column.max() <= 1 and (elkan := costs.threshold()) <= 1:
+        entries.append((ax.axvline(elkan, color="0.4", linestyle="--"), f"p* = {elkan:.3g}"))
+    ax.set_xlabel(f"threshold on the score of {costs.positive}", **_PLAIN)
+    ax.set_ylabel("mean cost")
+    _legend(ax, entries)
+    return ax
+
+
+def cost_curves(
+    y_true: Any,
+    scores: Mapping[str, Any] | Any,
+    *,
+    positive: Label,
+    sample_weight: Any = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Drummond and Holte's cost curves. `scores` maps each model's name to its scores, or is one column."""
+    named = scores if isinstance(scores, Mapping) or hasattr(scores, "columns") else {"model": scores}
+    names = list(getattr(named, "columns", named))
+    curves = [
+        cost_curve(y_true, named[name], positive=positive, sample_weight=sample_weight) for name in names
+    ]
+    ax = _axes(ax)
+    entries: list[tuple[Artist, object]] = [
+        (ax.plot(curve.probability_cost, curve.expected_cost)[0], f"{name} (area {curve.area:.3f})")
+        for name, curve in zip(names, curves, strict=True)
+    ]
+    entries.append((ax.plot([0, 0.5, 1], [0, 0.5, 0], color="0.6", linestyle=":")[0], "no model"))
+    ax.set_xlabel(f"share of the cost at stake that is on {positive}", **_PLAIN)
+    ax.set(ylabel="normalised expected cost", xlim=(0, 1), ylim=(0, 0.55))
+    _legend(ax, entries, loc="upper right", fontsize="small")
+    return ax
+
+
+def decision_regions(costs: CostMatrix, *, amounts: Any = None, ax: Axes | None = None) -> Axes:
+    """Where each action is the cheapest: along a line for two classes, on a triangle for three.
+
+    `amounts` gives one number for each amount.
+    """
+    count = len(require_matrix(costs).classes)
+    if count > 3:
+        raise LeastCostError(f"decision regions can be drawn for 2 or 3 classes, but the costs have {count}.")
+    policy = Policy(costs, classes=costs.classes)
+    values = np.vstack([policy.expected_costs([certain], amounts=amounts) for certain in np.eye(count)]).T
+    ax = _axes(ax)
+    (_draw_line if count == 2 else _draw_triangle)(ax, costs, values)
+    return ax
+
+
+def _region(values: Doubles, action: int) -> Doubles:
+    """The corners, as posteriors, of the convex region in which `action` is the cheapest."""
+    corners = np.eye(values.shape[1])
+    for rival in values:
+        lead, kept = corners @ (rival - values[action]), []
+        for here, there in zip(range(len(lead)), np.roll(range(len(lead)), -1), strict=True):
+            if lead[here] >= 0:
+                kept.append(corners[here])
+            if np.sign(lead[here]) * np.sign(lead[there]) < 0:
+                share = lead[here] / (lead[here] - lead[there])
+                kept.append(corners[here] + share * (corners[there] - corners[here]))
+        corners = np.reshape(kept, (-1, values.shape[1]))
+    return corners
+
+
+def _draw_line(ax: Axes, costs: CostMatrix, values: Doubles) -> None:
+    column = 1 if costs.positive is None else costs.classes.index(costs.positive)
+    entries: list[tuple[Artist, object]] = []
+    for action, label in enumerate(costs.actions):
+        entries.append((ax.plot([0, 1], values[action, [1 - column, column]], color=f"C{action}")[0], label))
+        if len(span := _region(values, action)[:, column]):
+            ax.axvspan(span.min(), span.max(), color=f"C{action}", alpha=0.15, linewidth=0)
+    ax.set_xlabel(f"probability of {costs.classes[column]}", **_PLAIN)
+    ax.set(ylabel="expected cost", xlim=(0, 1))
+    _legend(ax, entries, title="action")
+
+
+def _draw_triangle(ax: Axes, costs: CostMatrix, values: Doubles) -> None:
+    entries: list[tuple[Artist, object]] = []
+    for action, label in enumerate(costs.actions):
+        if len(corners := _region(values, action)) >= 3:
+            entries.append(
+                (ax.fill(*(corners @ _TRIANGLE).T, color=f"C{action}", alpha=0.6, linewidth=0)[0], label)
+            )
+    for (x, y), label in zip(_TRIANGLE, costs.classes, strict=True):
+        ax.text(x, y + (0.04 if y else -0.05), f"surely {label}", ha="center", va="center", **_PLAIN)
+    ax.set(aspect="equal", xlim=(-0.15, 1.15), ylim=(-0.1, 0.96))
+    ax.set_axis_off()
+    _legend(ax, entries, title="action", loc="upper right")
+
+
+def regret_by_cost(
+    posteriors: Any,
+    costs: CostMatrix,
+    *,
+    action: Label,
+    true_class: Label,
+    values: Iterable[float],
+    amounts: Any = None,
+    classes: Iterable[Label] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """What deciding by `costs` loses per row, if `action` on `true_class` really costs each of `values`."""
+    cell = (
+        position(action, require_matrix(costs).actions, "action", "actions"),
+        position(true_class, costs.classes, "true_class", "classes"),
+    )
+    guesses, classes = (
+        np.sort(double_column(list(values), "values")),
+        None if classes is None else list(classes),
+    )
+    others = np.ones(costs._cells.shape)
+    others[cell] = 0
+    rest, regrets = costs._cells.map(lambda table: table * others), []
+    for value in guesses:
+        alternative = costs._with_cells(
+            Cells(rest.constant + value * (1 - others), rest.factors, rest.signed)
+        )
+        regrets.append(sensitivity(posteriors, costs, alternative, amounts=amounts, classes=classes).regret)
+    ax = _axes(ax)
+    ax.plot(guesses, regrets)
+    if not any(table[cell] for table in costs._cells.factors.values()):
+        assumed = float(costs._cells.constant[cell])
+        _legend(ax, [(ax.axvline(assumed, color="0.4", linestyle="--"), f"assumed: {assumed:g}")])
+    ax.set_xlabel(f"true cost of action {action} on class {true_class}", **_PLAIN)
+    ax.set_ylabel("mean regret")
+    return ax

@@ -1,0 +1,160 @@
+"""Polars and Dask give the results of the single call."""
+
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from distributed import Client, LocalCluster
+
+import cases
+import leastcost as lc
+import leastcost.dask
+import leastcost.polars
+
+N = 1000
+RNG = np.random.default_rng(0)
+ROWS, LOSS = cases.flat(RNG, N, 2), RNG.lognormal(0, 3, N)
+COSTS = lc.CostMatrix.binary(fp=1, fn=lc.Amount("loss"), negative="good", positive="bad").with_action(
+    "review", 0.3
+)
+POLICY = lc.Policy(COSTS, classes=["bad", "good"])
+EXPECTED = POLICY.decide(ROWS, amounts={"loss": LOSS})
+TABLE = pd.DataFrame({"bad": ROWS[:, 0], "good": ROWS[:, 1], "loss": LOSS})
+CHUNKS = [(N,), (1, 0, 332, 667), (100,) * 10]
+
+
+@pytest.mark.parametrize("engine", ["in-memory", "streaming"])
+def test_polars_queries(engine, tmp_path):
+    pl.DataFrame(TABLE.to_dict("list")).write_parquet(tmp_path / "rows.parquet", row_group_size=64)
+    query, decision = (
+        pl.scan_parquet(tmp_path / "rows.parquet"),
+        leastcost.polars.decide(POLICY, ["bad", "good"]),
+    )
+    assert query.select(decision).collect_schema() == {"decision": pl.String}
+    assert query.with_columns(decision).collect(engine=engine)["decision"].to_list() == EXPECTED.tolist()
+    assert query.filter(decision == "review").collect(engine=engine).height == (EXPECTED == "review").sum()
+    assert query.head(0).select(decision).collect(engine=engine).height == 0
+    alone = leastcost.polars.decide(lc.Policy(COSTS), 1 - pl.col("good"))
+    assert query.select(alone).collect(engine=engine)["decision"].to_list() == EXPECTED.tolist()
+
+
+@pytest.mark.parametrize("engine", ["in-memory", "streaming"])
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"loss": [1, None]}, "'loss' has nulls"),
+        ({"good": [None, 0.5]}, "'good' has nulls"),
+        ({"bad": [0.5, -3]}, "logits"),
+    ],
+)
+def test_polars_refusals(engine, change, message):
+    frame = pl.LazyFrame({"bad": [0.5, 0.5], "good": [0.5, 0.5], "loss": [1, 2]} | change)
+    with pytest.raises(lc.LeastCostError, match=message):
+        frame.select(leastcost.polars.decide(POLICY, ["bad", "good"])).collect(engine=engine)
+
+
+def test_polars_columns_named_in_another_order_are_refused():
+    with pytest.raises(lc.LeastCostError, match="by position"):
+        leastcost.polars.decide(POLICY, ["good", "bad"])
+
+
+@pytest.fixture(scope="module")
+def _cluster():
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+    }
+    with LocalCluster(processes=True, **options) as cluster, Client(cluster):
+        yield
+
+
+on_cluster = pytest.mark.usefixtures("_cluster")
+
+
+def frame_in(chunks, table=TABLE):
+    """Each partition's index starts from 0, as after read_csv."""
+    edges = np.cumsum([0, *chunks])
+    return dd.from_map(
+        lambda at: table.iloc[edges[at] : edges[at + 1]].reset_index(drop=True),
+        range(len(chunks)),
+        meta=table.iloc[:0],
+    )
+
+
+@on_cluster
+@pytest.mark.parametrize("chunks", CHUNKS)
+def test_dask_decisions(chunks):
+    rows, frame = da.from_array(ROWS, (chunks, 1)), frame_in(chunks)
+    for amounts in ({"loss": da.from_array(LOSS, 77)}, TABLE, frame, frame_in((500, 0, 500))):
+        np.testing.assert_array_equal(
+            leastcost.dask.decide(POLICY, rows, amounts=amounts).compute(), EXPECTED, strict=True
+        )
+        assert (
+            leastcost.dask.decide(POLICY, frame[["good", "bad"]], amounts=amounts).compute().tolist()
+            == EXPECTED.tolist()
+        )
+    assigned = frame.assign(decision=leastcost.dask.decide(POLICY, frame[["bad", "good"]], amounts=frame))
+    assert assigned.compute()["decision"].tolist() == EXPECTED.tolist()
+    assert (
+        leastcost.dask.decide(POLICY, rows, amounts={"loss": 2}).compute()
+        == POLICY.decide(ROWS, amounts={"loss": 2})
+    ).all()
+
+
+@on_cluster
+def test_dask_decisions_on_parquet_files(tmp_path):
+    dd.from_pandas(TABLE.assign(**{f"other{at}": 0.0 for at in range(20)}), npartitions=8).to_parquet(
+        tmp_path
+    )
+    frame = dd.read_parquet(tmp_path)
+    assert (
+        leastcost.dask.decide(POLICY, frame[["bad", "good"]], amounts=frame).compute().tolist()
+        == EXPECTED.tolist()
+    )
+
+
+@on_cluster
+@pytest.mark.parametrize("chunks", CHUNKS)
+def test_dask_totals_and_samples(chunks):
+    y, weights = np.where(ROWS[:, 0] > 0.6, "bad", "good"), ROWS[:, 1]
+    frame = frame_in(chunks, TABLE.assign(y=y))
+    total = leastcost.dask.total_cost(
+        frame["y"], da.from_array(EXPECTED, 123), COSTS, amounts=frame, sample_weight=weights
+    )
+    assert total.compute() == lc.total_cost(y, EXPECTED, COSTS, amounts=TABLE, sample_weight=weights)
+    for lazy in (da.from_array(weights, (chunks,)), frame["good"]):
+        np.testing.assert_array_equal(
+            leastcost.dask.resample(lazy, rng=3).compute(), lc.resample(weights, rng=3)
+        )
+    options = {"max_weight": 2, "start": 9}
+    sample = leastcost.dask.resample(frame["good"], rng=np.random.default_rng(1), **options)
+    np.testing.assert_array_equal(
+        sample.compute(), lc.resample(weights, rng=np.random.default_rng(1), **options)
+    )
+
+
+@on_cluster
+@pytest.mark.parametrize("chunks", CHUNKS[1:])
+def test_dask_reports_a_bad_row_by_its_place_in_the_whole(chunks):
+    table = TABLE.copy()
+    table.loc[777, "bad"] = -5
+    frame, rows = frame_in(chunks, table), da.from_array(table[["bad", "good"]].to_numpy(), (chunks, 2))
+    for call in (
+        lambda: leastcost.dask.decide(POLICY, rows, amounts=frame),
+        lambda: leastcost.dask.decide(POLICY, frame[["bad", "good"]], amounts=frame),
+        lambda: leastcost.dask.total_cost(["bad"] * N, EXPECTED, COSTS, amounts={"loss": rows[:, 0]}),
+        lambda: leastcost.dask.total_cost(
+            da.from_array(np.full(N, "bad"), 90), EXPECTED, COSTS, amounts={"loss": rows[:, 0]}
+        ),
+        lambda: leastcost.dask.resample(frame["bad"]),
+        lambda: leastcost.dask.resample(frame["bad"], max_weight=1),
+    ):
+        with pytest.raises(lc.LeastCostError, match="row 777 ") as caught:
+            call().compute()
+        assert caught.value.row == 777
+    with pytest.raises(lc.LeastCostError, match="'loss' has length 999"):
+        leastcost.dask.decide(POLICY, rows, amounts={"loss": LOSS[1:]})

@@ -1,0 +1,225 @@
+"""Behaviour inside someone else's process."""
+
+import multiprocessing
+import os
+import subprocess
+import sys
+import textwrap
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import joblib
+import numpy as np
+import pytest
+
+import cases
+import leastcost as lc
+from twins import machine, outcome
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses fork, /proc or CPU affinity")
+RNG = np.random.default_rng(0)
+POLICY, ROWS = lc.Policy(cases.matrix(cases.random_costs(RNG, 10))), cases.flat(RNG, 400_000, 10)
+PRELUDE = """
+import os, sys, time
+import numpy as np
+import leastcost as lc
+def status(field):
+    return int(open("/proc/self/status").read().split(field + ":")[1].split()[0])
+"""
+
+
+def run(code, prelude=PRELUDE, **variables):
+    inherited = {
+        name: value for name, value in os.environ.items() if not name.startswith(("LEASTCOST_", "OMP_"))
+    }
+    command = [sys.executable, "-c", prelude + textwrap.dedent(code)]
+    done = subprocess.run(
+        command, env=inherited | variables, capture_output=True, text=True, timeout=120, check=False
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.split()
+
+
+@linux_only
+def test_large_calls_work_in_a_forked_child_and_grandchild():
+    code = """
+    lc.set_num_threads(4)
+    policy, rows = lc.Policy(lc.CostMatrix.binary(fp=1, fn=9)), np.linspace(0, 1, 4_000_001)
+    for generation in range(3):
+        print(policy.argmin(rows).sum(), flush=True)
+        if generation < 2 and (child := os.fork()):
+            sys.exit(os.waitpid(child, 0)[1] != 0)
+    """
+    assert run(code) == ["3600001"] * 3
+
+
+def test_spawned_processes_and_joblib():
+    parts, expected = np.array_split(ROWS, 2), POLICY.decide(ROWS)
+    with multiprocessing.get_context("spawn").Pool(2) as pool:
+        np.testing.assert_array_equal(np.concatenate(pool.map(POLICY.decide, parts)), expected)
+        with pytest.raises(lc.PosteriorError, match="row 0"):
+            pool.apply(POLICY.decide_one, [[0] * 10])
+    found = joblib.Parallel(n_jobs=2)(joblib.delayed(POLICY.decide)(part) for part in parts)
+    np.testing.assert_array_equal(np.concatenate(found), expected)
+
+
+def test_eight_threads_share_a_policy():
+    def work(offset):
+        return POLICY.decide(ROWS[offset:]).tolist()[::97], [
+            POLICY.decide_one(row) for row in ROWS[offset::500]
+        ]
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(work, range(16))) == [work(offset) for offset in range(16)]
+
+
+@pytest.mark.parametrize("k", [2, 3, 20, 100])
+def test_input_overwritten_during_a_call_gives_no_position_out_of_range(k):
+    rng = np.random.default_rng(k)
+    policy, rows = lc.Policy(cases.matrix(cases.random_costs(rng, k))), cases.peaked(rng, 2_000_000 // k, k)
+    clean, stop = rows.copy(), threading.Event()
+
+    def overwrite():
+        while not stop.is_set():
+            rows[:] = clean[::-1]
+            rows[rng.integers(len(rows))] = rng.choice([np.nan, -1, 1e300])
+            rows[:] = clean
+
+    writer = threading.Thread(target=overwrite)
+    writer.start()
+    try:
+        with machine(threads=2):
+            results = [(outcome(policy.argmin, rows)[0], k) for _ in range(15)]
+            for method in ("rejection", "systematic", "multinomial"):
+                results += [
+                    (outcome(lc.resample, rows.ravel(), method=method)[0], rows.size) for _ in range(3)
+                ]
+    finally:
+        stop.set()
+        writer.join()
+    for found, end in results:
+        assert isinstance(found, tuple) or 0 <= found.min(initial=0) <= found.max(initial=0) < end
+
+
+@linux_only
+def test_importing_starts_no_threads_and_loads_nothing_optional():
+    code = """
+    import os, sys, numpy
+    threads, modules = len(os.listdir("/proc/self/task")), set(sys.modules)
+    import leastcost.reference
+    leastcost.decide(numpy.full(4_000_000, 0.5), leastcost.CostMatrix.binary(fp=1, fn=2))
+    __import__("time").sleep(0.2)
+    print(len(os.listdir("/proc/self/task")) - threads)
+    print(*{name.split(".")[0] for name in set(sys.modules) - modules} - sys.stdlib_module_names - {"numpy"})
+    """
+    assert run(code, prelude="") == ["0", "leastcost"]
+
+
+def test_the_reference_works_without_the_extension():
+    code = """
+    import importlib.util, sys, types
+    package = types.ModuleType("leastcost")
+    package.__path__ = importlib.util.find_spec("leastcost").submodule_search_locations
+    sys.modules.update({"leastcost": package, "leastcost._leastcost": None})
+    from leastcost import reference
+    from leastcost._matrix import CostMatrix
+    costs = CostMatrix.binary(fp=1, fn=2)
+    print(reference.decide([0.4], costs)[0], reference.total_cost([1], [0], costs), len(reference.rebalance([0, 0, 1], costs).indices))
+    """
+    assert run(code, prelude="") == ["1", "2.0", "2"]
+
+
+@linux_only
+def test_where_the_number_of_threads_comes_from():
+    show = "print(lc.get_num_threads())"
+    assert run(show, LEASTCOST_NUM_THREADS="5", OMP_NUM_THREADS="3") == ["5"]
+    assert run(show, OMP_NUM_THREADS="3,2") == ["3"]
+    assert run(f"os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); {show}") == ["1"]
+
+
+@pytest.mark.parametrize("imports", ["threadpoolctl, leastcost", "leastcost, threadpoolctl"])
+def test_threadpoolctl_limits_apply_in_either_import_order(imports):
+    code = f"""
+    import {imports}
+    with threadpoolctl.threadpool_limits(1):
+        print(leastcost.get_num_threads())
+    print(leastcost.get_num_threads())
+    """
+    assert run(code, prelude="", LEASTCOST_NUM_THREADS="4") == ["1", "4"]
+
+
+def test_the_fallback_can_be_forced_and_a_misspelt_setting_warns():
+    assert " simd: scalar " in " ".join(run("lc.show_config()", LEASTCOST_SIMD="scalar"))
+    code = """
+    import warnings
+    with warnings.catch_warnings(record=True) as caught:
+        import leastcost
+    print(caught[0].message)
+    """
+    assert run(code, prelude="", LEASTCOST_SIMD="scaler")[:3] == ["LEASTCOST_SIMD='scaler'", "is", "ignored;"]
+
+
+@linux_only
+@pytest.mark.parametrize("threads", ["1", "2"])
+def test_ctrl_c_ends_a_long_call_and_the_policy_still_works(threads):
+    # The call would take many seconds. What it had left undone shows that it was cut short.
+    code = """
+    import signal, threading
+    rng = np.random.default_rng(0)
+    policy = lc.Policy(lc.CostMatrix(rng.random((16_000, 64)), rows="predicted", check="ignore"))
+    rows, out = np.tile(rng.dirichlet(np.ones(64), 100).astype("f4"), (10_000, 1)), np.full(1_000_000, -1)
+    def interrupt():
+        while out[0] < 0:
+            time.sleep(0.001)
+        os.kill(os.getpid(), signal.SIGINT)
+    threading.Thread(target=interrupt).start()
+    try:
+        policy.argmin(rows, out=out)
+    except KeyboardInterrupt:
+        print((out < 0).mean() > 0.8, (policy.argmin(rows[:16]) == out[:16]).all())
+    """
+    assert run(code, LEASTCOST_NUM_THREADS=threads) == ["True", "True"]
+
+
+@linux_only
+def test_a_million_calls_leak_nothing():
+    code = """
+    policy = lc.Policy(lc.CostMatrix.binary(fp=1, fn=lc.Amount("x"), negative="no", positive="yes"))
+    good, bad, amounts = np.array([0.5, 0.5]), np.array([2.0, -1.0]), {"x": 2.5}
+    def calls(rounds):
+        for _ in range(rounds):
+            for _ in range(4):
+                policy.decide_one(good, amounts), policy.decide_one([0.5, 0.5], amounts)
+            for row, given in ((bad, amounts), (good, None)):
+                try:
+                    policy.decide_one(row, given)
+                except lc.LeastCostError:
+                    pass
+    def counts():
+        return [sys.getrefcount(each) for each in (policy, good, bad, amounts, amounts["x"], policy.costs.actions[1])]
+    calls(1000)
+    memory, references = status("VmRSS"), counts()
+    calls(100_000)
+    print(status("VmRSS") - memory, counts() == references)
+    """
+    kilobytes, same_references = run(code)
+    assert (int(kilobytes) < 500, same_references) == (True, "True")
+
+
+@linux_only
+@pytest.mark.parametrize(("k", "order"), [(2, "C"), (10, "F"), (300, "C")])
+def test_memory_mapped_files_need_no_memory_of_their_size(tmp_path, k, order):
+    # A limit on private memory leaves files out, and makes any copy of the 128 MB fail.
+    code = f"""
+    import resource
+    k = {k}
+    rows = np.memmap({str(tmp_path / "rows")!r}, "f4", "w+", shape=(32_000_000 // k, k), order={order!r})
+    rows[:] = np.arange(1, k + 1) / (k * (k + 1) / 2)
+    rows = np.memmap(rows.filename, "f4", "r", shape=rows.shape, order={order!r})
+    out = np.memmap({str(tmp_path / "out")!r}, "i2", "w+", shape=len(rows))
+    policy = lc.Policy(lc.CostMatrix((1 - np.eye(k)) * (1 + np.random.default_rng(0).random((k, k)) / 1e6), rows="actual"))
+    resource.setrlimit(resource.RLIMIT_DATA, (1024 * status("VmData") + 16_000_000, -1))
+    policy.argmin(rows, out=out)
+    print(out.min(), out.max())
+    """
+    assert run(code, LEASTCOST_NUM_THREADS="2") == [str(k - 1)] * 2

@@ -1,0 +1,103 @@
+import json
+import math
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import leastcost as lc
+from cases import matrix
+
+FIXTURES = Path(__file__).parent / "fixtures"
+COSTS = lc.CostMatrix.from_benefits(
+    [[20, -20], [-lc.Amount("principal"), 0.02 * lc.Amount("principal") + lc.Amount("fee", signed=True)]],
+    rows="predicted",
+    classes=["fraud", "legit"],
+    actions=["refuse", "approve"],
+    positive="fraud",
+).with_action(7, 0.1)
+POLICY = lc.Policy(COSTS, classes=["legit", "fraud"], ties="last", tolerance=math.inf)
+
+
+def test_version_1_files_and_pickles_still_open():
+    from_file = lc.Policy.from_json((FIXTURES / "policy-v1.json").read_bytes())
+    from_pickle, costs = pickle.loads((FIXTURES / "policy-and-costs-v1.pickle").read_bytes())
+    assert (from_file, from_pickle, costs) == (POLICY, POLICY, COSTS)
+    rows, amounts = [[99, 1], [1, 99], [70, 30]], {"principal": 100, "fee": -0.5}
+    assert from_file.decide(rows, amounts=amounts).tolist() == ["approve", "refuse", 7]
+
+
+def test_a_change_to_what_is_written_needs_a_new_version():
+    assert POLICY.to_json() == (FIXTURES / "policy-v1.json").read_text()
+
+
+labels = st.text() | st.integers() | st.booleans() | st.floats(allow_nan=False, allow_infinity=False)
+
+
+@given(
+    st.lists(st.floats(-1e300, 1e300), min_size=6, max_size=6),
+    st.lists(labels, min_size=5, max_size=5, unique=True),
+    st.sampled_from([None, "first", "last"]),
+    st.floats(0, allow_nan=False),
+)
+def test_everything_round_trips_exactly(cells, names, ties, tolerance):
+    costs = matrix(np.reshape(cells, (3, 2)), classes=names[:2], actions=names[2:], positive=names[0])
+    policy = lc.Policy(costs, classes=names[1::-1], ties=ties, tolerance=tolerance)
+    for loaded in (lc.Policy.from_json(policy.to_json()), pickle.loads(pickle.dumps(policy))):
+        assert loaded == policy
+        assert loaded.costs.values.tobytes() == costs.values.tobytes()
+        assert [type(name) for name in loaded.costs.classes + loaded.costs.actions] == [
+            type(name) for name in names
+        ]
+
+
+def test_every_truncation_is_refused():
+    text = POLICY.to_json().rstrip()
+    for length in range(len(text)):
+        with pytest.raises(lc.LeastCostError, match="truncated"):
+            lc.Policy.from_json(text[:length])
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"version": 2}, "Upgrade leastcost"),
+        ({"version": "1"}, "whole number"),
+        ({"format": "other"}, "not a policy file"),
+        ({"tollerance": 1}, r"unknown fields \['tollerance'\]"),
+        ({"costs": [[0, 1], [1, 0]]}, "a row for each action"),
+        ({"costs": [[0, math.nan]] * 3}, "NaN"),
+        ({"costs": [[0, True]] * 3}, "a number for each class"),
+        ({"columns": ["legit", "other"]}, "'other', which is not among"),
+        ({"amounts": {"x": {"signed": "no", "factors": [[0, 1]] * 3}}}, "true or false"),
+    ],
+)
+def test_malformed_files_name_the_fault(change, message):
+    with pytest.raises(lc.LeastCostError, match=message):
+        lc.Policy.from_json(json.dumps(json.loads(POLICY.to_json()) | change))
+
+
+junk = st.recursive(
+    st.none() | labels,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=2),
+)
+
+
+@given(st.sampled_from(list(json.loads(POLICY.to_json()))), junk)
+def test_any_other_value_in_a_field_loads_or_is_refused_cleanly(field, value):
+    try:
+        loaded = lc.Policy.from_json(json.dumps(json.loads(POLICY.to_json()) | {field: value}))
+    except lc.LeastCostError as error:
+        message = str(error)
+    else:
+        message = "policy file" if lc.Policy.from_json(loaded.to_json()) == loaded else "it changed on saving"
+    assert "policy file" in message
+
+
+@pytest.mark.parametrize("text", ["[" * 100_000, '{"ties": 1, "ties": 2}', b"\xff\xfe\xfd", "policy.json"])
+def test_other_text_is_refused(text):
+    with pytest.raises(lc.LeastCostError, match="not valid JSON"):
+        lc.Policy.from_json(text)

@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedKFold, cross_val_predict, train_test_split
+
+import leastcost as lc
+from real_data import encoded, load
+
+
+def logistic(**options):
+    return encoded(LogisticRegression(max_iter=2000, **options))
+
+
+def test_least_cost_beats_arg_max_on_held_out_german_credit(data):
+    X, y, costs = load(data, "german_credit.csv")
+    folds, classes = StratifiedKFold(5, shuffle=True, random_state=0), np.unique(y)
+    rows = cross_val_predict(logistic(), X, y, cv=folds, method="predict_proba")
+    assert lc.compare(y, lc.decide(rows, costs, classes=classes), classes[rows.argmax(1)], costs).high < 0
+
+
+def test_least_cost_beats_arg_max_on_the_test_part_of_nsl_kdd(data):
+    X, y, costs = load(data, "nsl_kdd.csv.gz")
+    train = (X["split"] == "train").to_numpy()
+    model = logistic().fit(X[train], y[train])
+    decisions = lc.decide(model.predict_proba(X[~train]), costs, classes=model.classes_)
+    assert lc.compare(y[~train], decisions, model.predict(X[~train]), costs).high < 0
+    totals = {action: lc.total_cost(y[~train], [action] * len(decisions), costs) for action in costs.actions}
+    assert min(totals.values()) == totals["probe"] == 23_077
+
+
+def test_the_mlr_tutorials_costs(data):
+    X, y, costs = load(data, "german_credit.csv")
+    model = logistic(C=1e12).fit(X, y)
+    assert lc.mean_cost(y, model.predict(X), costs) == pytest.approx(0.774, abs=0.01)
+    decisions = lc.decide(model.predict_proba(X), costs, classes=model.classes_)
+    assert lc.mean_cost(y, decisions, costs) == pytest.approx(0.478, abs=0.01)
+
+
+def test_elkans_theorem(data):
+    X, y, costs = load(data, "german_credit.csv")
+    sample = lc.rebalance(y, costs, strategy="over", rng=0)
+    plain, tilted = logistic().fit(X, y), logistic().fit(X.iloc[sample.indices], y[sample.indices])
+    assert (
+        np.mean(tilted.predict(X) == lc.decide(plain.predict_proba(X), costs, classes=plain.classes_)) >= 0.9
+    )
+    restored = lc.unweight(tilted.predict_proba(X), sample.rates, classes=tilted.classes_)
+    assert restored[:, list(tilted.classes_).index("bad")].mean() == pytest.approx(0.30, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("name", "totals"),
+    [
+        ("german_credit.csv", {"good": 1500, "bad": 700, None: 0}),
+        ("bank_marketing.csv.gz", {"no": 59_506.90, "yes": 37_931, None: 4787}),
+        ("taiwan_credit.csv.gz", {"paid": 647_555_760, "default": 670_513_023.10, None: 0}),
+    ],
+)
+def test_the_published_totals_of_constant_and_perfect_policies(data, name, totals):
+    X, y, costs = load(data, name)
+    for action, total in totals.items():
+        decisions = y if action is None else np.full(len(y), action)
+        assert lc.total_cost(y, decisions, costs, amounts=X) == pytest.approx(total, abs=0.005)
+
+
+@pytest.mark.parametrize("name", ["taiwan_credit.csv.gz", "bank_marketing.csv.gz"])
+def test_deciding_row_by_row_beats_the_best_single_threshold(data, name):
+    X, y, costs = load(data, name)
+    X, X_test, y, y_test = train_test_split(X, y, test_size=0.3, stratify=y, random_state=0)
+    model = encoded(HistGradientBoostingClassifier(random_state=0)).fit(X, y)
+    column, rows = list(model.classes_).index(costs.positive), model.predict_proba(X_test)
+    cut = lc.best_threshold(y, model.predict_proba(X)[:, column], costs, amounts=X).threshold
+    single = np.where(rows[:, column] >= cut, *costs.classes[::-1])
+    by_row = lc.decide(rows, costs, classes=model.classes_, amounts=X_test)
+    assert lc.total_cost(y_test, by_row, costs, amounts=X_test) < lc.total_cost(
+        y_test, single, costs, amounts=X_test
+    )
