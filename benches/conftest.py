@@ -6,10 +6,9 @@ from collections import defaultdict
 from typing import Any
 
 import pytest
-from threadpoolctl import threadpool_info
-
 from leastcost import _leastcost
 from race import FLOOR
+from threadpoolctl import threadpool_info
 
 _LINES = pytest.StashKey[list[str]]()
 

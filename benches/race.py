@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -38,13 +37,6 @@ def _calls(race: Race) -> dict[str, Callable[[], Any]]:
     return race.prepare()
 
 
-@contextlib.contextmanager
-def on_threads(count: int) -> Iterator[None]:
-    """Limits leastcost and the BLAS alike."""
-    with threadpool_limits(count):
-        yield
-
-
 def heats(races: Sequence[Race]) -> Any:
     """Parametrises a test with every runner of every race."""
     entries = [
@@ -62,7 +54,7 @@ def heats(races: Sequence[Race]) -> Any:
 def time_runner(benchmark: Any, race: Race, runner: str, threads: int) -> None:
     call = _calls(race)[runner]
     benchmark.extra_info.update(table=race.table, case=race.name, runner=runner, threads=threads)
-    with on_threads(threads):
+    with threadpool_limits(threads):  # Limits leastcost and the BLAS alike.
         if runner in race.slow:
             benchmark.pedantic(call, rounds=1)
         elif race.calls_per_round > 1:

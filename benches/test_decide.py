@@ -3,11 +3,10 @@
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-import numba
-import numpy as np
-
 import cases
 import leastcost as lc
+import numba
+import numpy as np
 from leastcost import reference
 from race import ALL_THREADS, FLOOR, OURS, Race, heats, time_runner
 
@@ -68,8 +67,7 @@ def prepare(k, dtype, posteriors=cases.flat, costs=cases.random_costs, order="C"
 
 def prepare_text(k, dtype):
     rng = np.random.default_rng(k)
-    labels, values = np.array([*"abcdefghij"[:k]], dtype="U1"), cases.random_costs(rng, k)
-    labels = np.char.add(labels, "bad")
+    labels, values = np.array([f"act{at}" for at in range(k)]), cases.random_costs(rng, k)
     rows, policy = (
         cases.flat(rng, ENTRIES // k, k).astype(dtype),
         lc.Policy(cases.matrix(values, classes=labels)),

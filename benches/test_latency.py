@@ -4,13 +4,13 @@ import time
 import timeit
 from functools import partial
 
-import numpy as np
-import pytest
-
 import cases
 import leastcost as lc
+import numpy as np
+import pytest
 from leastcost import reference
-from race import OURS, Race, heats, on_threads, time_runner
+from race import OURS, Race, heats, time_runner
+from threadpoolctl import threadpool_limits
 
 CALLS = 20_000
 
@@ -61,7 +61,7 @@ def test_decide_one(benchmark, race, runner, threads):
 def percentiles(call, inputs):
     """Each call is timed alone, on rows that change, so the figures include one reading of the clock."""
     clock, times = time.perf_counter_ns, []
-    for rows in inputs * (30_000 // len(inputs)):
+    for rows in inputs * (100 if inputs[0].size > 50_000 else 300):
         start = clock()
         call(rows)
         times.append(clock() - start)
@@ -76,7 +76,7 @@ def test_percentiles(report, k, size):
     policy, values = lc.Policy(costs), costs.values
     batches = [cases.flat(rng, size, k) for _ in range(100)]
     np.testing.assert_array_equal(policy.decide(batches[0]), reference.decide(batches[0], costs))
-    with on_threads(1):
+    with threadpool_limits(1):
         if size == 1:
             rows = [batch[0] for batch in batches]
             ours, theirs = (

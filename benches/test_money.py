@@ -2,15 +2,14 @@
 
 from functools import partial
 
-import numpy as np
-import pytest
-from sklearn.metrics import roc_curve
-
 import cases
 import leastcost as lc
+import numpy as np
+import pytest
 from leastcost import reference
 from linear_program import highs_optimum
 from race import OURS, Race, heats, time_runner
+from sklearn.metrics import roc_curve
 
 MILLION = 1_000_000
 

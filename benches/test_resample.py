@@ -2,11 +2,10 @@
 
 from functools import partial
 
+import leastcost as lc
 import numpy as np
 from imblearn.over_sampling import RandomOverSampler
 from imblearn.under_sampling import RandomUnderSampler
-
-import leastcost as lc
 from leastcost import reference
 from race import ALL_THREADS, OURS, Race, heats, time_runner
 

@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=120, suppress_health_check=list(HealthCheck)
 )
+settings.register_profile("brief", settings.get_profile("seeded"), max_examples=25)
 settings.register_profile("long", settings.get_profile("seeded"), derandomize=False, max_examples=3000)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 os.environ.setdefault("MPLBACKEND", "agg")

@@ -1,12 +1,11 @@
 """The four public data sets, with their costs; shared by the tests and the benchmarks."""
 
+import leastcost as lc
 import pandas as pd
+from cases import KDD_COSTS
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
-
-import leastcost as lc
-from cases import KDD_COSTS
 
 
 def _by_columns(negative, positive):

@@ -3,12 +3,11 @@ import io
 import math
 import pickle
 
+import leastcost as lc
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-
-import leastcost as lc
 from cases import matrix
 
 CREDIT = lc.CostMatrix([[0, 1], [5, 0]], rows="actual", classes=["good", "bad"], positive="bad")

@@ -1,17 +1,16 @@
 """Polars and Dask give the results of the single call."""
 
+import cases
 import dask.array as da
 import dask.dataframe as dd
+import leastcost as lc
+import leastcost.dask
+import leastcost.polars
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 from distributed import Client, LocalCluster
-
-import cases
-import leastcost as lc
-import leastcost.dask
-import leastcost.polars
 
 N = 1000
 RNG = np.random.default_rng(0)

@@ -1,12 +1,11 @@
 import math
 
+import leastcost as lc
 import numpy as np
 import pytest
-from scipy import stats
-
-import leastcost as lc
 from cases import KDD_COSTS
 from leastcost import reference
+from scipy import stats
 
 both = pytest.mark.parametrize("module", [lc, reference])
 C = lc.CostMatrix.binary(fp=1, fn=5)

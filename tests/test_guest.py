@@ -8,12 +8,11 @@ import textwrap
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import cases
 import joblib
+import leastcost as lc
 import numpy as np
 import pytest
-
-import cases
-import leastcost as lc
 from twins import machine, outcome
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses fork, /proc or CPU affinity")
@@ -124,7 +123,8 @@ def test_the_reference_works_without_the_extension():
     from leastcost import reference
     from leastcost._matrix import CostMatrix
     costs = CostMatrix.binary(fp=1, fn=2)
-    print(reference.decide([0.4], costs)[0], reference.total_cost([1], [0], costs), len(reference.rebalance([0, 0, 1], costs).indices))
+    print(reference.decide([0.4], costs)[0], reference.total_cost([1], [0], costs))
+    print(len(reference.rebalance([0, 0, 1], costs).indices))
     """
     assert run(code, prelude="") == ["1", "2.0", "2"]
 
@@ -196,7 +196,8 @@ def test_a_million_calls_leak_nothing():
                 except lc.LeastCostError:
                     pass
     def counts():
-        return [sys.getrefcount(each) for each in (policy, good, bad, amounts, amounts["x"], policy.costs.actions[1])]
+        watched = policy, good, bad, amounts, amounts["x"], policy.costs.actions[1]
+        return list(map(sys.getrefcount, watched))
     calls(1000)
     memory, references = status("VmRSS"), counts()
     calls(100_000)
@@ -217,7 +218,8 @@ def test_memory_mapped_files_need_no_memory_of_their_size(tmp_path, k, order):
     rows[:] = np.arange(1, k + 1) / (k * (k + 1) / 2)
     rows = np.memmap(rows.filename, "f4", "r", shape=rows.shape, order={order!r})
     out = np.memmap({str(tmp_path / "out")!r}, "i2", "w+", shape=len(rows))
-    policy = lc.Policy(lc.CostMatrix((1 - np.eye(k)) * (1 + np.random.default_rng(0).random((k, k)) / 1e6), rows="actual"))
+    costs = (1 - np.eye(k)) * (1 + np.random.default_rng(0).random((k, k)) / 1e6)
+    policy = lc.Policy(lc.CostMatrix(costs, rows="actual"))
     resource.setrlimit(resource.RLIMIT_DATA, (1024 * status("VmData") + 16_000_000, -1))
     policy.argmin(rows, out=out)
     print(out.min(), out.max())

@@ -1,10 +1,9 @@
 import io
 
+import leastcost as lc
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
-
-import leastcost as lc
 from leastcost import plot
 
 COSTS = lc.CostMatrix.binary(fp=1, fn=4)

@@ -2,16 +2,15 @@ import math
 import pickle
 import sys
 
+import cases
+import leastcost as lc
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from scipy import sparse
-
-import cases
-import leastcost as lc
 from cases import matrix
 from leastcost import reference
+from scipy import sparse
 
 C = matrix([[0, 9], [1, 0]])
 CREDIT = lc.CostMatrix.binary(fp=1, fn=5, negative="good", positive="bad")

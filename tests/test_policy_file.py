@@ -3,13 +3,12 @@ import math
 import pickle
 from pathlib import Path
 
+import leastcost as lc
 import numpy as np
 import pytest
+from cases import matrix
 from hypothesis import given
 from hypothesis import strategies as st
-
-import leastcost as lc
-from cases import matrix
 
 FIXTURES = Path(__file__).parent / "fixtures"
 COSTS = lc.CostMatrix.from_benefits(

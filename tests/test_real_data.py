@@ -1,11 +1,10 @@
+import leastcost as lc
 import numpy as np
 import pytest
+from real_data import encoded, load
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_predict, train_test_split
-
-import leastcost as lc
-from real_data import encoded, load
 
 
 def logistic(**options):

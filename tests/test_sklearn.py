@@ -1,11 +1,22 @@
 import pickle
 
+import leastcost as lc
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 import sklearn
+from cases import matrix
 from imblearn.pipeline import make_pipeline as make_sampling_pipeline
+from leastcost.sklearn import (
+    CostingClassifier,
+    CostSampler,
+    CostWeightedClassifier,
+    MetaCostClassifier,
+    MinimumCostClassifier,
+    TunedThresholdClassifier,
+    cost_scorer,
+)
 from lightgbm import LGBMClassifier
 from scipy import sparse
 from sklearn.base import clone
@@ -32,18 +43,6 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from xgboost import XGBClassifier
-
-import leastcost as lc
-from cases import matrix
-from leastcost.sklearn import (
-    CostingClassifier,
-    CostSampler,
-    CostWeightedClassifier,
-    MetaCostClassifier,
-    MinimumCostClassifier,
-    TunedThresholdClassifier,
-    cost_scorer,
-)
 
 X, NUMBERS = make_classification(600, 5, weights=[0.75], flip_y=0.15, class_sep=0.7, random_state=0)
 Y = np.array(["good", "bad"])[NUMBERS]

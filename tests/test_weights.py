@@ -1,9 +1,8 @@
+import leastcost as lc
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-
-import leastcost as lc
 from cases import KDD_COSTS, matrix
 from leastcost import reference
 

@@ -84,7 +84,8 @@ def _places(action: Label, limit: Any, rows: int) -> int:
         return int(limit)
     if not limit <= 1:
         raise LeastCostError(
-            f"the limit on {action!r} is {limit}. A float is a share from 0 to 1; write a count as an integer."
+            f"the limit on {action!r} is {limit}. "
+            "A float is a share from 0 to 1; write a count as an integer."
         )
     # As on paper: in floats, 0.29 * 100 is just under 29.
     return math.floor(Fraction(str(limit)).limit_denominator(10**12) * rows)

@@ -105,7 +105,7 @@ def parse_matrix(values: Any) -> Cells:
 
 
 def _is_row(row: object) -> bool:
-    return isinstance(row, list | tuple | range) or (hasattr(row, "__array__") and np.ndim(row) > 0)  # type: ignore[arg-type]
+    return isinstance(row, list | tuple | range) or (hasattr(row, "__array__") and np.ndim(row) > 0)
 
 
 def parse_rows(rows: Any) -> Cells:

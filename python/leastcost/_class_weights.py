@@ -50,14 +50,16 @@ def warn_if_inexpressible(costs: CostMatrix, right: Sequence[int]) -> None:
         label = costs.classes[int(uneven.any(axis=0).argmax())]
         warn(
             f"weights cannot express this matrix: mistakes on class {label!r} cost different amounts, and "
-            "a weight can only carry their mean. For the least cost, fit without weights and decide with Policy."
+            "a weight can only carry their mean. "
+            "For the least cost, fit without weights and decide with Policy."
         )
 
 
 def warn_of_vanishing(labels: Sequence[Label], cause: str) -> None:
     if labels:
         warn(
-            f"the classes {listed(labels)} vanish from training, because {cause}. Check the costs, or decide with Policy."
+            f"the classes {listed(labels)} vanish from training, because {cause}. "
+            "Check the costs, or decide with Policy."
         )
 
 
@@ -65,7 +67,7 @@ def raw_weights(costs: CostMatrix, method: str) -> Doubles:
     check_choice("method", method, ["mean", "consistent"])
     values, right = require_matrix(costs)._constant("a weight for each class"), right_actions(costs)
     excess = _mistakes(values, right)
-    weights = np.maximum(np.cumsum(excess, axis=0)[-1] / (len(right) - 1), 0.0)
+    weights: Doubles = np.maximum(np.cumsum(excess, axis=0)[-1] / (len(right) - 1), 0.0)
     if not weights.any():
         raise LeastCostError(
             "no mistake costs more than the right prediction, so all weights are zero. "

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ._arrays import Doubles
+from ._arrays import Doubles, Indices
 from ._errors import listed
 
 if TYPE_CHECKING:
@@ -75,7 +76,7 @@ def _unreasonable(costs: CostMatrix, layers: Doubles) -> list[str]:
     cheaper = (layers <= own).all(axis=0) & (layers[0] < own[0])
     cheaper[np.setdiff1d(np.arange(len(place)), right)] = False
     cases = []
-    for column in np.flatnonzero(cheaper.any(axis=0)):
+    for column in np.flatnonzero(cheaper.any(axis=0)).tolist():
         wrong, label, text = int(cheaper[:, column].argmax()), costs.classes[column], costs._cells.text
         cases.append(
             f"on class {label!r}, predicting {costs.actions[wrong]!r} costs {text(wrong, column)} "
@@ -84,7 +85,7 @@ def _unreasonable(costs: CostMatrix, layers: Doubles) -> list[str]:
     return cases
 
 
-def _never_chosen(costs: CostMatrix, profiles: Doubles, is_least: np.typing.NDArray[np.bool_]) -> list[str]:
+def _never_chosen(costs: CostMatrix, profiles: Doubles, is_least: NDArray[np.bool_]) -> list[str]:
     if profiles.shape[1] == 2:
         envelope = _lower_envelope(profiles)
         others = listed([costs.actions[action] for action in sorted(envelope)])
@@ -96,16 +97,14 @@ def _never_chosen(costs: CostMatrix, profiles: Doubles, is_least: np.typing.NDAr
         return []
     mean, spread = profiles.mean(axis=0), np.ptp(profiles, axis=0) + 1e-300
     cases = []
-    for action in suspects:
+    for action in suspects.tolist():
         rival = _dominating(profiles, action, np.argsort((profiles[action] - mean) / spread)[:16])
         if rival is not None:
             cases.append(f"{_row(costs, action)} is nowhere better than {_row(costs, rival)}")
     return cases
 
 
-def _dominating(
-    profiles: Doubles, action: int, strengths: Sequence[int] | np.typing.NDArray[np.intp]
-) -> int | None:
+def _dominating(profiles: Doubles, action: int, strengths: Indices) -> int | None:
     """An action that is never dearer. Of identical actions, the first dominates the rest."""
     own, rivals = profiles[action], np.arange(len(profiles))
     # The entries in which the action is at its best rule out most rivals cheaply.

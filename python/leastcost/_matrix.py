@@ -202,7 +202,7 @@ class CostMatrix:
             by_label: Any = cost
             positions(as_labels(list(by_label.keys()), "cost"), self._classes, "cost", "classes")
             cells = [by_label[label] for label in self._classes if label in by_label]
-        elif isinstance(cost, Iterable) and not isinstance(cost, str) and getattr(cost, "ndim", 1):
+        elif isinstance(cost, Iterable) and not isinstance(cost, str) and getattr(cost, "ndim", 1) != 0:
             cells = list(cost)
         else:
             cells = [cost] * len(self._classes)

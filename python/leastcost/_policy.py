@@ -136,7 +136,7 @@ class Policy(Engine):
         """What `decide_one` calls for input that it cannot read by itself."""
         array, out = self._rule.admit_row(row), np.empty(1, dtype=np.uint16)
         self._argmin(array, amount_values(self.costs.amounts, amounts, 1), out)
-        return self.costs.actions[out[0]]
+        return self.costs.actions[int(out[0])]
 
     def to_json(self) -> str:
         """The policy as versioned, readable JSON. Loaded again, it decides exactly as this one does."""

@@ -110,5 +110,6 @@ class Rule:
         if self.classes is not None and self.classes[1:] != (self.costs.positive,):
             raise LeastCostError(
                 f"a 1-D array is the probability of the positive class {self.costs.positive!r}, but the "
-                f"columns are {listed(self.classes)}, so predict_proba(X)[:, 1] is not that. Pass both columns."
+                f"columns are {listed(self.classes)}, so predict_proba(X)[:, 1] is not that. "
+                "Pass both columns."
             )

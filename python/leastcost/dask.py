@@ -85,7 +85,7 @@ def _decide_frame(policy: Policy, posteriors: Any, columns: dict[str, Any]) -> A
     divisions = (
         posteriors.divisions if posteriors.npartitions == len(parts) and posteriors.known_divisions else None
     )
-    return dd.from_delayed(parts, meta=meta, divisions=divisions, verify_meta=False)  # type: ignore[no-untyped-call]
+    return dd.from_delayed(parts, meta=meta, divisions=divisions, verify_meta=False)
 
 
 def _ones(part: Any) -> Any:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import _faults
 from .._amount_values import amount_values, row_count
@@ -71,7 +72,7 @@ def decide(
     classes: Iterable[Label] | None = None,
     ties: Ties = None,
     tolerance: float = DEFAULT_TOLERANCE,
-) -> np.typing.NDArray[Any]:
+) -> NDArray[Any]:
     """The twin of `leastcost.decide`."""
     rule = Rule(costs, classes, ties, tolerance)
     return label_array(costs.actions)[_Batch(rule, rule.admit(posteriors), amounts).argmin()]

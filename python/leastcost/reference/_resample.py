@@ -42,7 +42,7 @@ def _exponentials(stream: np.random.PCG64DXSM, count: int) -> Doubles:
 def _integers(weights: Doubles) -> tuple[NDArray[Any], int]:
     """Python integers `floor(w * 2**exponent)`, of which the largest has 80 bits, and that exponent."""
     exponent = 80 - math.frexp(weights.max())[1]
-    return np.frompyfunc(int, 1, 1)(np.ldexp(weights, exponent)), exponent
+    return np.asarray(np.frompyfunc(int, 1, 1)(np.ldexp(weights, exponent))), exponent
 
 
 def _systematic(weights: Doubles, size: int, offset: int) -> Indices:
@@ -58,8 +58,8 @@ def _multinomial(weights: Doubles, size: int, stream: np.random.PCG64DXSM) -> In
     ends = np.cumsum(np.ldexp(weights, exponent + 62 - int(fine.sum()).bit_length()).astype(np.int64))
     unit = 2.0 ** min(56 - (size + 1).bit_length(), 45)
     sums = np.cumsum(np.rint(_exponentials(stream, size + 1) * unit).astype(np.int64))
-    places = (sums[:-1] * (float(ends[-1]) / float(sums[-1] + 1))).astype(np.int64)
-    return np.searchsorted(ends, np.minimum(places, ends[-1] - 1), side="right")
+    places: Indices = (sums[:-1] * (float(ends[-1]) / float(sums[-1] + 1))).astype(np.int64)
+    return np.asarray(np.searchsorted(ends, np.minimum(places, ends[-1] - 1), side="right"))
 
 
 def _without_replacement(weights: Doubles, size: int, stream: np.random.PCG64DXSM) -> Indices:

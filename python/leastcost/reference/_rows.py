@@ -79,7 +79,7 @@ def ordered_sum(table: Doubles) -> Doubles:
     return total
 
 
-def posterior_check(given: Doubles, fault: str, bad: NDArray[np.bool_]) -> Check:
+def posterior_check(given: Doubles, fault: str, bad: Any) -> Check:
     return bad, lambda row: _faults.posterior(row, fault, given[row].tolist())
 
 

@@ -30,7 +30,11 @@ from ._sampler import CostSampler
 from ._tables import amounts_in, count_rows, training_amounts, without_columns
 
 # Parameters that tilt a model's training, and their values that do not.
-_TILTING = {"class_weight": [None], "scale_pos_weight": [None, 1], "is_unbalance": [None, False]}
+_TILTING: dict[str, list[Any]] = {
+    "class_weight": [None],
+    "scale_pos_weight": [None, 1],
+    "is_unbalance": [None, False],
+}
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,8 @@ class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
     estimator: Any
     costs: CostMatrix | None
     drop_amounts: bool
+    # The action for each class of the inner model.
+    _answers: NDArray[Any]
 
     def _start_fit(self, X: Any, y: Any, sample_weight: Any) -> Training:
         """Sets `classes_`, `costs_` and the attributes that describe X."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import NDArray
 
 from .._arrays import Doubles
@@ -90,9 +91,9 @@ class CostingClassifier(Ensemble):
     def predict(self, X: Any) -> NDArray[Any]:
         """The right action for the class with the most votes, of shape (n,)."""
         shares = self.predict_proba(X)
-        if self.costs is not None and self.classes_.tolist()[-1] == self.costs_.positive:
-            return self._answers[::-1][shares[:, ::-1].argmax(axis=1)]
-        return self._answers[shares.argmax(axis=1)]
+        last_wins_ties = self.costs is not None and self.classes_.tolist()[-1] == self.costs_.positive
+        step = -1 if last_wins_ties else 1
+        return np.asarray(self._answers[::step][shares[:, ::step].argmax(axis=1)])
 
 
 def _fit_member(

@@ -46,7 +46,9 @@ def fit_on_rows(estimator: Any, training: Training, params: dict[str, Any], rows
 
 def votes(model: Any, X: Any, classes: NDArray[Any]) -> Doubles:
     """1 in the column of each row's predicted class."""
-    return np.eye(len(classes))[np.searchsorted(classes, model.predict(X))]
+    return np.asarray(
+        np.equal.outer(np.searchsorted(classes, model.predict(X)), np.arange(len(classes))), float
+    )
 
 
 def spread(probabilities: Any, columns: Any, width: int) -> Doubles:

@@ -72,7 +72,7 @@ def _weight_key(estimator: Any) -> str:
     elif inner is not None and inspect.getfullargspec(inspect.unwrap(estimator.fit)).varkw:
         return _weight_key(inner)
     raise LeastCostError(
-        f"{type(estimator).__name__} cannot be trained with sample_weight here, and weights are never dropped. "
+        f"{type(estimator).__name__} cannot take sample_weight here, and weights are never dropped. "
         "Use an estimator that takes it, or CostingClassifier or CostSampler, which resample instead."
     )
 

@@ -88,7 +88,7 @@ class MetaCostClassifier(Ensemble):
         self.verbose = verbose
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
-        """Fit on X, of shape (n, d), and y, of shape (n,). Bags are drawn in proportion to `sample_weight`."""
+        """Fit on X, of shape (n, d), and y, of shape (n,). Bags are drawn by `sample_weight`."""
         self._require_training(on_subsets=True)
         if self.use_proba and not hasattr(self.estimator, "predict_proba"):
             raise LeastCostError(
@@ -141,7 +141,9 @@ class MetaCostClassifier(Ensemble):
     def predict(self, X: Any) -> NDArray[Any]:
         """The final model's action for each row, of shape (n,)."""
         features = self._features(X)
-        return self._answers[np.searchsorted(self.estimator_.classes_, self.estimator_.predict(features))]
+        return np.asarray(
+            self._answers[np.searchsorted(self.estimator_.classes_, self.estimator_.predict(features))]
+        )
 
     @available_if(_actions_are_classes)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Doubles:

@@ -7,7 +7,7 @@ from typing import Any, Self
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
-from .._labels import label_column
+from .._labels import Label, label_column
 from .._matrix import CostMatrix, require_matrix
 from .._resample import rebalance
 from .._sample_size import Strategy
@@ -31,6 +31,8 @@ class CostSampler(BaseEstimator):  # type: ignore[misc]
     sample_indices_ : array, the row of X for each row of the sample
     rates_ : dict, each class's achieved factor. Absent if the costs have amounts.
     """
+
+    rates_: dict[Label, float]
 
     def __init__(
         self,
@@ -61,7 +63,8 @@ class CostSampler(BaseEstimator):  # type: ignore[misc]
         )
         validate_data(self, X, skip_check_array=True)
         self.sample_indices_ = sample.indices
-        vars(self).pop("rates_", None)
+        if hasattr(self, "rates_"):
+            del self.rates_
         if not costs.amounts:
             self.rates_ = sample.rates
         return self

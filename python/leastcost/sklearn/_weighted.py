@@ -57,7 +57,7 @@ class CostWeightedClassifier(CostClassifier):
     def predict(self, X: Any) -> NDArray[Any]:
         """The right action for the class that the model predicts, of shape (n,)."""
         features = self._features(X)
-        return self._answers[np.searchsorted(self.classes_, self.estimator_.predict(features))]
+        return np.asarray(self._answers[np.searchsorted(self.classes_, self.estimator_.predict(features))])
 
     @available_if(inner_has("predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Any:

@@ -88,20 +88,38 @@ pub(crate) fn all_below(positions: &[u16], end: usize) -> bool {
     positions.is_empty() || usize::from(dispatch!(_ => positions.iter().fold(0, |a, &b| b.max(a)))) < end
 }
 
-/// Counts `keys`, which are below `len`, into four tables in turn, so that a run of equal keys does
-/// not wait on one counter.
-#[inline(always)]
-pub(crate) fn histogram(keys: impl Iterator<Item = usize>, len: usize) -> Vec<usize> {
-    let mut counts = vec![[0; 4]; len];
-    keys.enumerate().for_each(|(turn, key)| counts[key][turn % 4] += 1);
-    counts.iter().map(|four| four.iter().sum()).collect()
+/// Four counters for each key, used in turn, so that a run of equal keys does not wait on one.
+pub(crate) struct Histogram(Vec<[usize; 4]>);
+
+impl Histogram {
+    pub fn new(keys: usize) -> Self {
+        Self(vec![[0; 4]; keys])
+    }
+
+    pub fn add(&mut self, keys: &[u16]) {
+        let (counts, (fours, rest)) =
+            (&mut self.0[..], bytemuck::cast_slice::<u16, u8>(keys).as_chunks::<8>());
+        // One load for four keys, because a load may wait for earlier stores' addresses.
+        for four in fours {
+            for turn in 0..4 {
+                counts[usize::from((u64::from_ne_bytes(*four) >> (16 * turn)) as u16)][turn] += 1;
+            }
+        }
+        keys[keys.len() - rest.len() / 2..].iter().for_each(|&key| counts[usize::from(key)][0] += 1);
+    }
+
+    pub fn count(&self, key: usize) -> usize {
+        self.0[key].iter().sum()
+    }
 }
 
 /// The number of rows in each of `classes` classes.
 pub fn count_classes(positions: &[u16], classes: usize) -> Result<Vec<usize>> {
     let parts = Split::new(positions.len(), 0.8, 1).map(|rows| {
         require(all_below(&positions[rows.clone()], classes), "a position is not that of a class")?;
-        Ok(histogram(positions[rows].iter().map(|&class| class.into()), classes))
+        let mut histogram = Histogram::new(classes);
+        histogram.add(&positions[rows]);
+        Ok(histogram)
     })?;
-    Ok((0..classes).map(|class| parts.iter().map(|counts| counts[class]).sum()).collect())
+    Ok((0..classes).map(|class| parts.iter().map(|part| part.count(class)).sum()).collect())
 }

@@ -22,6 +22,8 @@ pub(super) struct Peaked {
     actions: usize,
     by_action: Vec<Octet>,
     by_column: Vec<Octet>,
+    /// For each column, an action with no regret on it, and the least regret of the others.
+    favourites: Vec<(u16, f32)>,
 }
 
 #[derive(Default)]
@@ -38,7 +40,18 @@ impl Peaked {
         let regret =
             |column: usize, action: usize| by_action[action * columns.div_ceil(8) + column / 8].0[column % 8];
         let by_column = padded(columns, actions, f32::INFINITY, regret);
-        Self { actions, by_action, by_column }
+        let favourite = |regrets: &[Octet]| {
+            let regrets = || (0..).zip(regrets.iter().flat_map(|octet| octet.0));
+            let best = regrets().find(|(_, regret)| *regret == 0.0).map_or(0, |(action, _)| action);
+            (
+                best,
+                regrets()
+                    .filter(|(action, _)| *action != best)
+                    .fold(f32::INFINITY, |least, (_, regret)| least.min(regret)),
+            )
+        };
+        let favourites = by_column.chunks(actions.div_ceil(8)).map(favourite).collect();
+        Self { actions, by_action, by_column, favourites }
     }
 
     #[inline(always)]
@@ -53,6 +66,20 @@ impl Peaked {
         // A flat row has nothing this far above the mean, and is left to the dense kernels.
         if row.top < row.sum * (2.5 / row.p.len() as f32).max(STAGES[0]) {
             return Verdict::Unknown;
+        }
+        // The top column alone often settles a row, with no pass over the actions.
+        let mut column = 0;
+        for (chunk, p) in row.p.chunks(8).enumerate() {
+            let bits = between(simd, p, row.top, f32::INFINITY);
+            column = std::hint::select_unpredictable(
+                bits != 0,
+                64 * chunk + bits.trailing_zeros() as usize,
+                column,
+            );
+        }
+        let (favourite, runner_up) = self.favourites[column];
+        if row.top * runner_up > screen.reach(screen.reach(row.sum, row.sum) - row.top, row.sum) {
+            return Verdict::Decided(favourite);
         }
         bounds.resize(self.actions.div_ceil(8), Octet::default());
         let (mut ceiling, mut added, mut left_out) = (f32::INFINITY, 0, screen.reach(row.sum, row.sum));

@@ -1,9 +1,7 @@
 //! Rows whose classes are known, and the exact total cost of decisions on them.
 
-use std::ops::Range;
-
 use crate::error::require;
-use crate::labels::{all_below, histogram};
+use crate::labels::{Histogram, all_below};
 use crate::resample::largest_weight;
 use crate::threads::Split;
 use crate::{Amount, Costs, Error, ExactSum, Result};
@@ -96,14 +94,11 @@ impl<'a> Outcomes<'a> {
         match decisions {
             Decisions::Each(actions) => {
                 self.check(actions)?;
-                self.total_by(
-                    |row| actions[row].into(),
-                    |rows| actions[rows].iter().map(|&action| action.into()),
-                )
+                self.total_by(|row| actions[row])
             }
             Decisions::All(action) => {
                 require(action < self.costs.actions(), "a position is not that of an action")?;
-                self.total_by(|_| action, |rows| rows.map(move |_| action))
+                self.total_by(|_| action as u16)
             }
             Decisions::Perfect if self.costs.is_constant() => {
                 let cheapest = self.costs.constant.cheapest();
@@ -118,22 +113,28 @@ impl<'a> Outcomes<'a> {
         }
     }
 
-    fn total_by<I: Iterator<Item = usize>>(
-        &self,
-        action: impl Fn(usize) -> usize + Sync,
-        actions: impl Fn(Range<usize>) -> I + Sync,
-    ) -> Result<ExactSum> {
+    fn total_by(&self, action: impl Fn(usize) -> u16 + Sync) -> Result<ExactSum> {
         let (width, cells) = (self.costs.classes(), self.costs.classes() * self.costs.actions());
         if self.weights.is_some() || !self.costs.is_constant() || cells > MOST_COUNTED_CELLS {
-            return self.sum(4.0, |row| self.weight(row) * self.cost(action(row), row));
+            return self.sum(4.0, |row| self.weight(row) * self.cost(action(row).into(), row));
         }
         let parts = Split::new(self.classes.len(), 0.8, 1).map(|rows| {
-            let pairs = actions(rows.clone()).zip(&self.classes[rows]);
-            let counts = histogram(pairs.map(|(action, &class)| action * width + usize::from(class)), cells);
+            let (mut histogram, mut keys) = (Histogram::new(cells), [0; 1024]);
+            for (start, classes) in
+                rows.clone().step_by(keys.len()).zip(self.classes[rows].chunks(keys.len()))
+            {
+                for (at, (key, class)) in keys.iter_mut().zip(classes).enumerate() {
+                    *key = action(start + at) * width as u16 + class;
+                }
+                histogram.add(&keys[..classes.len()]);
+            }
             let mut sum = ExactSum::default();
-            for (cell, count) in counts.into_iter().enumerate() {
+            for cell in 0..cells {
                 // A task has far fewer than 2^32 rows.
-                sum.add_times(self.costs.constant.get(cell / width, cell % width), count as u32);
+                sum.add_times(
+                    self.costs.constant.get(cell / width, cell % width),
+                    histogram.count(cell) as u32,
+                );
             }
             Ok(sum)
         })?;

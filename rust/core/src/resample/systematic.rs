@@ -54,7 +54,7 @@ pub(super) fn sample<T: Real>(weights: &[T], size: usize, offset: u64) -> Result
             let (mut counts, mut staged) = ([0; BLOCK], [0; STAGED + 8]);
             for block in blocks(rows) {
                 points.count(simd, &quantised, block.clone(), &mut counts);
-                repeat(simd, &mut staged, block.clone(), &counts, before(block.start), first, out)?;
+                repeat(simd, &mut staged, block.clone(), &mut counts, before(block.start), first, out)?;
             }
             Ok(())
         })
@@ -139,17 +139,18 @@ fn repeat<S: Simd>(
     simd: S,
     staged: &mut [u16; STAGED + 8],
     rows: Range<usize>,
-    counts: &[u64; BLOCK],
+    counts: &mut [u64; BLOCK],
     before: usize,
     first: usize,
     out: &mut [usize],
 ) -> Result<()> {
-    let (before, counts) = (before as u64, &counts[..rows.len()]);
+    let (before, last) = (before as u64, counts[rows.len() - 1]);
+    counts[rows.len()..].fill(last);
     let out = out.get_mut(before as usize - first..).unwrap_or_default();
-    let total = counts[counts.len() - 1].wrapping_sub(before) as usize;
+    let total = last.wrapping_sub(before) as usize;
     let mut from = 0;
     if total > STAGED {
-        for (row, &count) in rows.zip(counts) {
+        for (row, &count) in rows.zip(&*counts) {
             let to = count.wrapping_sub(before) as usize;
             for (turn, run) in out.get_mut(from..to).unwrap_or_default().chunks_mut(64).enumerate() {
                 run.fill(row);
@@ -160,14 +161,24 @@ fn repeat<S: Simd>(
         return Ok(());
     }
     // One store of eight copies whatever the count avoids a branch; later rows overwrite the excess.
-    let (mut eight, one) = (u16x8::splat(simd, 0), u16x8::splat(simd, 1));
-    for (row, &count) in counts.iter().enumerate() {
-        let to = count.wrapping_sub(before) as usize % (STAGED + 1);
-        eight.store_slice(&mut staged[from..from + 8]);
-        if to > from + 8 {
-            staged[from..to].fill(row as u16);
+    // Counts are read ahead of the stores, because a load may wait for earlier stores' addresses.
+    let (mut copies, one) = (u16x8::splat(simd, 0), u16x8::splat(simd, 1));
+    for (line, counts) in counts.as_chunks::<8>().0[..rows.len().div_ceil(8)].iter().enumerate() {
+        let (mut edges, mut excess) = ([from; 9], 0);
+        for i in 0..8 {
+            edges[i + 1] = counts[i].wrapping_sub(before) as usize % (STAGED + 1);
+            excess |= (edges[i] + 8).wrapping_sub(edges[i + 1]);
         }
-        (from, eight) = (to, eight + one);
+        for i in 0..8 {
+            copies.store_slice(&mut staged[edges[i]..edges[i] + 8]);
+            copies += one;
+        }
+        if (excess as isize) < 0 {
+            for i in (0..8).filter(|&i| edges[i + 1] > edges[i] + 8) {
+                staged[edges[i]..edges[i + 1]].fill((8 * line + i) as u16);
+            }
+        }
+        from = edges[8];
     }
     for (out, &row) in out.iter_mut().zip(&staged[..total]) {
         *out = rows.start + usize::from(row);

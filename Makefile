@@ -1,0 +1,61 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(CURDIR)/$(VENV)/bin
+export PATH := $(BIN):$(PATH)
+export PYO3_PYTHON := $(BIN)/python
+
+.PHONY: demo test lint bench build wheel test-wheel test-oldest test-sources test-platforms
+
+demo: $(VENV)/demo.installed build
+	$(BIN)/python examples/quickstart.py
+
+test: $(VENV)/dev.installed build
+	cargo test --locked -p leastcost
+	$(BIN)/python -m pytest -q
+
+lint: $(VENV)/dev.installed
+	cargo fmt --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps -p leastcost
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# The two variables, where a machine sets them, would hold NumPy to an older BLAS kernel.
+bench: $(VENV)/bench.installed build
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m pytest benches $(ARGS)
+
+build: $(VENV)/demo.installed
+	$(BIN)/python -m pip install --quiet --no-build-isolation --no-deps --editable .
+
+wheel: $(VENV)/demo.installed
+	rm -rf dist
+	$(BIN)/maturin build --release --out dist
+
+test-wheel: wheel
+	scripts/check-install.sh dist/*.whl
+
+test-oldest: wheel
+	$(PYTHON) -m venv $(VENV)-oldest
+	$(VENV)-oldest/bin/python -m pip install --quiet --upgrade "pip>=25.1"
+	$(VENV)-oldest/bin/python -m pip install --quiet --no-compile --group oldest
+	$(VENV)-oldest/bin/python -m pip install --quiet --force-reinstall --no-deps dist/*.whl
+	HYPOTHESIS_PROFILE=brief $(VENV)-oldest/bin/python -m pytest -q tests \
+		--ignore tests/test_docs.py --ignore tests/test_guest.py --ignore tests/test_real_data.py
+
+# Each of these compiles the extension afresh. The second installs the last commit.
+test-sources: $(VENV)/demo.installed
+	$(BIN)/maturin sdist --out target/sdist
+	scripts/check-install.sh target/sdist/*.tar.gz
+	scripts/check-install.sh git+file://$(CURDIR)
+
+test-platforms: $(VENV)/dev.installed wheel
+	scripts/check-platforms.sh
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --upgrade "pip>=25.1"
+
+$(VENV)/%.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --no-compile --group $*
+	touch $@

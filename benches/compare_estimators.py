@@ -1,0 +1,153 @@
+"""The cross-validated cost of every estimator on four public data sets.
+
+Usage: python benches/compare_estimators.py DATA_FOLDER
+
+docs/performance.md lists the files. If empulse is installed, it is run too.
+"""
+
+import importlib.util
+import sys
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import leastcost as lc
+import leastcost.sklearn as lcs
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import make_scorer
+from sklearn.model_selection import StratifiedKFold, TunedThresholdClassifierCV
+from sklearn.utils.parallel import Parallel, delayed
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from real_data import SETS, encoded, load
+
+MODELS = {
+    "logistic regression": LogisticRegression(max_iter=300, tol=1e-3),
+    "histogram boosting": HistGradientBoostingClassifier(
+        max_iter=40,
+        max_depth=4,
+        learning_rate=0.15,
+        l2_regularization=1,
+        early_stopping=False,
+        random_state=0,
+    ),
+}
+BAGS = 10
+Method = Callable[[Any, lc.CostMatrix, pd.DataFrame, np.ndarray, pd.DataFrame], np.ndarray]
+
+
+def wrapped(kind: type, **options: Any) -> Method:
+    return lambda model, costs, X, y, X_test: (
+        kind(model, costs, drop_amounts=True, **options).fit(X, y).predict(X_test)
+    )
+
+
+def features(X: pd.DataFrame, costs: lc.CostMatrix) -> pd.DataFrame:
+    return X.drop(columns=list(costs.amounts))
+
+
+def plain(
+    model: Any, costs: lc.CostMatrix, X: pd.DataFrame, y: np.ndarray, X_test: pd.DataFrame
+) -> np.ndarray:
+    return model.fit(features(X, costs), y).predict(features(X_test, costs))
+
+
+def sampled(
+    model: Any, costs: lc.CostMatrix, X: pd.DataFrame, y: np.ndarray, X_test: pd.DataFrame
+) -> np.ndarray:
+    X, y = lcs.CostSampler(costs, size=len(y), random_state=0).fit_resample(X, y)
+    return plain(model, costs, X, y, X_test)
+
+
+def scikit_learns(
+    model: Any, costs: lc.CostMatrix, X: pd.DataFrame, y: np.ndarray, X_test: pd.DataFrame
+) -> np.ndarray:
+    def score(y_true: pd.Series, y_pred: np.ndarray) -> float:
+        labels = np.array(costs.classes)
+        return -lc.mean_cost(
+            labels[y_true], labels[y_pred], costs, amounts=X[list(costs.amounts)].loc[y_true.index]
+        )
+
+    tuned = TunedThresholdClassifierCV(model, scoring=make_scorer(score), cv=3)
+    return np.array(costs.classes)[
+        plain(tuned, costs, X, pd.Series(y == costs.positive, X.index, int), X_test)
+    ]
+
+
+def empulses(
+    model: Any, costs: lc.CostMatrix, X: pd.DataFrame, y: np.ndarray, X_test: pd.DataFrame
+) -> np.ndarray:
+    from empulse.models import CSThresholdClassifier
+
+    def cells(rows: pd.DataFrame) -> dict[str, Any]:
+        if costs.amounts:
+            return {f"{cell}_cost": rows[f"cost_{cell}"].to_numpy(float) for cell in ("tp", "fp", "fn", "tn")}
+        return {"fp_cost": costs.values[1, 0], "fn_cost": costs.values[0, 1]}
+
+    fitted = CSThresholdClassifier(model).fit(
+        features(X, costs).to_numpy(), (y == costs.positive).astype(int), **cells(X)
+    )
+    return np.array(costs.classes)[fitted.predict(features(X_test, costs).to_numpy(), **cells(X_test))]
+
+
+METHODS: dict[str, Method] = {
+    "plain model": plain,
+    "`MinimumCostClassifier`": wrapped(lcs.MinimumCostClassifier),
+    "the same, calibrated": wrapped(lcs.MinimumCostClassifier, calibration="isotonic", cv=3),
+    "`TunedThresholdClassifier`": wrapped(lcs.TunedThresholdClassifier, cv=3),
+    "`CostWeightedClassifier`": wrapped(lcs.CostWeightedClassifier),
+    "`CostingClassifier`": wrapped(lcs.CostingClassifier, n_estimators=BAGS, random_state=0),
+    "`MetaCostClassifier`": wrapped(lcs.MetaCostClassifier, n_estimators=BAGS, random_state=0),
+    "`CostSampler`": sampled,
+    "scikit-learn's `TunedThresholdClassifierCV`": scikit_learns,
+}
+if importlib.util.find_spec("empulse"):
+    METHODS["empulse's `CSThresholdClassifier`"] = empulses
+
+
+def fold_costs(
+    name: str, X: pd.DataFrame, y: np.ndarray, train: np.ndarray, test: np.ndarray
+) -> dict[tuple[str, str], float]:
+    warnings.simplefilter("ignore")
+    costs, encoder = SETS[name][1], encoded("passthrough").fit(X.iloc[train])
+    table = pd.DataFrame(encoder[0].transform(X)).rename(columns=str).join(X[list(costs.amounts)])
+    found = {}
+    for model_name, model in MODELS.items():
+        for method_name, method in METHODS.items():
+            if len(costs.classes) == 2 or "Threshold" not in method_name:
+                decisions = method(clone(model), costs, table.iloc[train], y[train], table.iloc[test])
+                found[model_name, method_name] = lc.mean_cost(y[test], decisions, costs, amounts=X.iloc[test])
+    return found
+
+
+def main(folder: Path) -> None:
+    results = {}
+    for name in SETS:
+        X, y, _ = load(folder, name)
+        folds = StratifiedKFold(4, shuffle=True, random_state=0).split(X, y)
+        results[name] = pd.DataFrame(
+            Parallel(n_jobs=-1)(delayed(fold_costs)(name, X, y, *fold) for fold in folds)
+        )
+    for model in MODELS:
+        print(
+            f"\n| {model} | {' | '.join(name.split('.')[0] for name in SETS)} |\n{'|---' * (len(SETS) + 1)}|"
+        )
+        for method in METHODS:
+            columns = [by_fold.get((model, method)) for by_fold in results.values()]
+            print(
+                f"| {method} | {' | '.join('' if column is None else summary(column) for column in columns)} |"
+            )
+
+
+def summary(by_fold: pd.Series) -> str:
+    digits = 0 if by_fold.mean() > 100 else 3 if by_fold.mean() > 0.1 else 4
+    return f"{by_fold.mean():,.{digits}f} ± {by_fold.sem():,.{digits}f}"
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1])) if len(sys.argv) == 2 else sys.exit(__doc__)

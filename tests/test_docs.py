@@ -1,0 +1,91 @@
+"""The manual and the examples run, and say what the product does."""
+
+import doctest
+import http.client
+import importlib
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+@each_page
+def test_every_code_block(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names, targets = {}, re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text(), re.M)
+    for language, code in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.M | re.S):
+        if language == "python":
+            exec(compile(code, str(page), "exec"), names)
+        elif language == "pycon":
+            session = doctest.DocTestParser().get_doctest(code, names, page.name, str(page), 0)
+            runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
+            assert runner.run(session, clear_globs=False).failed == 0
+            names = session.globs
+        else:
+            assert language == "sh"
+            assert set(re.findall(r"^make ([\w-]+)", code, re.M)) <= set(targets)
+            assert all((ROOT / script).exists() for script in re.findall(r"python (\S+\.py)", code))
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
+        assert (page.parent / link).exists(), link
+
+
+@pytest.mark.parametrize("suffix", ["", ".reference", ".sklearn", ".plot", ".polars", ".dask"])
+def test_the_api_page_names_everything_public(suffix):
+    page = (ROOT / "docs" / "api.md").read_text()
+    assert [
+        name
+        for name in importlib.import_module(f"leastcost{suffix}").__all__
+        if not re.search(f"`{name}\\b", page)
+    ] == []
+
+
+def example(name, *arguments):
+    return [sys.executable, ROOT / "examples" / name, *arguments]
+
+
+def test_the_quickstart_shows_savings():
+    printed = subprocess.check_output(example("quickstart.py"), text=True)
+    cancer, least, rebalanced, digits, digits_least = map(
+        float, re.findall(r"^    \S.*: +([\d.]+)$", printed, re.M)
+    )
+    assert max(least, rebalanced) < cancer
+    assert digits_least < digits
+
+
+def test_the_screening_policy_is_served(tmp_path):
+    printed = subprocess.check_output(example("screening.py", tmp_path), text=True)
+    assert 160 < int(re.search(r"(\d+) reviews", printed)[1]) < 240
+    assert (tmp_path / "capacity.png").exists()
+    with subprocess.Popen(
+        example("scoring_service.py", tmp_path / "policy.json", "0"), stdout=subprocess.PIPE
+    ) as service:
+        try:
+            port = int(service.stdout.readline().split()[-1])
+
+            def post(risk, principal):
+                connection = http.client.HTTPConnection("127.0.0.1", port, timeout=10)
+                request = {
+                    "posteriors": {"repaid": 1 - risk, "default": risk},
+                    "amounts": {"principal": principal},
+                }
+                connection.request("POST", "/", json.dumps(request))
+                with connection.getresponse() as response:
+                    return response.status, json.load(response)
+
+            assert post(0.1, 5000) == (200, {"action": "review"})
+            assert post(0.01, 500) == (200, {"action": "approve"})
+            status, reply = post(0.1, None)
+            assert (status, "'principal'" in reply["error"]) == (400, True)
+        finally:
+            service.terminate()
