@@ -134,9 +134,8 @@ def main(folder: Path) -> None:
             Parallel(n_jobs=-1)(delayed(fold_costs)(name, X, y, *fold) for fold in folds)
         )
     for model in MODELS:
-        print(
-            f"\n| {model} | {' | '.join(name.split('.')[0] for name in SETS)} |\n{'|---' * (len(SETS) + 1)}|"
-        )
+        print(f"\n| {model} | {' | '.join(name.split('.')[0] for name in SETS)} |")
+        print("|---" * (len(SETS) + 1) + "|")
         for method in METHODS:
             columns = [by_fold.get((model, method)) for by_fold in results.values()]
             print(

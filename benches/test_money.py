@@ -84,7 +84,6 @@ RACES = [
         "three limits, 20k rows",
         partial(prepare_allocation, 20_000, THREE),
         (OURS, "HiGHS"),
-        slow=("HiGHS",),
     ),
     *[
         Race(

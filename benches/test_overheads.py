@@ -19,7 +19,7 @@ def measured(code):
 
 
 def test_import(report):
-    code = "import time, numpy; start = time.perf_counter(); import leastcost; print(time.perf_counter() - start)"
+    code = "import time, numpy; t = time.perf_counter(); import leastcost; print(time.perf_counter() - t)"
     report.append(f"import after NumPy: {1e3 * np.median([measured(code) for _ in range(9)]):.1f} ms")
 
 

@@ -9,8 +9,10 @@ def highs_optimum(expected, limits):
     n, m = expected.shape
     each_row = sparse.kron(sparse.eye(n), np.ones((1, m)))
     each_limit = sparse.kron(np.ones((1, n)), sparse.eye(m).tocsr()[list(limits)])
+    # By far the fastest of HiGHS's settings on these problems.
+    solver = {"method": "highs-ipm", "options": {"presolve": False}}
     solved = optimize.linprog(
-        expected.ravel(), each_limit, list(limits.values()), each_row, np.ones(n), method="highs"
+        expected.ravel(), each_limit, list(limits.values()), each_row, np.ones(n), **solver
     )
     assert solved.success
     return solved.fun

@@ -1,7 +1,7 @@
 //! Numeric labels to positions.
 
 use crate::error::require;
-use crate::simd::dispatch;
+use crate::simd::{dispatch, prefetch};
 use crate::threads::Split;
 use crate::{Error, Result};
 
@@ -79,8 +79,11 @@ fn encode<T: Label>(
 
 #[inline(always)]
 fn look_up<T: Label>(values: &[T], out: &mut [u16], position: impl Fn(u64) -> u16) {
-    for (out, value) in out.iter_mut().zip(values) {
-        *out = position(value.key());
+    for (out, values) in out.chunks_mut(64).zip(values.chunks(64)) {
+        prefetch(values, 256, 64);
+        for (out, value) in out.iter_mut().zip(values) {
+            *out = position(value.key());
+        }
     }
 }
 

@@ -7,25 +7,24 @@ use crate::select::{from_ordered_key, ordered_key, smallest};
 use crate::threads::{Split, poll_at};
 
 /// A pass over the rows costs about as much as one shortest path for each so many of them.
-const ROWS_PER_PATH: usize = 100;
+const ROWS_PER_PATH: usize = 30;
 
 /// Goes round the overfull sinks for as long as that beats shortest paths.
 pub(super) fn reduce_excess(problem: &mut Problem, prices: &mut [f64]) -> Result<()> {
-    loop {
-        let before = problem.excess();
+    let worthwhile = problem.sink_of.len() / ROWS_PER_PATH;
+    let mut before = usize::MAX;
+    while problem.excess() > worthwhile && before - problem.excess() > worthwhile {
+        before = problem.excess();
         for sink in 0..problem.sinks() {
             if problem.excess_of(sink) > 0 {
                 raise_price(problem, prices, sink)?;
             }
         }
-        let (left, worthwhile) = (problem.excess(), problem.sink_of.len() / ROWS_PER_PATH);
-        if left <= worthwhile || before - left <= worthwhile {
-            return Ok(());
-        }
     }
+    Ok(())
 }
 
-fn raise_price(problem: &mut Problem, prices: &mut [f64], sink: usize) -> Result<()> {
+pub(super) fn raise_price(problem: &mut Problem, prices: &mut [f64], sink: usize) -> Result<()> {
     let members = problem.members(sink)?;
     let (mut margins, mut next_best) = (zeroed::<u64>(members.len())?, zeroed::<u16>(members.len())?);
     let mut elsewhere = prices.to_vec();
@@ -35,16 +34,8 @@ fn raise_price(problem: &mut Problem, prices: &mut [f64], sink: usize) -> Result
         members.chunks(split.step).zip(margins.chunks_mut(split.step)).zip(next_best.chunks_mut(split.step));
     split.run(tasks, |((members, margins), next_best)| {
         for ((&row, margin), next_best) in members.iter().zip(margins).zip(next_best) {
-            let costs = problem.costs(row);
-            let mut best = (f64::INFINITY, 0);
-            for (other, (cost, price)) in costs.iter().zip(&elsewhere).enumerate() {
-                best = std::hint::select_unpredictable(
-                    cost + price < best.0,
-                    (cost + price, other as u16),
-                    best,
-                );
-            }
-            (*margin, *next_best) = (ordered_key(best.0 - costs[sink]), best.1);
+            let (cost, other) = problem.cheaper_than((f64::INFINITY, 0), row, &elsewhere);
+            (*margin, *next_best) = (ordered_key(cost - problem.costs(row)[sink]), other);
         }
         Ok(())
     })?;

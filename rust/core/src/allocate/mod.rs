@@ -5,12 +5,13 @@
 //! true: every row is in a sink that is cheapest for it at the current prices, and a sink with a
 //! price is at least full. Once no sink is overfull, those are the conditions for an optimum.
 //!
-//! `auction` removes most of the excess in linear passes, and with one limit all of it. `paths`
-//! removes the rest by shortest paths.
+//! `warm_start` and `auction` remove most of the excess in linear passes, and with one limit `auction`
+//! removes it all. `paths` removes the rest by shortest paths.
 
 mod auction;
 mod paths;
 mod problem;
+mod warm_start;
 
 use problem::Problem;
 
@@ -39,15 +40,24 @@ pub fn allocate<T: Real>(
     let mut problem = Problem::new(policy, posteriors, amounts, limits)?;
     let places = problem.capacity.iter().fold(0, |sum: usize, &places| sum.saturating_add(places));
     require(places >= posteriors.rows(), "the limits cannot hold all rows")?;
-    let mut prices = vec![0.0; problem.sinks()];
-    if problem.excess() > 0 {
-        auction::reduce_excess(&mut problem, &mut prices)?;
-        // One limit is settled by one selection, whose price is already the least.
-        if limits.len() > 1 {
-            paths::remove_excess(&mut problem, &mut prices)?;
-            prices = problem.least_prices()?;
-        }
-    }
+    let mut prices = solve(&mut problem)?;
     prices.truncate(limits.len());
     Ok(Allocation { decisions: problem.into_decisions(limits), prices })
+}
+
+/// Moves rows until no sink is overfull, and returns the least prices.
+fn solve(problem: &mut Problem) -> Result<Vec<f64>> {
+    let mut prices = vec![0.0; problem.sinks()];
+    if problem.excess() == 0 {
+        return Ok(prices);
+    }
+    if problem.sinks() == 2 {
+        // Just one sink can be overfull. One selection settles it, at a price that is already the least.
+        auction::raise_price(problem, &mut prices, usize::from(problem.excess_of(1) > 0))?;
+        return Ok(prices);
+    }
+    warm_start::raise_prices(problem, &mut prices)?;
+    auction::reduce_excess(problem, &mut prices)?;
+    paths::remove_excess(problem, &mut prices)?;
+    problem.least_prices()
 }

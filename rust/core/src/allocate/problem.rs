@@ -80,6 +80,28 @@ impl Problem {
         &self.costs[row * self.sinks()..][..self.sinks()]
     }
 
+    /// The row's least cost at these prices and its sink, if that beats `best`.
+    #[inline(always)]
+    pub fn cheaper_than(&self, mut best: (f64, u16), row: usize, prices: &[f64]) -> (f64, u16) {
+        for (sink, (cost, price)) in self.costs(row).iter().zip(prices).enumerate() {
+            best = std::hint::select_unpredictable(cost + price < best.0, (cost + price, sink as u16), best);
+        }
+        best
+    }
+
+    /// Some of the rows, to solve for their prices alone.
+    pub fn subset(&self, rows: impl Iterator<Item = usize> + Clone, capacity: Vec<usize>) -> Result<Self> {
+        let sink_of: Vec<u16> = rows.clone().map(|row| self.sink_of[row]).collect();
+        let costs = rows.flat_map(|row| self.costs(row)).copied().collect();
+        Ok(Self {
+            load: count_classes(&sink_of, self.sinks())?,
+            costs,
+            sink_of,
+            unlimited: Vec::new(),
+            capacity,
+        })
+    }
+
     pub fn excess_of(&self, sink: usize) -> usize {
         self.load[sink].saturating_sub(self.capacity[sink])
     }

@@ -94,11 +94,14 @@ impl<'a> Outcomes<'a> {
         match decisions {
             Decisions::Each(actions) => {
                 self.check(actions)?;
-                self.total_by(|row| actions[row])
+                self.total_by(
+                    |row| actions[row],
+                    |start, out| out.copy_from_slice(&actions[start..][..out.len()]),
+                )
             }
             Decisions::All(action) => {
                 require(action < self.costs.actions(), "a position is not that of an action")?;
-                self.total_by(|_| action as u16)
+                self.total_by(|_| action as u16, |_, out| out.fill(action as u16))
             }
             Decisions::Perfect if self.costs.is_constant() => {
                 let cheapest = self.costs.constant.cheapest();
@@ -113,7 +116,12 @@ impl<'a> Outcomes<'a> {
         }
     }
 
-    fn total_by(&self, action: impl Fn(usize) -> u16 + Sync) -> Result<ExactSum> {
+    /// `action` gives one row's action, and `actions` writes those of the rows from a start.
+    fn total_by(
+        &self,
+        action: impl Fn(usize) -> u16 + Sync,
+        actions: impl Fn(usize, &mut [u16]) + Sync,
+    ) -> Result<ExactSum> {
         let (width, cells) = (self.costs.classes(), self.costs.classes() * self.costs.actions());
         if self.weights.is_some() || !self.costs.is_constant() || cells > MOST_COUNTED_CELLS {
             return self.sum(4.0, |row| self.weight(row) * self.cost(action(row).into(), row));
@@ -123,10 +131,10 @@ impl<'a> Outcomes<'a> {
             for (start, classes) in
                 rows.clone().step_by(keys.len()).zip(self.classes[rows].chunks(keys.len()))
             {
-                for (at, (key, class)) in keys.iter_mut().zip(classes).enumerate() {
-                    *key = action(start + at) * width as u16 + class;
-                }
-                histogram.add(&keys[..classes.len()]);
+                let (keys, width) = (&mut keys[..classes.len()], width as u16);
+                actions(start, keys);
+                keys.iter_mut().zip(classes).for_each(|(key, class)| *key = *key * width + class);
+                histogram.add(keys);
             }
             let mut sum = ExactSum::default();
             for cell in 0..cells {

@@ -1,24 +1,20 @@
 //! Systematic sampling: `size` evenly spaced points on the running sum of the weights.
 //!
 //! With integer weights whose prefix sums are `Q` and whose total is `T`, a prefix of the rows gets
-//! `floor((Q * size + offset) / T)` points. That needs more than 128 bits, so a fixed-point estimate
-//! runs ahead of it, and only a row whose estimate is all but whole is worked out exactly.
+//! `floor((Q * size + offset) / T)` points. That needs more than 128 bits, so it is estimated in
+//! floats, and only a block in which some estimate is all but whole is worked out exactly.
 
 use std::ops::Range;
 
-use fearless_simd::{prelude::*, u16x8};
+use fearless_simd::{f64x4, prelude::*, u16x8};
 
 use super::quantised::{BLOCK, Quantised, blocks};
 use super::stream::TWO_52;
 use super::{Stream, new_sample};
 use crate::memory::pieces;
-use crate::simd::{dispatch, prefetch};
+use crate::simd::{dispatch, for_each_bit, prefetch};
 use crate::threads::{Split, poll_at};
 use crate::{Real, Result};
-
-/// The estimate's error in its last place: half for each row of a block, and a few for its start.
-/// Truncating the weights to integers moves it by less than `2^-17` of that for each row.
-const MARGIN: u64 = BLOCK as u64;
 
 /// Up to this many points of a block are first written as 16-bit numbers, in the cache.
 const STAGED: usize = 8191;
@@ -39,22 +35,20 @@ pub(super) fn sample<T: Real>(weights: &[T], size: usize, offset: u64) -> Result
     let mut sample = new_sample(size)?;
     let quantised = Quantised::fine(weights)?;
     let (total, offset) = (quantised.total(), u128::from(offset));
-    let points = Points {
-        size,
-        total,
-        offset: (total >> 64) * offset + ((u128::from(total as u64) * offset) >> 64),
-        fraction_bits: 50 - size.max(1).ilog2(),
-    };
+    let points =
+        Points { size, total, offset: (total >> 64) * offset + ((u128::from(total as u64) * offset) >> 64) };
     let split = Split::new(weights.len(), 1.5 + size as f64 / weights.len() as f64, BLOCK);
     let before = |row| points.exact(quantised.before_row(row));
     let pieces = pieces(&mut sample, split.ranges().map(|rows| before(rows.end) - before(rows.start)));
-    split.run(split.ranges().zip(pieces), |(rows, out)| {
-        let first = before(rows.start);
+    split.run(split.ranges().zip(pieces), |(rows, mut out)| {
+        let mut counts = Counts { ends: [0; BLOCK + 1], long: Vec::new(), staged: [0; STAGED + 8] };
+        let mut done = before(rows.start);
         dispatch!(simd => {
-            let (mut counts, mut staged) = ([0; BLOCK], [0; STAGED + 8]);
             for block in blocks(rows) {
-                points.count(simd, &quantised, block.clone(), &mut counts);
-                repeat(simd, &mut staged, block.clone(), &mut counts, before(block.start), first, out)?;
+                let len = before(block.end) - done;
+                counts.count(simd, &points, &quantised, block.clone(), done, out);
+                counts.repeat(simd, block, out.split_off_mut(..len).unwrap_or_default())?;
+                done += len;
             }
             Ok(())
         })
@@ -66,8 +60,6 @@ struct Points {
     size: usize,
     total: u128,
     offset: u128,
-    /// Of an estimate, which stays under `2^52`.
-    fraction_bits: u32,
 }
 
 impl Points {
@@ -87,101 +79,102 @@ impl Points {
         let nearest = (self.estimate(prefix) + 0.5) as usize;
         nearest - usize::from(!self.reaches(prefix, nearest))
     }
+}
 
-    /// Writes the number of points up to and including each row of a block.
+/// One block's points.
+struct Counts {
+    /// After a leading 0, the block's points up to and including each row, in the low 32 bits.
+    ends: [u64; BLOCK + 1],
+    /// The rows that may have more than eight.
+    long: Vec<usize>,
+    staged: [u16; STAGED + 8],
+}
+
+impl Counts {
+    /// `done` points come before the block, and `out` is where its own will go.
     #[inline(always)]
     fn count<S: Simd, T: Real>(
-        &self,
-        _: S,
+        &mut self,
+        simd: S,
+        points: &Points,
         quantised: &Quantised<T>,
         block: Range<usize>,
-        counts: &mut [u64; BLOCK],
+        done: usize,
+        out: &[usize],
     ) {
-        let (weights, unit) = (&quantised.weights[block.clone()], 1u64 << self.fraction_bits);
-        let per_weight = self.size as f64 * unit as f64 / self.total as f64;
-        let counts = &mut counts[..weights.len()];
-        for (step, &weight) in counts.iter_mut().zip(weights) {
-            *step = (quantised.scaled(weight) * per_weight + TWO_52).to_bits() & ((1 << 52) - 1);
-        }
-        let mut prefix = quantised.before_row(block.start);
-        let mut ahead = (self.estimate(prefix) * unit as f64) as u64 + MARGIN;
-        let (lines, rest) = counts.as_chunks_mut::<8>();
-        for (line, counts) in lines.iter_mut().enumerate() {
-            prefetch(weights, BLOCK + 8 * line, 8);
-            accumulate(counts, &mut ahead);
-        }
-        accumulate(rest, &mut ahead);
-        let below_zero_if_close =
-            counts.iter().fold(0, |signs, ahead| signs | ((ahead & (unit - 1)) as i64 - 2 * MARGIN as i64));
-        if below_zero_if_close >= 0 {
-            counts.iter_mut().for_each(|count| *count >>= self.fraction_bits);
-            return;
-        }
-        for (count, &weight) in counts.iter_mut().zip(weights) {
-            prefix = prefix.wrapping_add(quantised.integer(weight));
-            let at_most = *count >> self.fraction_bits;
-            *count = at_most.saturating_sub((!self.reaches(prefix, at_most as usize)).into());
-        }
-    }
-}
-
-#[inline(always)]
-fn accumulate(steps: &mut [u64], sum: &mut u64) {
-    for step in steps {
-        *sum += *step;
-        *step = *sum;
-    }
-}
-
-/// Writes each row as often as its count rises. `out` starts at point number `first`.
-#[inline(always)]
-fn repeat<S: Simd>(
-    simd: S,
-    staged: &mut [u16; STAGED + 8],
-    rows: Range<usize>,
-    counts: &mut [u64; BLOCK],
-    before: usize,
-    first: usize,
-    out: &mut [usize],
-) -> Result<()> {
-    let (before, last) = (before as u64, counts[rows.len() - 1]);
-    counts[rows.len()..].fill(last);
-    let out = out.get_mut(before as usize - first..).unwrap_or_default();
-    let total = last.wrapping_sub(before) as usize;
-    let mut from = 0;
-    if total > STAGED {
-        for (row, &count) in rows.zip(&*counts) {
-            let to = count.wrapping_sub(before) as usize;
-            for (turn, run) in out.get_mut(from..to).unwrap_or_default().chunks_mut(64).enumerate() {
-                run.fill(row);
-                poll_at(turn)?;
+        let (weights, mut prefix) = (&quantised.weights[block.clone()], quantised.before_row(block.start));
+        let padded;
+        let whole: &[T; BLOCK] = match weights.try_into() {
+            Ok(whole) => whole,
+            Err(_) => {
+                padded = std::array::from_fn(|row| weights.get(row).copied().unwrap_or(T::rounded(0.0)));
+                &padded
             }
-            from = to;
+        };
+        // An estimate is at most `size + 1`, and is rounded fewer than `2^9` times. Truncating the
+        // weights to integers moves it by far less than one of those.
+        let margin = (points.size + 1) as f64 / (1u64 << 44) as f64;
+        let per_weight = points.size as f64 / points.total as f64;
+        let mut ahead = f64x4::splat(simd, points.estimate(prefix) - done as f64 + margin);
+        let mut least_fraction = f64x4::splat(simd, 1.0);
+        self.long.clear();
+        for (quad, (weights, ends)) in
+            whole.as_chunks::<4>().0.iter().zip(self.ends[1..].as_chunks_mut::<4>().0).enumerate()
+        {
+            prefetch(weights, BLOCK, 4);
+            prefetch(out, 4 * quad, 4);
+            let steps = T::exact(simd, weights) * quantised.factors.0 * quantised.factors.1 * per_weight;
+            let pairs = steps + steps.shift_elements_right::<1>(0.0);
+            let sums = pairs + pairs.shift_elements_right::<2>(0.0);
+            let estimates = ahead + sums;
+            ahead += sums[3];
+            least_fraction = least_fraction.min(estimates - estimates.floor());
+            (estimates.floor() + TWO_52).to_bits().store_array(ends);
+            for_each_bit!(lane in steps.simd_gt(7.5).to_bitmask() => self.long.push(4 * quad + lane));
         }
-        return Ok(());
-    }
-    // One store of eight copies whatever the count avoids a branch; later rows overwrite the excess.
-    // Counts are read ahead of the stores, because a load may wait for earlier stores' addresses.
-    let (mut copies, one) = (u16x8::splat(simd, 0), u16x8::splat(simd, 1));
-    for (line, counts) in counts.as_chunks::<8>().0[..rows.len().div_ceil(8)].iter().enumerate() {
-        let (mut edges, mut excess) = ([from; 9], 0);
-        for i in 0..8 {
-            edges[i + 1] = counts[i].wrapping_sub(before) as usize % (STAGED + 1);
-            excess |= (edges[i] + 8).wrapping_sub(edges[i + 1]);
-        }
-        for i in 0..8 {
-            copies.store_slice(&mut staged[edges[i]..edges[i] + 8]);
-            copies += one;
-        }
-        if (excess as isize) < 0 {
-            for i in (0..8).filter(|&i| edges[i + 1] > edges[i] + 8) {
-                staged[edges[i]..edges[i + 1]].fill((8 * line + i) as u16);
+        if least_fraction.reduce_min() < 2.0 * margin {
+            for (end, &weight) in self.ends[1..].iter_mut().zip(whole) {
+                prefix = prefix.wrapping_add(quantised.integer(weight));
+                *end = end.wrapping_sub((!points.reaches(prefix, done + *end as u32 as usize)).into());
             }
         }
-        from = edges[8];
     }
-    for (out, &row) in out.iter_mut().zip(&staged[..total]) {
-        *out = rows.start + usize::from(row);
+
+    #[inline(always)]
+    fn points_of(&self, row: usize) -> Range<usize> {
+        self.ends[row] as u32 as usize..self.ends[row + 1] as u32 as usize
     }
-    Ok(())
+
+    /// Writes each row once for each of its points.
+    #[inline(always)]
+    fn repeat<S: Simd>(&mut self, simd: S, rows: Range<usize>, out: &mut [usize]) -> Result<()> {
+        if out.len() > STAGED {
+            for (index, row) in rows.enumerate() {
+                for (turn, run) in
+                    out.get_mut(self.points_of(index)).unwrap_or_default().chunks_mut(64).enumerate()
+                {
+                    run.fill(row);
+                    poll_at(turn)?;
+                }
+            }
+            return Ok(());
+        }
+        // One store of eight copies whatever the count avoids a branch; later rows overwrite the excess.
+        // Places are read ahead of the stores, because a load may wait for earlier stores' addresses.
+        let (mut copies, one) = (u16x8::splat(simd, 0), u16x8::splat(simd, 1));
+        for &places in self.ends[..BLOCK].as_chunks::<8>().0 {
+            for place in places {
+                copies.store_slice(&mut self.staged[place as usize % (STAGED + 1)..][..8]);
+                copies += one;
+            }
+        }
+        for &row in &self.long {
+            let points = self.points_of(row);
+            self.staged.get_mut(points).unwrap_or_default().fill(row as u16);
+        }
+        for (out, &row) in out.iter_mut().zip(&self.staged) {
+            *out = rows.start + usize::from(row).min(rows.len() - 1);
+        }
+        Ok(())
+    }
 }
