@@ -54,9 +54,27 @@ def test_polars_refusals(engine, change, message):
         frame.select(leastcost.polars.decide(POLICY, ["bad", "good"])).collect(engine=engine)
 
 
-def test_polars_columns_named_in_another_order_are_refused():
+@pytest.mark.parametrize("columns", [["good", "bad"], [pl.col("good"), pl.col("bad")], "good"])
+def test_polars_columns_named_in_another_order_are_refused(columns):
     with pytest.raises(lc.LeastCostError, match="by position"):
-        leastcost.polars.decide(POLICY, ["good", "bad"])
+        leastcost.polars.decide(POLICY, columns)
+
+
+def test_dask_columns_stay_together_through_a_shuffle_on_disk():
+    table = TABLE.assign(key=RNG.permutation(N), y=np.where(ROWS[:, 0] > 0.6, "bad", "good"))
+    left, right = (
+        dd.from_pandas(table.drop(columns="loss"), npartitions=7),
+        dd.from_pandas(table[["key", "loss"]], npartitions=5),
+    )
+    merged = left.merge(right, on="key", shuffle_method="disk")
+    decisions = leastcost.dask.decide(POLICY, merged[["bad", "good"]], amounts=merged)
+    total = leastcost.dask.total_cost(merged["y"], decisions, COSTS, amounts=merged)
+    for _ in range(3):
+        assert total.compute(scheduler="threads") == lc.total_cost(table["y"], EXPECTED, COSTS, amounts=table)
+    largest = leastcost.dask.decide(POLICY, merged[["bad", "good"]], amounts={"loss": right["loss"].max()})
+    assert sorted(largest.compute(scheduler="threads")) == sorted(
+        POLICY.decide(ROWS, amounts={"loss": LOSS.max()})
+    )
 
 
 @pytest.fixture(scope="module")

@@ -376,3 +376,65 @@ def test_the_sampler_in_a_pipeline_and_each_metric():
     for metric, function in [("savings", lc.savings), ("skill", lc.cost_skill)]:
         scorer = pickle.loads(pickle.dumps(cost_scorer(LOSS, metric=metric)))
         assert scorer(model, FRAME, Y) == function(Y, model.predict(FRAME), LOSS, amounts=FRAME) > 0.1
+
+
+def test_a_frozen_model_is_calibrated_only_on_its_own_classes():
+    frozen, few = (
+        FrozenEstimator(LogisticRegression().fit(X, Y)),
+        [*np.flatnonzero(NUMBERS)[:2], *np.flatnonzero(1 - NUMBERS)[:3]],
+    )
+    assert (
+        MinimumCostClassifier(frozen, COSTS, calibration="sigmoid").fit(X[few], Y[few]).predict_proba(X).std()
+        > 0.05
+    )
+    with pytest.raises(lc.LeastCostError, match="each of the frozen model's classes"):
+        MinimumCostClassifier(frozen, COSTS, calibration="sigmoid").fit(X[Y == "good"], Y[Y == "good"])
+    numbered = FrozenEstimator(XGBClassifier(n_estimators=2).fit(X, NUMBERS))
+    for estimator in (
+        MinimumCostClassifier(numbered, COSTS, calibration="isotonic"),
+        TunedThresholdClassifier(numbered, COSTS),
+    ):
+        with pytest.raises(lc.LeastCostError, match="the frozen model names 0"):
+            estimator.fit(X, Y)
+
+
+def test_calibration_with_groups_and_with_a_rare_class():
+    grouped = MinimumCostClassifier(LogisticRegression(), COSTS, calibration="sigmoid", cv=GroupKFold(3))
+    assert len(grouped.fit(X, Y, groups=np.arange(len(X)) % 7).estimator_.calibrated_classifiers_) == 3
+    rare = MinimumCostClassifier(LogisticRegression(), calibration="sigmoid").fit(
+        X, np.where(np.arange(len(X)) < 2, 2, NUMBERS)
+    )
+    assert rare.predict_proba(X).shape == (len(X), 3)
+
+
+def test_xgboost_stops_early_alike_under_any_labels():
+    def fitted(y):
+        model = MinimumCostClassifier(
+            XGBClassifier(n_estimators=50, early_stopping_rounds=2, max_depth=1, n_jobs=1)
+        )
+        return model.fit(X[:400], y[:400], eval_set=[(X[400:], y[400:])], verbose=False).estimator_
+
+    assert fitted(NUMBERS + 1).best_iteration == fitted(NUMBERS).best_iteration > 3
+
+
+def test_a_search_inside_the_weighted_classifier_does_not_lose_the_weights_silently():
+    with pytest.warns(lc.CostWarning, match="search outside"):
+        CostWeightedClassifier(GridSearchCV(make_pipeline(LogisticRegression()), {}), COSTS).fit(X, Y)
+    with sklearn.config_context(enable_metadata_routing=True):
+        deaf = LogisticRegression().set_fit_request(sample_weight=False).set_score_request(sample_weight=True)
+        with pytest.raises(lc.LeastCostError, match="never dropped"):
+            CostWeightedClassifier(GridSearchCV(deaf, {}), COSTS).fit(X, Y)
+
+
+def test_several_scorers_with_weights_and_tools_that_renumber_labels():
+    model, scorers = (
+        MinimumCostClassifier(LogisticRegression(), COSTS),
+        {"cost": cost_scorer(COSTS), "accuracy": "accuracy"},
+    )
+    assert (
+        -1
+        < GridSearchCV(model, {}, scoring=scorers, refit="cost").fit(X, Y, sample_weight=WEIGHTS).best_score_
+        < 0
+    )
+    with pytest.raises(lc.LeastCostError, match="cross_val_predict"):
+        cross_val_predict(model, X, Y, method="predict_proba")

@@ -25,6 +25,11 @@ def is_lazy(values: Any) -> bool:
     return is_frame(values) or isinstance(values, da.Array)
 
 
+def is_lazy_number(values: Any) -> bool:
+    """Such as the mean of a Dask column."""
+    return hasattr(type(values), "compute") and not getattr(values, "ndim", 0)
+
+
 class Partitions:
     """Lengths that Dask does not know are computed at once, in a pass of their own."""
 
@@ -33,7 +38,9 @@ class Partitions:
         self.parts: list[Any]
         lengths: Sequence[Any] = [np.nan]
         if is_frame(values):
-            self.parts = list(values.to_delayed())
+            # Optimised one by one, the columns of a frame would each get a shuffle of their own,
+            # and with it their own order of rows.
+            self.parts = list(values.to_delayed(optimize_graph=False))
         elif isinstance(values, da.Array) and values.ndim:
             whole_rows: Any = values.rechunk(dict.fromkeys(range(1, values.ndim), -1))  # type: ignore[no-untyped-call]
             self.parts, lengths = list(whole_rows.to_delayed().ravel()), whole_rows.chunks[0]

@@ -20,7 +20,7 @@ from ._errors import LeastCostError
 from ._labels import label_array
 from ._matrix import CostMatrix, require_matrix
 from ._outcomes import Outcomes, exact_sum
-from ._partitions import Partitions, delayed, is_frame, is_lazy, placed
+from ._partitions import Partitions, delayed, is_frame, is_lazy, is_lazy_number, placed
 from ._policy import Policy
 from ._resample import resample as resample_part
 from ._sample_size import Method, sample_options
@@ -33,7 +33,8 @@ _concatenate: Any = da.concatenate
 
 
 def _columns(costs: CostMatrix, amounts: Any) -> dict[str, Any]:
-    return dict(zip(costs.amounts, amount_source(costs.amounts, amounts), strict=True))
+    sources = zip(costs.amounts, amount_source(costs.amounts, amounts), strict=True)
+    return {name: values.compute() if is_lazy_number(values) else values for name, values in sources}
 
 
 def _cut(values: Any, what: str, like: Partitions) -> list[Any]:

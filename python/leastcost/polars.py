@@ -8,10 +8,11 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from ._columns import order_by_name
+from ._columns import contradicts, order_by_name
 from ._errors import LeastCostError, RowError, listed
 from ._labels import label_array
 from ._policy import Policy
+from ._roles import positive_class
 
 __all__ = ["decide"]
 
@@ -31,21 +32,26 @@ def decide(policy: Policy, columns: str | pl.Expr | Sequence[str | pl.Expr]) -> 
     """
     if not isinstance(policy, Policy):
         raise TypeError(f"policy must be a Policy, not {type(policy).__name__}; pass Policy(costs).")
-    given = [columns] if isinstance(columns, str | pl.Expr) else list(columns)
-    names, expected = [column for column in given if isinstance(column, str)], policy._rule.labels
-    order = order_by_name(names, expected)
-    if order is not None and order != sorted(order):
+    listing = [columns] if isinstance(columns, str | pl.Expr) else columns
+    given = [pl.col(column) if isinstance(column, str) else column for column in listing]
+    if any(column.meta.has_multiple_outputs() for column in given):
         raise LeastCostError(
-            f"columns are taken by position, and {listed(names)} contradicts the policy's order, "
-            f"{listed(expected)}. List them in that order."
+            "an expression stands for several columns; list them one by one, in the policy's order."
         )
-    if order is not None and not policy._rule.order_known:
+    names = [column.meta.output_name() if column.meta.is_column() else "" for column in given]
+    expected = policy._rule.labels
+    if len(given) == 1 < len(expected):
+        expected = (policy.costs.classes[positive_class(policy.costs, "a single column")],)
+    if contradicts(names, expected, policy.costs.classes):
+        raise LeastCostError(
+            f"columns are taken by position, and {listed(names)} contradicts what the policy expects, "
+            f"{listed(expected)}. Pass those, in that order."
+        )
+    if not policy._rule.order_known and order_by_name(names, policy._rule.labels):
         policy = Policy(policy.costs, classes=expected, ties=policy.ties, tolerance=policy.tolerance)
     labels = label_array(policy.costs.actions)
     actions = pl.Series("decision", labels.astype(str) if labels.dtype == object else labels)
-    inputs = [
-        pl.col(column) if isinstance(column, str) else column for column in [*given, *policy.costs.amounts]
-    ]
+    inputs = [*given, *map(pl.col, policy.costs.amounts)]
     batch = partial(_decide_batch, policy, actions)
     return pl.map_batches(inputs, batch, return_dtype=actions.dtype, is_elementwise=True).alias("decision")
 
@@ -53,7 +59,11 @@ def decide(policy: Policy, columns: str | pl.Expr | Sequence[str | pl.Expr]) -> 
 def _decide_batch(policy: Policy, actions: pl.Series, inputs: Sequence[pl.Series]) -> pl.Series:
     for column in inputs:
         if column.has_nulls():
-            raise LeastCostError(f"the column {column.name!r} has nulls. Use fill_null or drop_nulls first.")
+            raise LeastCostError(
+                f"the column {column.name!r} has nulls. Use fill_null or drop_nulls first. "
+                "To filter on the decision after that, add it with with_columns, "
+                "since Polars merges adjacent filters."
+            )
     arrays = np.broadcast_arrays(*(column.to_numpy() for column in inputs))
     count = len(arrays) - len(policy.costs.amounts)
     posteriors = arrays[0] if count == 1 and len(policy._rule.labels) > 1 else np.stack(arrays[:count]).T

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.frozen import FrozenEstimator
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.multiclass import check_classification_targets
@@ -25,7 +24,7 @@ from .._labels import as_labels, label_array, positions
 from .._matrix import CostMatrix, require_matrix
 from .._outcomes import Outcomes
 from .._roles import right_actions
-from ._inner import last_step, nested_params, routing_enabled
+from ._inner import is_frozen, nested_params, routing_enabled
 from ._sampler import CostSampler
 from ._tables import amounts_in, count_rows, training_amounts, without_columns
 
@@ -73,6 +72,16 @@ class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
             raise LeastCostError(
                 f"X has {count_rows(X)} rows and y has {len(y)}; pass one label for each row."
             )
+        if is_frozen(self.estimator):
+            positions(
+                as_labels(self.estimator.classes_, "classes_"), costs.classes, "the frozen model", "classes"
+            )
+        if y.dtype.kind in "iu" and all(isinstance(label, str) for label in costs.classes):
+            raise LeastCostError(
+                f"y holds numbers, but the classes are {listed(costs.classes)}. Use the same labels in both. "
+                "Voting, stacking and cross_val_predict's probabilities replace labels by 0..k-1 in sorted "
+                "order, so with those, number the labels and the costs that way yourself."
+            )
         amounts = training_amounts(X, costs)
         outcomes = Outcomes(encode, y, costs, amounts, sample_weight, "y")
         if _leastcost.totals(outcomes.for_core(), [])[1] == 0:
@@ -85,7 +94,7 @@ class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         return Training(without_columns(X, self._dropped), y, amounts, outcomes.weights)
 
     def _default_costs(self, y: NDArray[Any]) -> CostMatrix:
-        frozen = isinstance(last_step(self.estimator), FrozenEstimator)
+        frozen = is_frozen(self.estimator)
         classes = as_labels(self.estimator.classes_ if frozen else np.unique(y), "y")
         if len(classes) < 2:
             raise LeastCostError(f"y has {len(classes)} class; a classifier needs at least two.")
@@ -109,7 +118,7 @@ class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
             return
 
     def _require_training(self, *, on_subsets: bool) -> None:
-        if isinstance(last_step(self.estimator), FrozenEstimator):
+        if is_frozen(self.estimator):
             raise LeastCostError(
                 f"{type(self).__name__} works by training, and a FrozenEstimator is never trained. "
                 "Use MinimumCostClassifier for a model that is already fitted."

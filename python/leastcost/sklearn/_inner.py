@@ -14,10 +14,13 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.dummy import DummyClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from .._arrays import Doubles
-from .._errors import LeastCostError
+from .._encode import encode
+from .._errors import LeastCostError, warn
+from .._labels import as_labels, label_column
 
 # Under this name, routed weights reach the last step of a Pipeline and no other.
 _ALIAS = "leastcost_sample_weight"
@@ -29,6 +32,10 @@ def routing_enabled() -> bool:
 
 def last_step(estimator: Any) -> Any:
     return last_step(estimator.steps[-1][1]) if isinstance(estimator, Pipeline) else estimator
+
+
+def is_frozen(estimator: Any) -> bool:
+    return isinstance(last_step(estimator), FrozenEstimator)
 
 
 def nested_params(estimator: Any) -> Iterator[tuple[str, Any]]:
@@ -52,10 +59,21 @@ def with_weights(estimator: Any, weights: Doubles | None, params: Mapping[str, A
         )
     if routing_enabled():
         key = "sample_weight"
+        _check_routed(last)
         if last is not estimator and has_fit_parameter(last, key):
             last.set_fit_request(sample_weight=_ALIAS)
             key = _ALIAS
     return {**params, key: weights}
+
+
+def _check_routed(estimator: Any) -> None:
+    """A search accepts routed weights even if only its scorer wants them."""
+    inner = getattr(estimator, "estimator", None)
+    if inner is not None and not get_routing_for_object(inner).consumes("fit", ["sample_weight"]):
+        raise LeastCostError(
+            f"{type(inner).__name__} does not request sample_weight, and weights are never dropped. "
+            "Call set_fit_request(sample_weight=True) on it."
+        )
 
 
 def _weight_key(estimator: Any) -> str:
@@ -70,6 +88,11 @@ def _weight_key(estimator: Any) -> str:
     elif has_fit_parameter(estimator, "sample_weight"):
         return "sample_weight"
     elif inner is not None and inspect.getfullargspec(inspect.unwrap(estimator.fit)).varkw:
+        if hasattr(estimator, "scoring") and not routing_enabled():
+            warn(
+                f"{type(estimator).__name__} may score its candidates without the weights, and so pick the "
+                "wrong one. Put the search outside the cost-sensitive estimator."
+            )
         return _weight_key(inner)
     raise LeastCostError(
         f"{type(estimator).__name__} cannot take sample_weight here, and weights are never dropped. "
@@ -85,7 +108,7 @@ def seeded(estimator: Any, seed: int) -> Any:
 
 def fit_model(estimator: Any, X: Any, y: NDArray[Any], params: Mapping[str, Any]) -> Any:
     """Fits a clone that the caller made. A model fitted on one class always predicts that class."""
-    if isinstance(last_step(estimator), FrozenEstimator):
+    if is_frozen(estimator):
         return estimator.fit(X, y, **params)
     classes = np.unique(y)
     if len(classes) == 1:
@@ -105,8 +128,19 @@ class Numbered(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, **params: Any) -> Self:
         self.classes_, numbers = np.unique(y, return_inverse=True)
+        for name in [name for name in params if name.split("__")[-1] == "eval_set"]:
+            params[name] = [(rows, self._numbers(labels)) for rows, labels in params[name]]
         self.estimator.fit(X, numbers, **params)
         return self
+
+    def _numbers(self, labels: Any) -> Any:
+        return encode(label_column(labels, "eval_set"), as_labels(self.classes_, "y"), "eval_set", "classes")
+
+    def __getattr__(self, name: str) -> Any:
+        """The model's fitted attributes, such as `feature_importances_`."""
+        if name.startswith("_") or name == "estimator":
+            raise AttributeError(name)
+        return getattr(self.estimator, name)
 
     def predict(self, X: Any) -> Any:
         return self.classes_[self.estimator.predict(X)]

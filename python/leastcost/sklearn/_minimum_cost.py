@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+import numbers
 import warnings
 from typing import Any, Literal, Self
 
+import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import check_cv
 
 from .._arrays import Doubles
-from .._errors import LeastCostError, check_choice
+from .._errors import LeastCostError, check_choice, listed
 from .._matrix import CostMatrix
 from .._policy import Policy
 from ._base import CostClassifier, Training, route_to_splitter
-from ._inner import fit_model, last_step, routing_enabled, with_weights
+from ._inner import fit_model, is_frozen, last_step, routing_enabled, with_weights
 from ._tables import amounts_in
 
 
@@ -31,7 +33,7 @@ class MinimumCostClassifier(CostClassifier):
     calibration : "sigmoid" or "isotonic", optional
         Calibrate the probabilities with `CalibratedClassifierCV`.
     cv : int or splitter
-        The folds for calibration.
+        The folds for calibration; fewer if a class has fewer rows. A frozen model needs none.
     drop_amounts : bool
         Keep the amounts' columns of X from the inner model.
 
@@ -81,14 +83,43 @@ class MinimumCostClassifier(CostClassifier):
         return self
 
     def _calibrated(self, model: Any, training: Training, params: dict[str, Any]) -> Any:
+        folds = self._folds(model, training, params)
         params = dict(params) if routing_enabled() else _unrouted(model, training, params)
         if training.weights is not None:
             params["sample_weight"] = training.weights
         with warnings.catch_warnings():
             # A Pipeline does get the weights, under the name of its last step.
             warnings.filterwarnings("ignore", "Since .* does not appear to accept sample_weight")
-            calibrated = CalibratedClassifierCV(model, method=self.calibration, cv=self.cv)
+            calibrated = CalibratedClassifierCV(model, method=self.calibration, cv=folds)
+            if is_frozen(model):
+                return calibrated.fit(training.X, training.y, **params)
             return fit_model(calibrated, training.X, training.y, params)
+
+    def _folds(self, model: Any, training: Training, params: dict[str, Any]) -> Any:
+        """The folds for calibration. Takes `groups` out of `params`, unless it is routed."""
+        if is_frozen(model):
+            if set(self.classes_.tolist()) != set(model.classes_.tolist()):
+                raise LeastCostError(
+                    f"calibration needs rows of each of the frozen model's classes, "
+                    f"{listed(model.classes_.tolist())}, "
+                    f"but y has {listed(self.classes_.tolist())}. Add rows, or leave calibration out."
+                )
+            return [(np.arange(len(training.y)),) * 2]
+        if "groups" in params and not routing_enabled():
+            return list(
+                check_cv(self.cv, training.y, classifier=True).split(
+                    training.X, training.y, params.pop("groups")
+                )
+            )
+        if not isinstance(self.cv, numbers.Integral):
+            return self.cv
+        counts = np.unique(training.y, return_counts=True)[1]
+        if counts.min() < 2:
+            raise LeastCostError(
+                f"the class {self.classes_.tolist()[counts.argmin()]!r} has 1 sample, which is too few. "
+                "Add rows, or leave calibration out."
+            )
+        return min(int(self.cv), int(counts.min()))
 
     def predict_proba(self, X: Any) -> Any:
         """The model's own probabilities, which the costs do not change, of shape (n, k)."""
@@ -112,6 +143,4 @@ class MinimumCostClassifier(CostClassifier):
 
 
 def _unrouted(model: Any, training: Training, params: dict[str, Any]) -> dict[str, Any]:
-    return with_weights(
-        model, None if isinstance(last_step(model), FrozenEstimator) else training.weights, params
-    )
+    return with_weights(model, None if is_frozen(model) else training.weights, params)

@@ -36,6 +36,10 @@ class CostScorer:
         self._weight_request = sample_weight
         return self
 
+    def _accept_sample_weight(self) -> bool:
+        # A search with several scorers asks each one this, when metadata routing is off.
+        return True
+
     def get_metadata_routing(self) -> Any:
         request = MetadataRequest(owner=repr(self))
         request.score.add_request(param="sample_weight", alias=self._weight_request)

@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
-from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import check_cv
 from sklearn.utils.metadata_routing import process_routing
 from sklearn.utils.metaestimators import available_if
@@ -21,7 +20,7 @@ from .._labels import Label, label_array
 from .._matrix import CostMatrix
 from .._roles import positive_cell
 from ._base import CostClassifier, Training, inner_has, route_to_splitter
-from ._inner import fit_model, last_step, routing_enabled, with_weights
+from ._inner import fit_model, is_frozen, routing_enabled, with_weights
 from ._tables import take_params, take_rows
 
 
@@ -77,7 +76,7 @@ class TunedThresholdClassifier(CostClassifier):
         column, action = positive_cell(self.costs_, type(self).__name__)
         self._positive = self.costs_.classes[column]
         self._answers = label_array(self.costs_.actions)[[1 - action, action]]
-        if isinstance(last_step(self.estimator), FrozenEstimator):
+        if is_frozen(self.estimator):
             self.estimator_ = fit_model(clone(self.estimator), training.X, training.y, {})
             rows, scores = np.arange(len(training.y)), _scores(self.estimator_, training.X, self._positive)
         else:
