@@ -138,9 +138,8 @@ def main(folder: Path) -> None:
         print("|---" * (len(SETS) + 1) + "|")
         for method in METHODS:
             columns = [by_fold.get((model, method)) for by_fold in results.values()]
-            print(
-                f"| {method} | {' | '.join('' if column is None else summary(column) for column in columns)} |"
-            )
+            cells = ["" if column is None else summary(column) for column in columns]
+            print(f"| {method} | {' | '.join(cells)} |")
 
 
 def summary(by_fold: pd.Series) -> str:

@@ -94,6 +94,8 @@ def test_labels_stay_text_in_html():
         ([[0, np.ones(3)], [1, 0]], {}, r"lc\.Amount"),
         (np.ones((5, 2, 2)), {}, r"lc\.Amount"),
         (pd.DataFrame(np.eye(2)), {}, "from_frame"),
+        ([pd.Series({"a": 0, "b": 5}), pd.Series({"b": 0, "a": 1})], {}, "from_frame"),
+        ([[0, X * 10**400], [1, 0]], {}, "up to 1e300"),
         ([[0, X], [lc.Amount("x", signed=True), 0]], {}, "with and without signed"),
         (np.eye(2), {"classes": ["a", "a"]}, "repeated"),
         (np.eye(2), {"classes": [1, True]}, "repeated"),
@@ -248,6 +250,10 @@ def test_integer_labels_match_their_spelling_in_the_header(text):
         ('true,good,bad\ngood,0,1\nbad,"5,000",0\n', "row 'bad', column 'good' is '5,000'"),
         ("true,good,bad\ngood,,1\nbad,5,0\n", "row 'good', column 'good' is empty"),
         ("true,Good,Bad\ngood,0,1\nbad,5,0\n", "differ only in case"),
+        ("true,good,bad\u200b\ngood,0,1\nbad,5,0\n", "unseen characters"),
+        ("true,good,bad\n", "no rows"),
+        ("true,good,bad,Total\ngood,0,1,1\nbad,5,0,5\nTotal,5,1,6\n", "totals"),
+        ("true,good,bad\ngood,0,1\nbad,5,0\nAll,5,1\n", "totals"),
         ("true,good,good\ngood,0,1\nbad,5,0\n", "repeated"),
         ("true,good,bad\ngood,0,1\n,5,0\n", "no label"),
         ("Costs,,\ntrue,good,bad\ngood,0,1\nbad,5,0\n", "a title stands above"),
@@ -267,3 +273,33 @@ def test_rows_without_labels_are_refused_unless_the_columns_have_none_either():
     assert lc.CostMatrix.from_frame(pd.DataFrame([[0, 1], [5, 0]]), rows="actual") == lc.CostMatrix.binary(
         fp=1, fn=5
     )
+
+
+def test_a_stray_word_does_not_turn_costs_into_labels():
+    frame = pd.read_csv(io.StringIO("true,0,1,2\n0,0,1,4\n1,about 2,0,1\n2,8,2,0\n"), index_col=0)
+    with pytest.raises(lc.LeastCostError, match="row 1, column 0 is 'about 2'"):
+        lc.CostMatrix.from_frame(frame, rows="actual")
+
+
+def test_row_numbers_are_not_labels_in_any_order():
+    frame = pd.read_csv(io.StringIO("truth,approve,refuse\n1,500,0\n0,-50,100\n")).sort_values("truth")
+    with pytest.raises(lc.LeastCostError, match="set_index"):
+        lc.CostMatrix.from_frame(frame, rows="actual")
+    assert lc.CostMatrix.from_frame(frame.set_index("truth"), rows="actual").values.tolist() == [
+        [-50, 500],
+        [100, 0],
+    ]
+
+
+def test_numbered_classes_beside_named_actions_and_a_class_called_total():
+    for frame in readers("action,0,1\n0,0,5\n1,1,0\nreview,0.3,0.3\n"):
+        assert lc.CostMatrix.from_frame(frame, rows="predicted") == lc.CostMatrix.binary(
+            fp=1, fn=5
+        ).with_action("review", 0.3)
+    for frame in readers("loss,partial,total\npartial,0,1\ntotal,5,0\n"):
+        assert lc.CostMatrix.from_frame(frame, rows="actual").classes == ("partial", "total")
+
+
+def test_default_actions_that_look_like_classes_warn():
+    with pytest.warns(lc.CostWarning, match="Name them with actions="):
+        lc.CostMatrix([[0, 1], [1, 0], [0.3, 0.3]], rows="predicted", classes=[-1, 1])

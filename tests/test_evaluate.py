@@ -85,6 +85,7 @@ def test_sensitivity_aligns_the_alternative_by_label():
         ("cost_curve", [["a", "b"], [1, 2]], {"positive": "B"}, "neither is positive"),
         ("cost_curve", [["a", "a"], [1, 2]], {"positive": "a"}, "both classes"),
         ("cost_curve", [["a", "a"], [1, 2]], {"positive": "b"}, "both classes"),
+        ("compare", [[0, 1], [0, 0], [1, 1], C], {"sample_weight": [0, 1]}, "at least 2 rows"),
         ("compare", [[0], [0], [1], C], {}, "at least 2 rows"),
         ("compare", [[0, 1], [0, 1], [1, 1], C], {"confidence": 95}, "between 0 and 1"),
         ("sensitivity", [[0.1], C, KDD_COSTS], {}, "give it those of the costs"),

@@ -130,6 +130,10 @@ def test_the_way_back_to_true_probabilities(module):
     assert module.adjust_priors([0.8], old=0.5, new=0.1)[0] == pytest.approx(4 / 13)
     rates = {"good": 0.1, "bad": 1}
     assert module.unweight([[0.5, 0.5]], rates, classes=["bad", "good"])[0, 0] == pytest.approx(1 / 11)
+    with pytest.warns(lc.CostWarning, match="probability of 'good'"):
+        module.unweight([0.5], {"bad": 1, "good": 0.1})
+    with pytest.warns(lc.CostWarning, match="not sorted order"):
+        module.unweight(pd.DataFrame({"good": [0.5], "bad": [0.5]}), rates)
     assert module.unweight(pd.DataFrame({"bad": [0.5], "good": [0.5]}), rates)[0, 0] == pytest.approx(1 / 11)
     assert module.adjust_priors([[0.2, 0.8]], old=pd.Series([50, 50]), new=[9, 1])[0, 1] == pytest.approx(
         4 / 13

@@ -6,6 +6,9 @@
 'bad'
 """
 
+import importlib as _importlib
+import typing as _typing
+
 from . import _config, _leastcost, _threadpoolctl
 from ._allocate import allocate, value_of_information
 from ._amount import Amount
@@ -71,3 +74,12 @@ __all__ = [
 
 _config.check_environment()
 _threadpoolctl.register_when_imported()
+
+# Hidden from type checkers, which would otherwise accept any misspelt name.
+if not _typing.TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """Loads `reference` on first use, which keeps it out of the import's time."""
+        if name != "reference":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return _importlib.import_module(".reference", __name__)

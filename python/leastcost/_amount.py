@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 from collections.abc import Mapping
 from typing import Any
@@ -91,7 +92,7 @@ def _number(value: Any) -> float:
         )
     if not isinstance(value, numbers.Number):
         raise TypeError(ARRAY_IN_CELL if np.ndim(value) else f"amounts combine with numbers, not {value!r}.")
-    return float(value)  # type: ignore[arg-type]
+    return math.inf if abs(value) > 10**308 else float(value)  # type: ignore[arg-type]
 
 
 def merge_signs(first: Mapping[str, bool], second: Mapping[str, bool]) -> dict[str, bool]:

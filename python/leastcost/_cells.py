@@ -97,6 +97,8 @@ def parse_matrix(values: Any) -> Cells:
     if not (isinstance(values, list | tuple) or values.ndim) or not all(map(_is_row, values)):
         raise LeastCostError("the costs must be a table, one list for each row, such as [[0, 1], [5, 0]].")
     check_size(len(values))
+    if isinstance(values, list | tuple) and any(hasattr(type(row), "keys") for row in values):
+        raise TypeError("the rows are Series, whose labels would be lost; use CostMatrix.from_frame.")
     lengths = sorted({len(row) for row in values})
     if len(lengths) > 1:
         raise LeastCostError(f"the costs are ragged, with rows of lengths {lengths}; make them all the same.")

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from ._arrays import Doubles, Floats, as_floats
-from ._columns import named_floats, order_by_name, unsorted_order
-from ._errors import LeastCostError, listed
+from ._columns import check_single_column, contradicts, named_floats, order_by_name, unsorted_order
+from ._errors import LeastCostError, listed, warn
 from ._labels import MAX_LABELS, Label, Labels, as_labels, is_sorted
 
 
@@ -18,19 +18,26 @@ class ColumnWeights:
     def __init__(self, posteriors: Any, classes: Iterable[Label] | None) -> None:
         self.posteriors: Floats
         self.posteriors, self._names = named_floats(posteriors)
-        shape = self.posteriors.shape
+        self._given, shape = posteriors, self.posteriors.shape
         self._count = shape[1] if len(shape) == 2 else 2
         if len(shape) not in (1, 2) or not 1 <= self._count <= MAX_LABELS:
             raise LeastCostError(f"posteriors has shape {shape}; pass (n, k), or the second of two columns.")
         self._classes = None if classes is None else as_labels(classes, "classes")
         if self._classes is not None:
             self._check_count(len(self._classes), "classes")
-            order = None if self._names is None else order_by_name(self._names, self._classes)
-            if order is not None and order != sorted(order):
+            if self._names not in (None, list(range(self._count))) and contradicts(
+                self._names or [], self._classes
+            ):
                 raise LeastCostError(
                     f"the columns are named {listed(self._names or [])}, which contradicts "
                     f"classes={listed(self._classes)}. Make the two agree."
                 )
+
+        elif self._names is not None and not is_sorted(self._names):
+            warn(
+                f"the result is an array whose columns are {listed(self._names)}, which is not sorted order. "
+                "Pass that order as classes=, here and to whatever reads the result."
+            )
 
     def _check_count(self, count: int, what: str) -> None:
         if count != self._count:
@@ -56,6 +63,15 @@ class ColumnWeights:
             raise unsorted_order(keys)
         return keys
 
+    def _check_single_column(self, first: Label, second: Label) -> None:
+        check_single_column(self._given, second, first)
+        if self._classes is None and isinstance(second, str):
+            self._classes = first, second
+            warn(
+                f"1-D posteriors are taken as the probability of {second!r}, the second in sorted order, "
+                "which need not be the positive one. Confirm that with classes=, or pass both columns."
+            )
+
     def _read(self, values: Any, what: str, *, zero_allowed: bool) -> Doubles:
         labels: Iterable[object] = range(self._count)
         if hasattr(type(values), "keys"):
@@ -64,6 +80,8 @@ class ColumnWeights:
             )
             labels = ordered = self._column_labels(tuple(known), what)
             values = [known[label] for label in ordered]
+            if self.posteriors.ndim == 1:
+                self._check_single_column(*ordered)
         array = as_floats(values, what).astype(np.float64)
         self._check_count(array.size if array.ndim <= 1 else len(array) * self._count, what)
         for label, value in zip(labels, array.ravel().tolist(), strict=False):

@@ -8,7 +8,7 @@ import numpy as np
 
 from ._arrays import Floats, as_floats, column_names
 from ._errors import LeastCostError, listed
-from ._labels import Labels
+from ._labels import Label, Labels, spelled
 
 
 def unsorted_order(labels: Labels) -> LeastCostError:
@@ -35,6 +35,34 @@ def order_by_name(names: list[Any], labels: Labels) -> list[int] | None:
     return None
 
 
+def contradicts(names: list[Any], labels: Labels, others: Labels = ()) -> bool:
+    """Whether some column is named after one of the labels or the others, but stands in another's place."""
+    known = set(map(spelled, labels + others))
+    return any(
+        spelled(name) in known and spelled(name) != spelled(label)
+        for name, label in zip(names, labels, strict=False)
+    )
+
+
+def check_single_column(posteriors: Any, label: Label, other: Label) -> None:
+    """Refuses a Series whose text says that it is not the probability of `label` for each row."""
+    name, index = getattr(posteriors, "name", None), getattr(posteriors, "index", None)
+    if isinstance(other, str) and isinstance(name, str) and spelled(name) == spelled(other) != spelled(label):
+        raise LeastCostError(
+            f"1-D posteriors are the probability of {label!r}, but these are named {name!r}. "
+            "Pass both columns."
+        )
+    if (
+        isinstance(other, str)
+        and hasattr(index, "tolist")
+        and len(posteriors) == 2
+        and set(posteriors.index) == {label, other}
+    ):
+        raise LeastCostError(
+            "this Series is indexed by class, so it is one row. Use decide_one, or pass a frame."
+        )
+
+
 def aligned(array: Floats, names: list[Any] | None, labels: Labels, declared: bool) -> tuple[Floats, bool]:
     """`array` with named columns in the order of `labels`, and whether the names settled that order.
 
@@ -50,9 +78,7 @@ def aligned(array: Floats, names: list[Any] | None, labels: Labels, declared: bo
                 f"the columns are named {listed(names)}, not after the classes {listed(labels)}. "
                 "Rename them, or say which class each one is with classes=[...]."
             )
-        if not numbered and any(
-            name in labels and name != label for name, label in zip(names, labels, strict=False)
-        ):
+        if not numbered and contradicts(names, labels):
             raise LeastCostError(
                 f"the columns are named {listed(names)}, which contradicts classes={listed(labels)}. "
                 "Make the two agree."

@@ -160,7 +160,7 @@ def compare(
     confidence = open_probability(confidence, "confidence")
     outcomes = Outcomes(encode, y_true, costs, amounts, sample_weight)
     a, b = outcomes.decisions(pred_a, "pred_a"), outcomes.decisions(pred_b, "pred_b")
-    check_comparable(outcomes.rows)
+    check_comparable(outcomes)
     return comparison(*_leastcost.difference(outcomes.for_core(), a, b), confidence)
 
 

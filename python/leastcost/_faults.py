@@ -40,7 +40,7 @@ def _explain(fault: str, values: Sequence[float]) -> str:
         cure = "A class's column may be missing: pass all the columns of predict_proba."
     else:
         cure = "These may be counts, logits or one-against-rest scores: pass probabilities."
-    return f"sums to {total:.10g}, not 1. {cure} For scores that need not sum to 1, set tolerance=math.inf."
+    return f"sums to {total:.10g}, not 1. {cure} A Policy takes raw scores with tolerance=math.inf."
 
 
 def amount(row: int, name: str, value: float) -> RowError:

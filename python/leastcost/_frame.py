@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from ._amount import Amount
@@ -12,7 +14,7 @@ from ._labels import MAX_LABELS
 
 # What pandas and Polars call a column whose header is empty.
 _NO_HEADER = re.compile(r"Unnamed: \d+|_duplicated_\d+|")
-_MARGINS = {"total", "totals", "sum", "grand total"}
+_MARGINS = {"total", "totals", "sum", "grandtotal", "all"}
 
 
 def read_frame(frame: Any) -> tuple[list[Any], list[Any], list[list[Any]]]:
@@ -22,6 +24,8 @@ def read_frame(frame: Any) -> tuple[list[Any], list[Any], list[list[Any]]]:
         raise TypeError(f"from_frame takes a pandas or Polars DataFrame, not {type(frame).__name__}.")
     if len(names) > MAX_LABELS + 1 or len(frame) > 4 * MAX_LABELS:
         raise LeastCostError(f"a cost table has at most {MAX_LABELS:,} rows and columns; got {frame.shape}.")
+    if len(frame) == 0:
+        raise LeastCostError(f"the table has a header, {listed(names)}, but no rows; add the costs below it.")
     is_pandas = hasattr(frame, "iloc")
     series = [frame.iloc[:, at] for at in range(len(names))] if is_pandas else frame.get_columns()
     columns = [
@@ -33,7 +37,7 @@ def read_frame(frame: Any) -> tuple[list[Any], list[Any], list[list[Any]]]:
     if columns and _starts_with_labels(columns, index):
         index = columns.pop(0)[1]
     elif _counts_rows(index) and not _same_labels(index, [name for name, _ in columns]):
-        _check_numbers_are_labels(frame, index, [name for name, _ in columns])
+        _check_numbers_are_labels(frame, [name for name, _ in columns])
     if not columns:
         raise LeastCostError(
             f"the table has no columns of costs, only {listed(names)}. "
@@ -42,14 +46,13 @@ def read_frame(frame: Any) -> tuple[list[Any], list[Any], list[list[Any]]]:
     rows = [(label, [cells[at] for _, cells in columns]) for at, label in enumerate(index)]
     rows = [(label, cells) for label, cells in rows if not (label is None and _is_empty(cells))]
     row_labels, column_labels = _reconcile([label for label, _ in rows], [name for name, _ in columns])
-    return (
-        row_labels,
-        column_labels,
-        [
-            [_cost(cell, label, name) for cell, name in zip(cells, column_labels, strict=True)]
-            for label, cells in rows
-        ],
-    )
+    costs = [
+        [_cost(cell, label, name) for cell, name in zip(cells, column_labels, strict=True)]
+        for label, cells in rows
+    ]
+    _check_no_totals(row_labels, column_labels, costs)
+    _check_no_totals(column_labels, row_labels, list(zip(*costs, strict=True)))
+    return row_labels, column_labels, costs
 
 
 def _tidy(value: Any) -> Any:
@@ -95,17 +98,40 @@ def _starts_with_labels(columns: list[tuple[Any, list[Any]]], index: list[Any]) 
     (name, cells), others = columns[0], [name for name, _ in columns[1:]]
     if not (_counts_rows(index) or _is_empty(index)):
         return False
-    if _is_unnamed(name) or any(isinstance(cell, str) and _as_number(cell) is None for cell in cells):
+    if _is_unnamed(name):
         return True
-    return _as_number(name) is None and _same_labels(cells, others)
+    # A column of numbers with a stray word in it is costs with a slip, unless the header has its entries.
+    is_text = [isinstance(cell, str) and _as_number(cell) is None for cell in cells if cell is not None]
+    return bool(is_text) and (all(is_text) or (_as_number(name) is None and _same_labels(cells, others)))
 
 
-def _check_numbers_are_labels(frame: Any, index: list[Any], names: list[Any]) -> None:
-    if index == list(range(len(index))) and getattr(getattr(frame, "index", None), "name", None) is None:
+def _check_numbers_are_labels(frame: Any, names: list[Any]) -> None:
+    """An index of integers with no name may be row numbers, in any order after a sort or a filter."""
+    if getattr(getattr(frame, "index", None), "name", None) is None:
         raise LeastCostError(
-            f"the table's columns are {listed(names)}, but its rows have no labels. "
-            "Put them in the index, or in a first column of text."
+            f"the table's columns are {listed(names)}, but its rows have no labels. Put them in a first "
+            "column of text. If they are numbers, make them a named pandas index, with set_index."
         )
+
+
+def _spells_integer(label: Any) -> bool:
+    return isinstance(label, str) and re.fullmatch(r"0|-?[1-9][0-9]{0,17}", label) is not None
+
+
+def _check_no_totals(labels: list[Any], others: list[Any], lines: Sequence[Sequence[Any]]) -> None:
+    """Such a name on both axes can be a class, as in a total loss, unless the figures add up too."""
+    for at, label in enumerate(labels):
+        if _visible(label).rstrip(":") in _MARGINS:
+            sums = [(cells[at], sum(cells) - cells[at]) for cells in zip(*lines, strict=True)]
+            adds_up = all(isinstance(rest, float) and math.isclose(own, rest) for own, rest in sums)
+            if adds_up or (label not in others and _visible(label) != "all"):
+                raise LeastCostError(
+                    f"{label!r} looks like a row or a column of totals; drop it, or rename it."
+                )
+
+
+def _visible(label: Any) -> str:
+    return "".join(char for char in str(label).casefold() if char.isprintable() and not char.isspace())
 
 
 def _reconcile(rows: list[Any], columns: list[Any]) -> tuple[list[Any], list[Any]]:
@@ -118,20 +144,24 @@ def _reconcile(rows: list[Any], columns: list[Any]) -> tuple[list[Any], list[Any
     if all(isinstance(label, float) and label.is_integer() for label in rows):
         rows = [int(label) for label in rows]  # An empty row turns a column of integers into floats.
     typed = {_key(label): label for label in rows}
-    columns = [typed.get(_key(label), label) for label in columns]
-    spelled = {str(label).casefold(): label for label in rows}
+    columns = [label if label in rows else typed.get(_key(label), label) for label in columns]
+    if all(map(_spells_integer, columns)) and not all(map(_spells_integer, rows)):
+        # Named actions beside numbered classes leave no cell in which pandas could see a number.
+        rows, columns = (
+            [int(label) if _spells_integer(label) else label for label in axis] for axis in (rows, columns)
+        )
+    spelled = {_visible(label): label for label in rows}
     for label in columns:
-        other = spelled.get(str(label).casefold(), label)
+        other = spelled.get(_visible(label), label)
         if label not in rows and other != label:
             raise LeastCostError(
-                f"the row {other!r} and the column {label!r} differ only in case; spell them alike."
+                f"the row {other!r} and the column {label!r} differ only in case, spaces or unseen "
+                "characters; spell them alike."
             )
         copy = re.fullmatch(r"(.+?)(\.\d+|_duplicated_\d+)", label) if isinstance(label, str) else None
         if copy and label not in rows and copy[1] in columns:
             raise LeastCostError(f"the column {copy[1]!r} is repeated; each label must appear once.")
-    for label in {*rows} ^ {*columns}:
-        if str(label).casefold() in _MARGINS:
-            raise LeastCostError(f"{label!r} looks like a row or a column of totals; drop it, or rename it.")
+
     return rows, columns
 
 

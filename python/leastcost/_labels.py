@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from typing import Any, TypeAlias
@@ -63,9 +64,12 @@ def positions(wanted: Labels, labels: Labels, what: str, kind: str) -> list[int]
     return [known[label] if label in known else position(label, labels, what, kind) for label in wanted]
 
 
+def spelled(label: object) -> str:
+    """Equal for labels that differ only in type, case or surrounding spaces."""
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", str(label).strip().casefold())
+
+
 def _not_among(value: object, labels: Labels, kind: str) -> str:
-    def spelled(label: object) -> str:
-        return str(label).strip().casefold()
 
     alike = [label for label in labels if spelled(label) == spelled(value)]
     if alike:
@@ -97,7 +101,10 @@ def label_column(values: Any, what: str, rows: int | None = None) -> NDArray[Any
     if is_masked(values):
         values = values.tolist()
     # NumPy would turn a list that mixes numbers and text into all text.
-    array = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
+    try:
+        array = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
+    except ValueError:
+        raise LeastCostError(f"{what} holds arrays; pass one label for each row.") from None
     return one_dimension(array, what, rows)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -71,6 +71,8 @@ class CostMatrix:
             cells = cells.map(np.transpose)
         count, width = cells.shape
         classes = _axis(classes, tuple(range(width)), "classes", rows)
+        if actions is None and count != width and check != "ignore":
+            _warn_of_default_actions(classes, count)
         actions = _axis(actions, classes if count == width else tuple(range(count)), "actions", rows)
         return cls._of(cells, classes, actions, resolve_positive(positive, classes))._checked(check)
 
@@ -202,7 +204,7 @@ class CostMatrix:
             by_label: Any = cost
             positions(as_labels(list(by_label.keys()), "cost"), self._classes, "cost", "classes")
             cells = [by_label[label] for label in self._classes if label in by_label]
-        elif isinstance(cost, Iterable) and not isinstance(cost, str) and getattr(cost, "ndim", 1) != 0:
+        elif isinstance(cost, Iterable) and not isinstance(cost, str | Set) and getattr(cost, "ndim", 1) != 0:
             cells = list(cost)
         else:
             cells = [cost] * len(self._classes)
@@ -282,6 +284,14 @@ class CostMatrix:
         from ._policy_file import load_costs
 
         return load_costs(text, cls)
+
+
+def _warn_of_default_actions(classes: Labels, count: int) -> None:
+    if classes != tuple(range(len(classes))) and not set(classes).isdisjoint(range(count)):
+        warn(
+            f"the actions default to 0..{count - 1}, which would pass for predictions of the classes "
+            f"{listed(classes)} but are only positions. Name them with actions=."
+        )
 
 
 def _check_rows(rows: object) -> None:

@@ -120,9 +120,10 @@ def warn_if_falling(ranking_z: float, costs: CostMatrix) -> None:
         )
 
 
-def check_comparable(rows: int) -> None:
+def check_comparable(outcomes: Outcomes) -> None:
+    rows = outcomes.rows if outcomes.weights is None else np.count_nonzero(outcomes.weights)
     if rows < 2:
-        raise LeastCostError(f"an interval needs at least 2 rows; got {rows}.")
+        raise LeastCostError(f"an interval needs at least 2 rows that have some weight; got {rows}.")
 
 
 def comparison(mean: float, standard_error: float, confidence: float) -> Comparison:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any, Literal, TypeAlias
 
 from ._arrays import Floats, as_floats, real_number
-from ._columns import aligned, named_floats, unsorted_order
+from ._columns import aligned, check_single_column, named_floats, unsorted_order
 from ._errors import LeastCostError, check_choice, listed
 from ._labels import Label, Labels, as_labels, is_sorted, positions
 from ._matrix import CostMatrix, require_matrix
@@ -63,7 +63,7 @@ class Rule:
         if array.shape == (0,):
             return array.reshape(0, len(self.labels))
         if array.ndim == 1 and names is None:
-            self._check_single_column(len(array))
+            self._check_single_column(posteriors, len(array))
             return array
         if array.ndim != 2:
             raise LeastCostError(
@@ -100,13 +100,14 @@ class Rule:
             raise unsorted_order(self.labels)
         return array
 
-    def _check_single_column(self, length: int) -> None:
+    def _check_single_column(self, posteriors: Any, length: int) -> None:
         if len(self.costs.classes) > 2:
             raise LeastCostError(
                 f"posteriors is 1-D, of length {length}, but there are {len(self.costs.classes)} classes. "
                 "Pass an (n, k) array, or use decide_one for one row."
             )
-        positive_class(self.costs, "a 1-D array of probabilities")
+        column = positive_class(self.costs, "a 1-D array of probabilities")
+        check_single_column(posteriors, self.costs.classes[column], self.costs.classes[1 - column])
         if self.classes is not None and self.classes[1:] != (self.costs.positive,):
             raise LeastCostError(
                 f"a 1-D array is the probability of the positive class {self.costs.positive!r}, but the "

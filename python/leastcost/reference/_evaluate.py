@@ -153,7 +153,7 @@ def compare(
     confidence = open_probability(confidence, "confidence")
     rows = CheckedOutcomes(y_true, costs, amounts, sample_weight)
     difference = rows.cost(rows.decisions(pred_a, "pred_a")) - rows.cost(rows.decisions(pred_b, "pred_b"))
-    check_comparable(rows.rows)
+    check_comparable(rows)
     mean = per_row(rows.total(difference), rows.total_weight())
     deviation = rows.weight / rows.total_weight() * (difference - mean)
     # Squares are taken relative to the mean size, so that they cannot overflow.
