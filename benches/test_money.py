@@ -14,16 +14,17 @@ from sklearn.metrics import roc_curve
 MILLION = 1_000_000
 
 
-def prepare_amounts(n):
+def prepare_amounts(n, both_columns=False):
     rng = np.random.default_rng(0)
     rows, (fp, fn) = cases.flat(rng, n, 2), rng.lognormal(0, 1, (2, n))
     p, amounts = rows[:, 1].copy(), {"fp": fp, "fn": fn}
     tensor = np.zeros((n, 2, 2))
     tensor[:, 0, 1], tensor[:, 1, 0] = fn, fp
     policy = lc.Policy(lc.CostMatrix.binary(fp=lc.Amount("fp"), fn=lc.Amount("fn")))
-    np.testing.assert_array_equal(policy.argmin(rows, amounts=amounts), p * fn >= (1 - p) * fp)
+    given = rows if both_columns else p
+    np.testing.assert_array_equal(policy.argmin(given, amounts=amounts), p * fn >= (1 - p) * fp)
     return {
-        OURS: lambda: policy.argmin(rows, amounts=amounts),
+        OURS: lambda: policy.argmin(given, amounts=amounts),
         "einsum": lambda: np.einsum("nij,nj->ni", tensor, rows).argmin(1),
         "one-liner": lambda: p * fn >= (1 - p) * fp,
     }
@@ -71,6 +72,7 @@ RACES = [
         Race(table, f"{n // MILLION}M rows", partial(prepare, n), (OURS, *rivals))
         for table, prepare, rivals in [
             ("amounts", prepare_amounts, ["einsum", "one-liner"]),
+            ("amounts, both columns", partial(prepare_amounts, both_columns=True), ["einsum", "one-liner"]),
             ("total_cost", prepare_total, ["numpy"]),
             ("best_threshold", prepare_sweep, ["roc_curve"]),
         ]

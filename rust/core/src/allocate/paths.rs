@@ -62,9 +62,7 @@ pub(super) fn remove_excess(problem: &mut Problem, prices: &mut [f64]) -> Result
             }
             to = from;
         }
-        if path % 64 == 0 {
-            poll()?;
-        }
+        poll()?;
     }
     Ok(())
 }

@@ -22,6 +22,8 @@ pub(super) struct Binary {
     constant: Cells<f64>,
     /// Each cell's amount and its factor.
     terms: Cells<Option<(usize, f64)>>,
+    /// Whether every amount is in some cell, and may not be negative.
+    all_unsigned: bool,
     tie_column: Option<usize>,
     slack: f64,
     /// Four decisions, for each pattern of four bits that say where the preferred action wins.
@@ -51,7 +53,13 @@ impl Binary {
                 terms[cell].replace((term.amount, term.factor)).is_none().then_some(())?;
             }
         }
+        let is_used = |amount| terms.iter().flatten().any(|term| term.0 == amount);
         Some(Self {
+            all_unsigned: costs
+                .declared
+                .iter()
+                .enumerate()
+                .all(|(at, amount)| amount.lowest == 0.0 && is_used(at)),
             constant,
             terms,
             tie_column: rule.tie_class.and_then(|class| rule.column_of[class]).map(usize::from),
@@ -80,8 +88,10 @@ impl Binary {
                     None => {}
                 }
             }
+            // Columns that are not finite show in the total, and negative ones in the signs.
+            let checked = if self.all_unsigned { start..start + rows.len().min(1) } else { rows.clone() };
             self.by_layout::<T, true>(batch, start, &cells, out)
-                && rule.costs.check_rows(batch.amounts, rows.clone()).is_ok()
+                && rule.costs.check_rows(batch.amounts, checked).is_ok()
         };
         if valid { rows.len() } else { 0 }
     }
@@ -122,7 +132,7 @@ impl Binary {
         let (zero, one) = (f64x4::splat(simd, 0.0), f64x4::splat(simd, 1.0));
         // Overflow and NaN both show in the total of the expected costs.
         let (mut signs, mut least_sum, mut greatest_sum, mut total) = (u64x4::splat(simd, 0), one, one, zero);
-        let mut values = cells.values;
+        let (mut values, mut amount_signs) = (cells.values, signs);
         for cell in 0..4 * usize::from(AMOUNTS) {
             values[cell] = &values[cell][..out.len()];
         }
@@ -134,8 +144,10 @@ impl Binary {
             for cell in 0..4 {
                 regrets[cell] = f64x4::splat(simd, cells.constant[cell]);
                 if AMOUNTS {
+                    let value = f64x4::load_array_ref(simd, &values[cell][quad]);
                     prefetch(values[cell], quad + AHEAD / 4, 1);
-                    regrets[cell] += f64x4::load_array_ref(simd, &values[cell][quad]) * cells.factors[cell];
+                    amount_signs |= value.to_bits();
+                    regrets[cell] += value * cells.factors[cell];
                 }
             }
             if AMOUNTS {
@@ -154,6 +166,9 @@ impl Binary {
                 wins &= on_tie_class.simd_eq(0.0) | other.simd_gt(preferred * TIED);
             }
             *out = self.decisions[wins.to_bitmask() as usize & 15];
+        }
+        if self.all_unsigned {
+            signs |= amount_signs;
         }
         let sums = least_sum.simd_gt(0.0) & (one - least_sum).max(greatest_sum - one).simd_le(self.slack);
         (sums & total.simd_le(f64::MAX) & signs.simd_lt(1 << 63)).all_true()

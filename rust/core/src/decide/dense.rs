@@ -62,6 +62,7 @@ impl Dense {
         Scratch { tiles, estimates, survivors }: &mut Scratch,
     ) -> Result<()> {
         let (screen, actions, columns) = (self.screen, rule.costs.actions(), batch.posteriors.columns);
+        let share = columns.div_ceil(actions);
         tiles.resize(TILES * columns, Column::default());
         estimates.resize(TILES * actions, Column::default());
         for rows in rows.chunks(TILES * TILE) {
@@ -77,6 +78,12 @@ impl Dense {
                 );
             }
             for (first, width, regrets) in self.regrets.iter() {
+                tile::prefetch_share(
+                    &batch.posteriors,
+                    rows[(count - 1) * TILE],
+                    first * share,
+                    width * share,
+                );
                 for t in 0..count {
                     let (tile, estimates) =
                         (&tiles[t * columns..][..columns], &mut estimates[t * actions + first..]);

@@ -34,6 +34,7 @@ type Pair = [u32x8<Avx2>; 2];
 
 pub(super) struct Integer {
     screen: Screen,
+    actions: usize,
     /// Two columns in each entry.
     regrets: Panels<u32>,
     row_sum: f32,
@@ -88,6 +89,7 @@ impl Integer {
         let margin = 1.01 * ((distance * levels + columns as f64) / 2.0 + row_sum);
         Some(Self {
             screen,
+            actions,
             regrets: Panels::new(actions, columns.div_ceil(2), |a, pair| {
                 level(a, 2 * pair) | level(a, 2 * pair + 1) << 16
             }),
@@ -129,7 +131,7 @@ impl Integer {
         let (screen, width) = (self.screen, from.columns.div_ceil(2));
         tile.resize(2 * width, Column::default());
         pairs.resize(TILES * width, [u32x8::splat(simd, 0); 2]);
-        let (mut seen, mut open) = (0, 0);
+        let (mut seen, mut open, share) = (0, 0, from.columns.div_ceil(self.actions));
         while rows.len() - seen >= TILE && 3 * open <= seen + 64 {
             let count = ((rows.len() - seen) / TILE).min(TILES);
             let (mut valid, mut podiums) = ([[0; 2]; TILES], [[Podium::new(simd); 2]; TILES]);
@@ -143,6 +145,7 @@ impl Integer {
                 self.round(simd, &tallies, tile, &mut pairs[t * width..][..width]);
             }
             for (first, actions, regrets) in self.regrets.iter() {
+                tile::prefetch_share(from, rows[seen + (count - 1) * TILE], first * share, actions * share);
                 for t in 0..count {
                     let (pairs, numbers) = (&pairs[t * width..][..width], (first as u32, screen.number_bits));
                     by_width!(actions, WIDTH => panel::<WIDTH>(simd, pairs, regrets, numbers, &mut podiums[t]));

@@ -25,7 +25,7 @@ pub(super) fn load<S: Simd, T: Real>(
     if from.layout == Layout::ColumnMajor && consecutive {
         for (column, out) in tile.iter_mut().enumerate() {
             let first = column * from.rows + rows[0];
-            prefetch(from.data, first + 4 * TILE, TILE);
+
             let values = &from.data[first..first + TILE];
             for half in 0..2 {
                 out[half].store(tallies[half].admit(T::octet(simd, &values[8 * half..])));
@@ -66,23 +66,35 @@ fn transpose<S: Simd, T: Real>(
     for lane in 0..8 {
         lanes[lane] = &data[rows[lane] * columns..][..columns];
     }
-    let ahead = (rows[0] + TILE) * columns;
+
     let (quads, rest) = tile.as_chunks_mut::<4>();
     for (quad, out) in quads.iter_mut().enumerate() {
-        prefetch(data, ahead + 32 * quad, 32);
         let transposed = four_columns(simd, &lanes, 4 * quad);
         for i in 0..4 {
             out[i][half].store(tally.admit(transposed[i]));
         }
     }
     if !rest.is_empty() {
-        prefetch(data, ahead + 8 * columns - 32, 32);
         let transposed = four_columns(simd, &lanes, columns - 4);
         for (out, column) in rest.iter_mut().rev().zip(transposed.into_iter().rev()) {
             out[half].store(tally.admit(column));
         }
     }
     tally
+}
+
+/// Asks for some columns' worth of the tile that comes two after `row`. The kernels spread these
+/// over their panels: in one burst they would fill the miss buffers and stall.
+#[inline(always)]
+pub(super) fn prefetch_share<T: Real>(from: &Posteriors<T>, row: usize, first: usize, count: usize) {
+    let (row, columns) = (row + 2 * TILE, first..from.columns.min(first + count));
+    if from.layout == Layout::RowMajor {
+        prefetch(from.data, row * from.columns + first * TILE, columns.len() * TILE);
+    } else {
+        for column in columns {
+            prefetch(from.data, column * from.rows + row, TILE);
+        }
+    }
 }
 
 /// Entries `first..first + 4` of eight slices, one slice in each lane.

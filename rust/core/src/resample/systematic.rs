@@ -41,7 +41,7 @@ pub(super) fn sample<T: Real>(weights: &[T], size: usize, offset: u64) -> Result
     let before = |row| points.exact(quantised.before_row(row));
     let pieces = pieces(&mut sample, split.ranges().map(|rows| before(rows.end) - before(rows.start)));
     split.run(split.ranges().zip(pieces), |(rows, mut out)| {
-        let mut counts = Counts { ends: [0; BLOCK + 1], long: Vec::new(), staged: [0; STAGED + 8] };
+        let mut counts = Counts { ends: [0; BLOCK + 1], long: [0; BLOCK / 4], staged: [0; STAGED + 8] };
         let mut done = before(rows.start);
         dispatch!(simd => {
             for block in blocks(rows) {
@@ -85,8 +85,8 @@ impl Points {
 struct Counts {
     /// After a leading 0, the block's points up to and including each row, in the low 32 bits.
     ends: [u64; BLOCK + 1],
-    /// The rows that may have more than eight.
-    long: Vec<usize>,
+    /// For each four rows, a bit for those that may have more than eight.
+    long: [u8; BLOCK / 4],
     staged: [u16; STAGED + 8],
 }
 
@@ -117,20 +117,20 @@ impl Counts {
         let per_weight = points.size as f64 / points.total as f64;
         let mut ahead = f64x4::splat(simd, points.estimate(prefix) - done as f64 + margin);
         let mut least_fraction = f64x4::splat(simd, 1.0);
-        self.long.clear();
+        let (first, second) = quantised.factors;
         for (quad, (weights, ends)) in
             whole.as_chunks::<4>().0.iter().zip(self.ends[1..].as_chunks_mut::<4>().0).enumerate()
         {
             prefetch(weights, BLOCK, 4);
             prefetch(out, 4 * quad, 4);
-            let steps = T::exact(simd, weights) * quantised.factors.0 * quantised.factors.1 * per_weight;
+            let steps = T::exact(simd, weights) * first * second * per_weight;
             let pairs = steps + steps.shift_elements_right::<1>(0.0);
             let sums = pairs + pairs.shift_elements_right::<2>(0.0);
             let estimates = ahead + sums;
             ahead += sums[3];
             least_fraction = least_fraction.min(estimates - estimates.floor());
             (estimates.floor() + TWO_52).to_bits().store_array(ends);
-            for_each_bit!(lane in steps.simd_gt(7.5).to_bitmask() => self.long.push(4 * quad + lane));
+            self.long[quad] = steps.simd_gt(7.5).to_bitmask() as u8;
         }
         if least_fraction.reduce_min() < 2.0 * margin {
             for (end, &weight) in self.ends[1..].iter_mut().zip(whole) {
@@ -168,12 +168,15 @@ impl Counts {
                 copies += one;
             }
         }
-        for &row in &self.long {
-            let points = self.points_of(row);
-            self.staged.get_mut(points).unwrap_or_default().fill(row as u16);
+        for word in 0..BLOCK / 32 {
+            for_each_bit!(bit in u64::from_le_bytes(self.long.as_chunks().0[word]) => {
+                let row = 32 * word + bit / 8 * 4 + bit % 8;
+                let points = self.points_of(row);
+                self.staged.get_mut(points).unwrap_or_default().fill(row as u16);
+            });
         }
         for (out, &row) in out.iter_mut().zip(&self.staged) {
-            *out = rows.start + usize::from(row).min(rows.len() - 1);
+            *out = rows.start + usize::from(row.min(rows.len() as u16 - 1));
         }
         Ok(())
     }
