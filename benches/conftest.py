@@ -48,12 +48,11 @@ def _cell(runner: str, seconds: float | None, ours: float) -> str:
 
 @pytest.hookimpl(trylast=True)
 def pytest_terminal_summary(terminalreporter: Any, config: Any) -> None:
-    tables: dict[str, dict[str, dict[str, float]]] = defaultdict(lambda: defaultdict(dict))
+    tables: dict[str, dict[str, dict[str, float]]] = defaultdict(dict)
     for run in config._benchmarksession.benchmarks:
-        if run.stats.data:
-            info = run.extra_info
-            title = f"{info['table']}, {info['threads']} thread{'s' * (info['threads'] > 1)}"
-            tables[title][info["case"]][info["runner"]] = run.stats.min / info.get("calls", 1)
+        info = run.extra_info
+        for threads, times in info.get("seconds", {}).items():
+            tables[f"{info['table']}, {threads} thread{'s' * (threads > 1)}"][info["case"]] = times
     for title, cases in tables.items():
         first, *rivals = dict.fromkeys(runner for times in cases.values() for runner in times)
         rows = [["case", first, *rivals]]

@@ -8,7 +8,7 @@ import leastcost as lc
 import numba
 import numpy as np
 from leastcost import reference
-from race import ALL_THREADS, FLOOR, OURS, Race, heats, time_runner
+from race import ALL_THREADS, FLOOR, OURS, Race, heats, run_race
 
 ENTRIES = 16_000_000
 POOL = ThreadPoolExecutor(ALL_THREADS)
@@ -85,7 +85,7 @@ def races(table, name, sizes, rivals=(), threads=(1,), **options):
             partial(prepare, k, dtype, **options),
             (OURS, "numpy", FLOOR, *(rivals if k <= 100 else ())),
             threads,
-            slow=("reference", "numba") if k > 10 else ("reference",),
+            slow=("reference", "numba"),
         )
         for k in sizes
         for dtype in ("float32", "float64")
@@ -124,5 +124,5 @@ RACES = [
 
 
 @heats(RACES)
-def test_decide(benchmark, race, runner, threads):
-    time_runner(benchmark, race, runner, threads)
+def test_decide(benchmark, race):
+    run_race(benchmark, race)

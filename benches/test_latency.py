@@ -9,7 +9,7 @@ import leastcost as lc
 import numpy as np
 import pytest
 from leastcost import reference
-from race import OURS, Race, heats, time_runner
+from race import OURS, Race, heats, run_race
 from threadpoolctl import threadpool_limits
 
 CALLS = 20_000
@@ -54,8 +54,8 @@ RACES = [
 
 
 @heats(RACES)
-def test_decide_one(benchmark, race, runner, threads):
-    time_runner(benchmark, race, runner, threads)
+def test_decide_one(benchmark, race):
+    run_race(benchmark, race)
 
 
 def percentiles(call, inputs):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from leastcost import reference
 from linear_program import highs_optimum
-from race import OURS, Race, heats, time_runner
+from race import OURS, Race, heats, run_race
 from sklearn.metrics import roc_curve
 
 MILLION = 1_000_000
@@ -97,5 +97,5 @@ RACES = [
 
 
 @heats(RACES)
-def test_money(benchmark, race, runner, threads):
-    time_runner(benchmark, race, runner, threads)
+def test_money(benchmark, race):
+    run_race(benchmark, race)

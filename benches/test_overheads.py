@@ -1,7 +1,9 @@
 """What leastcost adds to a process: import time, memory, and a wrapper's latency."""
 
+import signal
 import subprocess
 import sys
+import time
 import timeit
 
 import leastcost as lc
@@ -18,7 +20,10 @@ def measured(code):
     return float(subprocess.check_output([sys.executable, "-c", code]))
 
 
-def test_import(report):
+def test_import(report, monkeypatch, tmp_path):
+    # As when installed, the modules are compiled already: the first run does that.
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path))
     code = "import time, numpy; t = time.perf_counter(); import leastcost; print(time.perf_counter() - t)"
     report.append(f"import after NumPy: {1e3 * np.median([measured(code) for _ in range(9)]):.1f} ms")
 
@@ -32,7 +37,7 @@ rng = np.random.default_rng(0)
 before = status("VmRSS")
 open("/proc/self/clear_refs", "w").write("5")
 result = {call}
-print((status("VmHWM") - before) / 1e3 - getattr(result, "nbytes", 0) / 1e6)
+print((status("VmHWM") - before) * 1024 / 1e6 - getattr(result, "nbytes", 0) / 1e6)
 """
 DECIDE = (
     "rows = rng.dirichlet(np.ones({k}), {n}); "
@@ -88,3 +93,27 @@ def test_wrapper_latency(report, model):
     report.append(
         f"MinimumCostClassifier adds {ours / theirs - 1:.1%} to {model}'s {theirs * 1e6:.0f} us for one row"
     )
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs an interval timer")
+def test_interrupt_latency(report):
+    rng, costs = np.random.default_rng(0), lc.CostMatrix.binary(fp=1, fn=5)
+    scores, rows = rng.random(50_000_000), rng.dirichlet(np.ones(2000), 20_000)
+    y, wide = scores > 0.5, lc.Policy(lc.CostMatrix(rng.random((2000, 2000)), rows="actual", check="ignore"))
+    review = costs.with_action("review", 0.3)
+    calls = {
+        "argmin": lambda: wide.argmin(rows),
+        "best_threshold": lambda: lc.best_threshold(y, scores, costs),
+        "multinomial": lambda: lc.resample(scores, method="multinomial", size=10**8),
+        "allocate": lambda: lc.allocate(scores, review, capacity={"review": 0.1, 1: 0.1}),
+    }
+    previous, delays = signal.signal(signal.SIGALRM, signal.default_int_handler), []
+    for name, call in calls.items():
+        with threadpool_limits(1):
+            start = time.perf_counter()
+            signal.setitimer(signal.ITIMER_REAL, 0.3)
+            with pytest.raises(KeyboardInterrupt):
+                call()
+        delays.append(f"{name} {1e3 * (time.perf_counter() - start - 0.3):.0f} ms")
+    signal.signal(signal.SIGALRM, previous)
+    report.append(f"from a signal to the end of a long call: {', '.join(delays)}")

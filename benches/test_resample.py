@@ -7,7 +7,7 @@ import numpy as np
 from imblearn.over_sampling import RandomOverSampler
 from imblearn.under_sampling import RandomUnderSampler
 from leastcost import reference
-from race import ALL_THREADS, OURS, Race, heats, time_runner
+from race import ALL_THREADS, OURS, Race, heats, run_race
 
 ROWS = 5_000_000
 
@@ -79,5 +79,5 @@ RACES = [
 
 
 @heats(RACES)
-def test_resample(benchmark, race, runner, threads):
-    time_runner(benchmark, race, runner, threads)
+def test_resample(benchmark, race):
+    run_race(benchmark, race)

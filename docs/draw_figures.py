@@ -43,11 +43,8 @@ def gallery() -> None:
 
 
 def speed(results: Path) -> None:
-    times: dict[str, dict[str, float]] = {}
-    for run in json.loads(results.read_text())["benchmarks"]:
-        info = run["extra_info"]
-        if (info["table"], info["threads"]) == ("flat", 1):
-            times.setdefault(info["case"], {})[info["runner"]] = run["stats"]["min"]
+    races = [run["extra_info"] for run in json.loads(results.read_text())["benchmarks"]]
+    times = {race["case"]: race["seconds"]["1"] for race in races if race["table"] == "flat"}
     figure, ax = plt.subplots(figsize=(7.5, 2.9), layout="constrained")
     for shift, dtype in [(-0.2, "float32"), (0.2, "float64")]:
         ratios = {

@@ -84,11 +84,10 @@ pub(crate) fn power_of_two(exponent: i32) -> (f64, f64) {
     (exact(exponent / 2), exact(exponent - exponent / 2))
 }
 
-/// Splits a positive finite number into a fraction in [1/2, 1) and a power of two.
-#[inline(always)]
-pub(crate) fn frexp(value: f64) -> (f64, i32) {
-    const LIFT: f64 = (1u64 << 60) as f64;
-    let (normal, lifted) = if value < f64::MIN_POSITIVE { (value * LIFT, 60) } else { (value, 0) };
-    let bits = normal.to_bits();
-    (f64::from_bits(bits & ((1 << 52) - 1) | 1022 << 52), (bits >> 52) as i32 - 1022 - lifted)
+/// The `e` for which a positive finite number is from `2^(e - 1)` up to `2^e`.
+pub(crate) fn binary_exponent(value: f64) -> i32 {
+    match value.to_bits() {
+        subnormal @ ..0x10_0000_0000_0000 => subnormal.ilog2() as i32 - 1073,
+        bits => (bits >> 52) as i32 - 1022,
+    }
 }

@@ -1,13 +1,13 @@
 //! The boundary of the smallest keys, in linear time and without moving them.
 
 use crate::Result;
+use crate::simd::{dispatch, for_each_bit, prefetch};
 use crate::threads::Split;
 
 /// A key that no selection includes.
 pub(crate) const NEVER: u64 = u64::MAX;
-const BITS: u32 = 12;
-/// So few keys are selected among directly.
-const FEW: usize = 1 << 15;
+/// From this many keys, a sample of them first narrows the search.
+const MANY: usize = 1 << 12;
 
 /// Everything below `key` is selected, and the first `equals` entries that equal it.
 #[derive(Clone, Copy)]
@@ -29,38 +29,61 @@ pub(crate) fn from_ordered_key(key: u64) -> f64 {
 }
 
 /// The cut after the `count` smallest keys, for a count from 1 to the number of keys.
-pub(crate) fn smallest(keys: &[u64], mut count: usize) -> Result<Cut> {
-    // Fix the boundary's bits from the top, until few keys share them.
-    let (mut prefix, mut free_bits, mut sharing) = (0u64, 64, keys.len());
-    let split = Split::new(keys.len(), 1.0, 1);
-    while sharing > FEW.max(keys.len() / 16) && free_bits > 0 {
-        let shift = free_bits - BITS.min(free_bits);
-        let parts = split.map(|rows| {
-            // Keys outside the prefix spread over spare counters, so that they do not queue on one.
-            let mut counts = vec![0usize; 2 << BITS];
-            for (turn, &key) in keys[rows].iter().enumerate() {
-                let digit = (key >> shift).wrapping_sub(prefix >> shift);
-                counts[digit.min((1 << BITS) + turn as u64 % 8) as usize] += 1;
-            }
-            Ok(counts)
-        })?;
-        for digit in 0..1 << (free_bits - shift) {
-            sharing = parts.iter().map(|counts| counts[digit]).sum();
-            if count <= sharing {
-                prefix |= (digit as u64) << shift;
-                break;
-            }
-            count -= sharing;
+pub(crate) fn smallest(keys: &[u64], count: usize) -> Result<Cut> {
+    if keys.len() >= MANY {
+        let (below, mut near) = sift(keys, likely_range(keys, count))?;
+        if (below + 1..=below + near.len()).contains(&count) {
+            return Ok(select(&mut near, count - below));
         }
-        free_bits = shift;
     }
-    if free_bits == 0 {
-        return Ok(Cut { key: prefix, equals: count });
+    Ok(select(&mut sift(keys, (0, u64::MAX))?.1, count))
+}
+
+/// A range that holds the boundary, unless an even sample is off by four standard deviations.
+fn likely_range(keys: &[u64], count: usize) -> (u64, u64) {
+    let step = (keys.len().isqrt() / 8) | 1;
+    let mut sample: Vec<u64> = keys.iter().copied().step_by(step).collect();
+    sample.sort_unstable();
+    let rank = count / step;
+    let spread = 4 * (rank.min(sample.len().saturating_sub(rank)).isqrt() + 2);
+    (
+        rank.checked_sub(spread).map_or(0, |low| sample[low]),
+        sample.get(rank + spread).copied().unwrap_or(u64::MAX),
+    )
+}
+
+/// The number of keys below a range, and the keys inside it.
+fn sift(keys: &[u64], (low, high): (u64, u64)) -> Result<(usize, Vec<u64>)> {
+    let parts = Split::new(keys.len(), 0.8, 64).map(|rows| {
+        let (mut below, mut inside) = (0, Vec::new());
+        dispatch!(_ => for keys in keys[rows].chunks(64) {
+            prefetch(keys, 256, 64);
+            let mut bits = 0;
+            for (bit, &key) in keys.iter().enumerate() {
+                below += usize::from(key < low);
+                bits |= u64::from(key.wrapping_sub(low) <= high - low) << bit;
+            }
+            for_each_bit!(bit in bits => inside.push(keys[bit]));
+        });
+        Ok((below, inside))
+    })?;
+    Ok((parts.iter().map(|part| part.0).sum(), parts.into_iter().flat_map(|part| part.1).collect()))
+}
+
+fn select(keys: &mut [u64], count: usize) -> Cut {
+    let (below, &mut key, _) = keys.select_nth_unstable(count - 1);
+    Cut { key, equals: count - below.iter().filter(|&&other| other < key).count() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::smallest;
+
+    #[test]
+    fn a_misleading_sample_only_costs_time() {
+        // The sample takes every 13th key, and so sees none but the zeros.
+        let keys: Vec<u64> = (0..10_000).map(|at| at % 13).collect();
+        let cut = smallest(&keys, 5000).unwrap();
+        assert_eq!((cut.key, cut.equals), (6, 5000 - keys.iter().filter(|&&key| key < 6).count()));
     }
-    let span = u64::MAX >> (64 - free_bits);
-    let shares = |key: &u64| key.wrapping_sub(prefix) <= span;
-    let mut near =
-        split.map(|rows| Ok(keys[rows].iter().copied().filter(shares).collect::<Vec<_>>()))?.concat();
-    let (below, &mut key, _) = near.select_nth_unstable(count - 1);
-    Ok(Cut { key, equals: count - below.iter().filter(|&&other| other < key).count() })
 }

@@ -30,11 +30,14 @@ pub(super) struct Binary {
     decisions: [[u16; 4]; 16],
 }
 
-/// The cells of one block: `constant + factor * values[row]`.
+/// The cells of one block: `constant + factor * values[row]`. Where only the second cell of a column
+/// varies, the two are swapped, so that usually just the first cells do.
 struct Varying<'a> {
     constant: Cells<f64>,
     factors: Cells<f64>,
     values: Cells<&'a [[f64; 4]]>,
+    /// By column, the sign bit if its cells are swapped.
+    swapped: [u64; 2],
 }
 
 impl Binary {
@@ -72,9 +75,10 @@ impl Binary {
     pub fn decide<T: Real>(&self, rule: &Rule, batch: &Batch<T>, start: usize, out: &mut [u16]) -> usize {
         let out = out.as_chunks_mut::<4>().0;
         let rows = start..start + 4 * out.len();
-        let mut cells = Varying { constant: self.constant, factors: [0.0; 4], values: [&[]; 4] };
+        let mut cells =
+            Varying { constant: self.constant, factors: [0.0; 4], values: [&[]; 4], swapped: [0; 2] };
         let valid = if rule.costs.is_constant() {
-            self.by_layout::<T, false>(batch, start, &cells, out)
+            self.by_layout::<T, 0>(batch, start, &cells, out)
         } else {
             const ZEROS: &[[f64; 4]] = &[[0.0; 4]; super::BLOCK / 4];
             cells.values = [ZEROS; 4];
@@ -88,15 +92,28 @@ impl Binary {
                     None => {}
                 }
             }
+            for column in 0..2 {
+                let (first, second) = (2 * column, 2 * column + 1);
+                if cells.factors[first] == 0.0 {
+                    cells.constant.swap(first, second);
+                    cells.factors.swap(first, second);
+                    cells.values.swap(first, second);
+                    cells.swapped[column] = 1 << 63;
+                }
+            }
+            let valid = if cells.factors[1] == 0.0 && cells.factors[3] == 0.0 {
+                self.by_layout::<T, 1>(batch, start, &cells, out)
+            } else {
+                self.by_layout::<T, 2>(batch, start, &cells, out)
+            };
             // Columns that are not finite show in the total, and negative ones in the signs.
             let checked = if self.all_unsigned { start..start + rows.len().min(1) } else { rows.clone() };
-            self.by_layout::<T, true>(batch, start, &cells, out)
-                && rule.costs.check_rows(batch.amounts, checked).is_ok()
+            valid && rule.costs.check_rows(batch.amounts, checked).is_ok()
         };
         if valid { rows.len() } else { 0 }
     }
 
-    fn by_layout<T: Real, const AMOUNTS: bool>(
+    fn by_layout<T: Real, const VARYING: usize>(
         &self,
         batch: &Batch<T>,
         start: usize,
@@ -107,22 +124,23 @@ impl Binary {
         match batch.posteriors.layout {
             Layout::RowMajor => {
                 let source = Interleaved(data[2 * start..][..2 * len].as_chunks().0);
-                dispatch!(simd => self.run::<_, AMOUNTS>(simd, &source, cells, out))
+                dispatch!(simd => self.run::<_, VARYING>(simd, &source, cells, out))
             }
             Layout::ColumnMajor => {
                 let source =
                     Apart(data[start..][..len].as_chunks().0, data[rows + start..][..len].as_chunks().0);
-                dispatch!(simd => self.run::<_, AMOUNTS>(simd, &source, cells, out))
+                dispatch!(simd => self.run::<_, VARYING>(simd, &source, cells, out))
             }
             Layout::Single(column) => {
                 let source = Single(data[start..][..len].as_chunks().0, column);
-                dispatch!(simd => self.run::<_, AMOUNTS>(simd, &source, cells, out))
+                dispatch!(simd => self.run::<_, VARYING>(simd, &source, cells, out))
             }
         }
     }
 
+    /// `VARYING` is the number of cells in each column that vary.
     #[inline(always)]
-    fn run<S: Simd, const AMOUNTS: bool>(
+    fn run<S: Simd, const VARYING: usize>(
         &self,
         simd: S,
         source: &impl Source,
@@ -133,39 +151,42 @@ impl Binary {
         // Overflow and NaN both show in the total of the expected costs.
         let (mut signs, mut least_sum, mut greatest_sum, mut total) = (u64x4::splat(simd, 0), one, one, zero);
         let (mut values, mut amount_signs) = (cells.values, signs);
-        for cell in 0..4 * usize::from(AMOUNTS) {
+        for cell in 0..4 * VARYING.min(1) {
             values[cell] = &values[cell][..out.len()];
         }
-        for (quad, out) in out.iter_mut().enumerate() {
+        let mut patterns = [0u8; super::BLOCK / 4];
+        for (quad, pattern) in patterns[..out.len()].iter_mut().enumerate() {
             let p = source.load(simd, quad);
             signs |= p[0].to_bits() | p[1].to_bits();
             (least_sum, greatest_sum) = (least_sum.min(p[0] + p[1]), greatest_sum.max(p[0] + p[1]));
             let mut regrets = [zero; 4];
             for cell in 0..4 {
                 regrets[cell] = f64x4::splat(simd, cells.constant[cell]);
-                if AMOUNTS {
+                if cell % 2 < VARYING {
                     let value = f64x4::load_array_ref(simd, &values[cell][quad]);
                     prefetch(values[cell], quad + AHEAD / 4, 1);
                     amount_signs |= value.to_bits();
                     regrets[cell] += value * cells.factors[cell];
                 }
             }
-            if AMOUNTS {
-                for column in [0, 2] {
-                    let cheapest = regrets[column].min(regrets[column + 1]);
-                    (regrets[column], regrets[column + 1]) =
-                        (regrets[column] - cheapest, regrets[column + 1] - cheapest);
-                }
+            for column in 0..2 * VARYING.min(1) {
+                let difference = (regrets[2 * column] - regrets[2 * column + 1]).to_bits();
+                let excess = f64x4::from_bits(difference ^ cells.swapped[column]);
+                (regrets[2 * column], regrets[2 * column + 1]) = (excess.max(0.0), excess.max(0.0) - excess);
             }
             let preferred = p[0] * regrets[0] + p[1] * regrets[2];
             let other = p[0] * regrets[1] + p[1] * regrets[3];
             total += preferred + other;
             let mut wins = preferred.simd_le(other * TIED);
-            if let (true, Some(column)) = (AMOUNTS, self.tie_column) {
+            if let (true, Some(column)) = (VARYING > 0, self.tie_column) {
                 let on_tie_class = if column == 0 { regrets[0] } else { regrets[2] };
                 wins &= on_tie_class.simd_eq(0.0) | other.simd_gt(preferred * TIED);
             }
-            *out = self.decisions[wins.to_bitmask() as usize & 15];
+            *pattern = wins.to_bitmask() as u8;
+        }
+        // Apart from the loop above, whose chain of dependent steps is long enough already.
+        for (out, pattern) in out.iter_mut().zip(patterns) {
+            *out = self.decisions[usize::from(pattern & 15)];
         }
         if self.all_unsigned {
             signs |= amount_signs;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use fearless_simd::{f64x8, prelude::*};
 
 use super::weights::largest_positive;
-use crate::real::{frexp, power_of_two};
+use crate::real::{binary_exponent, power_of_two};
 use crate::simd::{dispatch, prefetch};
 use crate::threads::Split;
 use crate::{Real, Result};
@@ -26,7 +26,7 @@ pub(super) struct Quantised<'a, T> {
 impl<'a, T: Real> Quantised<'a, T> {
     /// The largest weight gets 80 bits, so any within `2^-27` of it is exact.
     pub fn fine(weights: &'a [T]) -> Result<Self> {
-        Self::new(weights, 80 - frexp(largest_positive(weights)?).1)
+        Self::new(weights, 80 - binary_exponent(largest_positive(weights)?))
     }
 
     /// The total gets 62 bits.

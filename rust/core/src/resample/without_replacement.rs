@@ -1,14 +1,15 @@
 //! Successive weighted draws: the rows with the least `exponential / weight` (Efraimidis and
 //! Spirakis, 2006).
 
+use fearless_simd::{f64x4, prelude::*, u64x4};
+
 use super::Stream;
 use super::bitmap::marked_rows;
-use super::stream::EXPONENTIALS;
+use super::stream::{EXPONENTIALS, TWO_52};
 use super::weights::largest_positive;
 use crate::memory::zeroed;
-use crate::real::frexp;
 use crate::select::{NEVER, smallest};
-use crate::simd::dispatch;
+use crate::simd::{dispatch, prefetch};
 use crate::threads::Split;
 use crate::{Error, Real, Result};
 
@@ -20,10 +21,16 @@ pub fn without_replacement<T: Real>(weights: &[T], size: usize, stream: &Stream)
         let (mut stream, mut exponentials, mut available) = (stream.skipped(rows.start), [0.0; EXPONENTIALS], 0);
         dispatch!(simd => for (keys, weights) in keys.chunks_mut(EXPONENTIALS).zip(weights[rows].chunks(EXPONENTIALS)) {
             stream.exponentials(simd, &mut exponentials);
-            for ((out, &weight), &exponential) in keys.iter_mut().zip(weights).zip(&exponentials) {
-                *out = key(exponential, weight.into());
-                available += usize::from(*out != NEVER);
+            prefetch(weights, 256, EXPONENTIALS);
+            let mut padded = [0.0; EXPONENTIALS];
+            padded.iter_mut().zip(weights).for_each(|(wide, &weight)| *wide = weight.into());
+            let mut found = [0; EXPONENTIALS];
+            for at in (0..EXPONENTIALS).step_by(4) {
+                let weights = f64x4::from_slice(simd, &padded[at..at + 4]);
+                key(f64x4::from_slice(simd, &exponentials[at..at + 4]), weights).store_slice(&mut found[at..at + 4]);
+                available += weights.simd_gt(0.0).to_bitmask().count_ones() as usize;
             }
+            keys.copy_from_slice(&found[..keys.len()]);
         });
         Ok(available)
     })?;
@@ -54,8 +61,12 @@ pub fn without_replacement<T: Real>(weights: &[T], size: usize, stream: &Stream)
 /// `exponential / weight` as the bits of a float with a twelfth exponent bit in place of the sign,
 /// so that no weight makes it overflow or underflow.
 #[inline(always)]
-fn key(exponential: f64, weight: f64) -> u64 {
-    let (fraction, exponent) = frexp(weight);
-    let key = (exponential / fraction).to_bits().wrapping_add(((1024 - exponent) as u64) << 52);
-    if weight > 0.0 { key } else { NEVER }
+fn key<S: Simd>(exponential: f64x4<S>, weight: f64x4<S>) -> u64x4<S> {
+    const EXPONENT: u64 = 0x7FF << 52;
+    let (simd, subnormal) = (weight.simd, weight.simd_lt(f64::MIN_POSITIVE));
+    let bits = subnormal.select(weight * TWO_52, weight).to_bits();
+    let fraction = f64x4::from_bits(bits & !EXPONENT | 1f64.to_bits());
+    let lift = subnormal.select(u64x4::splat(simd, EXPONENT + (52 << 52)), u64x4::splat(simd, EXPONENT));
+    let key = (exponential / fraction).to_bits() + lift - (bits & EXPONENT);
+    weight.simd_gt(0.0).select(key, u64x4::splat(simd, NEVER))
 }
