@@ -11,6 +11,8 @@ settings.register_profile("brief", settings.get_profile("seeded"), max_examples=
 settings.register_profile("long", settings.get_profile("seeded"), derandomize=False, max_examples=3000)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 os.environ.setdefault("MPLBACKEND", "agg")
+# Idle OpenMP threads spin, which makes the many small fits crawl on a busy machine.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 DATA = Path(os.environ.get("LEASTCOST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 

@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 from cases import matrix
 from leastcost import reference
+from twins import machine
 from scipy import sparse
 
 C = matrix([[0, 9], [1, 0]])
@@ -87,7 +88,7 @@ def test_bad_rows_are_named(decide, row, cause):
 def test_the_first_bad_row_is_named_on_threads():
     rows = np.full((2_000_000, 2), 0.5)
     rows[[700_001, 1_000_000, 1_999_999]] = 0
-    with pytest.raises(lc.PosteriorError, match="row 700001 "):
+    with machine(threads=3), pytest.raises(lc.PosteriorError, match="row 700001 "):
         lc.decide(rows, C)
 
 

@@ -78,9 +78,14 @@ def inherent_failures(estimator):
             "check_estimators_nan_inf": "relabelling leaves one class here, and a constant reads no X"
         }
     if isinstance(estimator, TunedThresholdClassifier):
-        return {
+        tuned = {
             "check_classifiers_train": "predict follows the tuned threshold, not the arg-max of the scores"
         }
+        if sklearn.__version__.startswith("1.6."):
+            tuned |= dict.fromkeys(
+                repeats, "this version's check gives a two-class model different labels in its two fits"
+            )
+        return tuned
     return {}
 
 

@@ -90,7 +90,9 @@ def resample(
         raise _faults.no_weight()
     if method == "rejection":
         stream.advance(start)
-        return start + np.flatnonzero(_uniforms(stream, len(values)) < values / (max_weight or values.max()))
+        with np.errstate(over="ignore"):  # NumPy 1.26 reports one falsely when it divides by a subnormal.
+            kept = values / (max_weight or values.max())
+        return start + np.flatnonzero(_uniforms(stream, len(values)) < kept)
     if method == "multinomial":
         return _multinomial(values, size, stream)
     if method == "without_replacement":
