@@ -10,8 +10,8 @@ import polars as pl
 import pytest
 from cases import matrix
 from leastcost import reference
-from twins import machine
 from scipy import sparse
+from twins import machine
 
 C = matrix([[0, 9], [1, 0]])
 CREDIT = lc.CostMatrix.binary(fp=1, fn=5, negative="good", positive="bad")

@@ -51,7 +51,7 @@ fn default_threads() -> usize {
     threads
 }
 
-/// Installs a check that long calls run about ten times a second on the calling thread. When it
+/// Installs a check that long calls run about ten times a second, on any of their threads. When it
 /// returns `true` the call ends with [`Error::Interrupted`]. Only the first one installed counts.
 pub fn set_interrupt_check(check: fn() -> bool) {
     INTERRUPT.get_or_init(|| check);

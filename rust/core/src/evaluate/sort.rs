@@ -5,7 +5,7 @@
 
 use crate::memory::{pieces, zeroed};
 use crate::select::ordered_key;
-use crate::threads::{Split, poll_at};
+use crate::threads::{Split, poll, poll_at};
 use crate::{Error, Real, Result};
 
 /// A score's [`ordered_key`], and the row's number.
@@ -37,6 +37,10 @@ pub(super) fn by_score<T: Real>(scores: &[T], value: impl Fn(usize) -> f64) -> R
         }
         sorted[*place] = (key, value);
         *place += 1;
+        // The first rows are slow: each may touch a new huge page, which the system must clear.
+        if row < 1 << 16 && row % 16 == 15 {
+            poll()?;
+        }
         poll_at(row)?;
     }
     let buckets = pieces(&mut sorted, counts.into_iter().filter(|&count| count > 0));
