@@ -1,0 +1,50 @@
+"""Programs written against a release, and what they stored, keep working."""
+
+import json
+import pickle
+from pathlib import Path
+
+import pytest
+import released
+import sklearn
+
+RELEASES = sorted((Path(__file__).parent / "fixtures").glob("release-*"))
+PUBLIC = dict(released.public_objects())
+
+
+def entries(file_name, load):
+    return [
+        pytest.param(name, entry, id=f"{release.name}-{name}")
+        for release in RELEASES
+        if (release / file_name).exists()
+        for name, entry in load((release / file_name).read_bytes()).items()
+    ]
+
+
+@pytest.mark.parametrize(("name", "before"), entries("signatures.json", json.loads))
+def test_every_released_call_still_binds(name, before):
+    now = released.parameters(PUBLIC[name])
+    if before is None:
+        return
+    by_name = {parameter[0]: parameter for parameter in now}
+    for place, (parameter, kind, default) in enumerate(before):
+        assert by_name[parameter][1] == kind
+        assert default in (None, by_name[parameter][2])
+        assert not kind.startswith("POSITIONAL") or now[place][0] == parameter
+    required = [parameter for parameter, _, default in now if default is None]
+    assert set(required) <= {parameter for parameter, _, default in before if default is None}
+
+
+@pytest.mark.parametrize(("name", "entry"), entries("objects.pickle", pickle.loads))
+def test_released_pickles_load_and_answer_the_same(name, entry):
+    data, expected = entry
+    loaded = pickle.loads(data)
+    assert loaded is PUBLIC.get(name, loaded)
+    assert released.answer(loaded) == released.answer(pickle.loads(pickle.dumps(loaded))) == expected
+
+
+# With any other scikit-learn this is skipped. `make test-oldest` pins one that is covered.
+@pytest.mark.parametrize(("name", "entry"), entries(f"estimators-{sklearn.__version__}.pickle", pickle.loads))
+def test_released_estimators_load_and_answer_the_same(name, entry):
+    data, expected = entry
+    assert released.answer(pickle.loads(data)) == expected
