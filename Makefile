@@ -20,6 +20,7 @@ lint: $(VENV)/dev.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	PYTHONPATH=python $(BIN)/lint-imports --no-cache --no-logo
 
 # The two variables, where a machine sets them, would hold NumPy to an older BLAS kernel.
 bench: $(VENV)/bench.installed build

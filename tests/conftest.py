@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+import twins
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -23,3 +24,12 @@ def data():
     if not (DATA / "german_credit.csv").exists():
         pytest.skip("the real data sets are absent; set LEASTCOST_DATA to their folder")
     return DATA
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    twins.REFUSED.clear()
+    result = yield
+    if not item.get_closest_marker("refusals"):
+        twins.assert_enough_were_answered()
+    return result

@@ -125,6 +125,14 @@ def test_amount_arithmetic():
             refused(matrix([[0, X], [1, 0]]))
 
 
+def test_amounts_compare_by_value():
+    a, b = lc.Amount("a"), lc.Amount("b")
+    assert len({2 * a + b + 1, 1 + lc.Amount("b") + a + a}) == 1
+    assert a + b - b == a
+    assert len({a, b, 2 * a, a + 1, lc.Amount("a", signed=True)}) == 5
+    assert a != "a"
+
+
 def test_thresholds():
     assert matrix([[0, 9], [1, 0]]).threshold() == 0.1
     assert matrix([[5, 1], [0, 0]]).threshold() == 0

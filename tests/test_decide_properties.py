@@ -179,6 +179,7 @@ def test_amounts_equal_the_reference(problem, ties):
         assert_twins(lc.CostMatrix.threshold, costs, amounts=amounts)
 
 
+@pytest.mark.refusals
 @given(problems_with_amounts(), rngs, st.sampled_from([np.nan, np.inf, -np.inf, -1e-300, 1.7e308]))
 def test_bad_amounts_are_refused_as_by_the_reference(problem, rng, value):
     rows, costs, amounts = problem

@@ -28,7 +28,7 @@ def test_every_code_block(page, tmp_path, monkeypatch):
             runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
             assert runner.run(session, clear_globs=False).failed == 0
             names = session.globs
-        else:
+        elif language != "text":
             assert language == "sh"
             assert set(re.findall(r"^make ([\w-]+)", code, re.M)) <= set(targets)
             assert all((ROOT / script).exists() for script in re.findall(r"python (\S+\.py)", code))

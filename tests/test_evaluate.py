@@ -49,6 +49,19 @@ def test_best_thresholds(module):
         module.best_threshold([1] * 20 + [0] * 20, np.arange(40), C)
 
 
+@both
+def test_a_cost_curves_thresholds_run_with_its_segments(module):
+    curve = module.cost_curve([0, 1, 0, 1], [0.1, 0.2, 0.3, 0.9], positive=1)
+    assert curve.thresholds.tolist() == [0.9, 0.2]
+    assert (curve.probability_cost.tolist(), curve.expected_cost.tolist()) == ([0, 0.5, 1], [0, 0.25, 0])
+
+
+@both
+def test_a_likelihood_is_read_by_label(module):
+    # A pass comes with 0.5 * 0.8 good rows and 0.5 * 0.1 bad ones. Approving those saves 0.4 - 5 * 0.05.
+    assert module.value_of_information([0.5], C, {1: [0.1, 0.9], 0: [0.8, 0.2]}) == pytest.approx([0.15])
+
+
 def test_compare_is_the_paired_normal_interval():
     y, a, b = np.random.default_rng(0).integers(2, size=(3, 400))
     differences = C.values[a, y] - C.values[b, y]

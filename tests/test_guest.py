@@ -111,22 +111,17 @@ def test_importing_starts_no_threads_and_loads_nothing_optional():
     print(len(os.listdir("/proc/self/task")) - threads)
     print(*{name.split(".")[0] for name in set(sys.modules) - modules} - sys.stdlib_module_names - {"numpy"})
     """
-    assert run(code, prelude="") == ["0", "leastcost"]
+    assert sorted(run(code, prelude="")) == ["0", "leastcost", "threadpoolctl"]
 
 
-def test_the_reference_works_without_the_extension():
+def test_importing_adds_no_import_hook_and_needs_no_threadpoolctl():
     code = """
-    import importlib.util, sys, types
-    package = types.ModuleType("leastcost")
-    package.__path__ = importlib.util.find_spec("leastcost").submodule_search_locations
-    sys.modules.update({"leastcost": package, "leastcost._leastcost": None})
-    from leastcost import reference
-    from leastcost._matrix import CostMatrix
-    costs = CostMatrix.binary(fp=1, fn=2)
-    print(reference.decide([0.4], costs)[0], reference.total_cost([1], [0], costs))
-    print(len(reference.rebalance([0, 0, 1], costs).indices))
+    import sys
+    sys.modules["threadpoolctl"], hooks = None, list(sys.meta_path)
+    import leastcost
+    print(sys.meta_path == hooks, leastcost.decide([0.4], leastcost.CostMatrix.binary(fp=1, fn=2))[0])
     """
-    assert run(code, prelude="") == ["1", "2.0", "2"]
+    assert run(code, prelude="") == ["True", "1"]
 
 
 @linux_only
@@ -179,6 +174,20 @@ def test_ctrl_c_ends_a_long_call_and_the_policy_still_works(threads):
         print((out < 0).mean() > 0.8, (policy.argmin(rows[:16]) == out[:16]).all())
     """
     assert run(code, LEASTCOST_NUM_THREADS=threads) == ["True", "True"]
+
+
+@linux_only
+def test_a_sample_that_cannot_fit_is_refused_at_once():
+    code = """
+    import resource
+    resource.setrlimit(resource.RLIMIT_AS, (1024 * status("VmSize") + 10**9, -1))
+    for module in (lc, lc.reference):
+        try:
+            module.resample([1, 2], method="systematic", size=4 * 10**9)
+        except lc.LeastCostError as error:
+            print(*str(error).split()[3:5])
+    """
+    assert run(code) == ["32", "GB"] * 2
 
 
 @linux_only

@@ -10,6 +10,7 @@ import sklearn
 
 RELEASES = sorted((Path(__file__).parent / "fixtures").glob("release-*"))
 PUBLIC = dict(released.public_objects())
+ONCE_THE_SAME = {"leastcost.reference.negative_factor": "leastcost.negative_factor"}
 
 
 def entries(file_name, load):
@@ -39,7 +40,7 @@ def test_every_released_call_still_binds(name, before):
 def test_released_pickles_load_and_answer_the_same(name, entry):
     data, expected = entry
     loaded = pickle.loads(data)
-    assert loaded is PUBLIC.get(name, loaded)
+    assert loaded is PUBLIC.get(ONCE_THE_SAME.get(name, name), loaded)
     assert released.answer(loaded) == released.answer(pickle.loads(pickle.dumps(loaded))) == expected
 
 

@@ -73,6 +73,7 @@ def test_large_samples_equal_the_reference_on_threads(method, kind):
     assert_twins(lc.resample, weights, rng=5, **sized(method, weights, 0.5))
 
 
+@pytest.mark.refusals
 @pytest.mark.parametrize("method", METHODS)
 @given(weight_columns(), st.sampled_from([np.nan, np.inf, -1e-30, -np.inf]), st.data())
 def test_bad_weights_are_refused_as_by_the_reference(method, weights, value, data):

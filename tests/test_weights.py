@@ -88,6 +88,24 @@ def test_rebalancing_by_amounts():
 
 
 @both
+@pytest.mark.parametrize(
+    ("strategy", "rows"), [("negatives", [60, 10]), ("under", [60, 10]), ("over", [100, 17])]
+)
+def test_the_learners_own_cut_counts_with_amounts_too(module, strategy, rows):
+    y, costs = np.array([0] * 100 + [1] * 10), binary(fp=1, fn=lc.Amount("x"))
+    options = {"amounts": {"x": np.full(110, 5)}, "strategy": strategy, "base_threshold": 0.25}
+    assert np.bincount(y[module.rebalance(y, costs, **options).indices]).tolist() == rows
+
+
+@both
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_weights_by_label_follow_a_frames_columns(module, frame):
+    with pytest.warns(lc.CostWarning, match="not sorted order"):
+        found = module.reweight(frame({"good": [0.5], "bad": [0.5]}), {"bad": 3, "good": 1})
+    assert found.tolist() == [[0.25, 0.75]]
+
+
+@both
 def test_class_weights(module):
     assert module.class_weights(matrix([[0, 2], [6, 0]], rows="actual"), y=[0, 1]) == {0: 0.5, 1: 1.5}
     assert module.class_weights(matrix([[-1, 0], [5, 0]], rows="actual")) == {0: 1, 1: 5}
@@ -206,6 +224,7 @@ C = binary(fp=1, fn=5)
         ("rebalance", [pd.Series([0, None], dtype="Int64"), C], {}, "row 1 of y has a missing label"),
         ("rebalance", [[0, 1], lc.CostMatrix.zero_one([0, 1, 2])], {"strategy": "negatives"}, "two classes"),
         ("example_weights", [[0, 1], C], {"sample_weight": [1]}, "sample_weight has length 1"),
+        ("resample", [[1]], {"method": "systematic", "size": 2**32}, "the limit is 4,294,967,295"),
         ("negative_factor", [0], {}, "strictly between"),
         ("unweight", [[0.5], {"good": 1, "bad": 2}], {}, "not in sorted order"),
         ("unweight", [[0.5], {0: 0, 1: 2}], {}, "cannot be restored"),

@@ -1,5 +1,6 @@
 """Holding the core equal to the reference, under every setting that must not matter."""
 
+import collections
 import contextlib
 import dataclasses
 import warnings
@@ -9,6 +10,8 @@ import numpy as np
 from leastcost import _leastcost, reference
 
 SETTINGS = [(False, 1), (False, 3), (True, 2)]
+# For each function, whether each of the running test's cases was refused.
+REFUSED = collections.defaultdict(list)
 
 
 @contextlib.contextmanager
@@ -48,9 +51,18 @@ def assert_same(found, expected):
 def assert_twins(function, *args, twin=None, **options):
     """Equal results, refusals and warnings, with no tolerance. Returns the reference's result."""
     expected, expected_warnings = outcome(twin or getattr(reference, function.__name__), *args, **options)
+    REFUSED[function.__name__].append(isinstance(expected, tuple))
     for setting in SETTINGS:
         with machine(*setting):
             found, found_warnings = outcome(function, *args, **options)
         assert_same(found, expected)
         assert found_warnings == expected_warnings
     return expected
+
+
+def assert_enough_were_answered():
+    """Twins that agree only in refusing have had none of their arithmetic compared."""
+    for name, refused in REFUSED.items():
+        assert len(refused) < 10 or np.mean(refused) <= 0.75, (
+            f"{name}: {sum(refused)} of {len(refused)} refused"
+        )

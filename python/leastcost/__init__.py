@@ -9,28 +9,22 @@
 import importlib as _importlib
 import typing as _typing
 
-from . import _config, _leastcost, _threadpoolctl
-from ._allocate import allocate, value_of_information
-from ._amount import Amount
-from ._class_weights import negative_factor
-from ._config import get_num_threads, set_num_threads, show_config
-from ._diagnose import Finding
-from ._errors import CostWarning, LeastCostError, PosteriorError
-from ._evaluate import (
-    best_threshold,
-    compare,
-    cost_curve,
-    cost_skill,
-    mean_cost,
-    savings,
-    sensitivity,
-    total_cost,
-)
-from ._matrix import CostMatrix
-from ._policy import Policy, decide
-from ._resample import rebalance, resample
-from ._results import Allocation, BestThreshold, Comparison, CostCurve, Rebalanced, Sensitivity
-from ._weights import adjust_priors, class_weights, example_weights, reweight, unweight
+from . import _leastcost, _moved, _runtime
+from ._costs.amount import Amount
+from ._costs.diagnose import Finding
+from ._costs.matrix import CostMatrix
+from ._decide.allocate import Allocation, allocate
+from ._decide.information import value_of_information
+from ._decide.policy import Policy, decide
+from ._errors import CostWarning, LeastCostError, PosteriorError, RowError
+from ._evaluate.curves import BestThreshold, CostCurve, best_threshold, cost_curve
+from ._evaluate.metrics import Comparison, compare, cost_skill, mean_cost, savings, total_cost
+from ._evaluate.sensitivity import Sensitivity, sensitivity
+from ._runtime import get_num_threads, set_num_threads, show_config
+from ._training.rebalance import Rebalanced, rebalance
+from ._training.resample import resample
+from ._training.reweight import adjust_priors, reweight, unweight
+from ._training.weights import class_weights, example_weights, negative_factor
 
 __version__: str = _leastcost.VERSION
 
@@ -47,6 +41,7 @@ __all__ = [
     "Policy",
     "PosteriorError",
     "Rebalanced",
+    "RowError",
     "Sensitivity",
     "adjust_priors",
     "allocate",
@@ -72,8 +67,13 @@ __all__ = [
     "value_of_information",
 ]
 
-_config.check_environment()
-_threadpoolctl.register_when_imported()
+# Pickles and tracebacks then name the public path, which outlives any layout.
+for _name in __all__:
+    globals()[_name].__module__ = __name__
+
+_moved.keep_old_paths()
+_runtime.check_environment()
+_runtime.register_with_threadpoolctl()
 
 # Hidden from type checkers, which would otherwise accept any misspelt name.
 if not _typing.TYPE_CHECKING:

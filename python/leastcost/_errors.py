@@ -1,14 +1,11 @@
 """The exceptions and the warning."""
 
-from __future__ import annotations
-
 import os
-import re
 import sys
 import warnings
 from collections.abc import Sequence
 from types import FrameType
-from typing import Any, Self
+from typing import Self
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
 
@@ -16,36 +13,34 @@ _PACKAGE = os.path.dirname(__file__) + os.sep
 class LeastCostError(ValueError):
     """Input that leastcost refuses. The message names the cause and the cure."""
 
-    __module__ = "leastcost"
-
 
 class RowError(LeastCostError):
-    """A refusal that is due to one row."""
+    """A refusal that is due to one row. `row` is the position of the first such row."""
+
+    _fault: str
 
     # Polars raises an error anew from its message alone, which leaves `row` as None.
-    def __init__(self, message: str, row: Any = None) -> None:
+    def __init__(self, message: str, row: int | None = None) -> None:
         super().__init__(message)
-        self.row: int = row
+        self.row: int = row  # type: ignore[assignment]
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (str(self), self.row), self.__dict__
+    @classmethod
+    def _at(cls, row: int, fault: str) -> Self:
+        error = cls(f"row {row} {fault}", row)
+        error._fault = fault
+        return error
 
     def _moved(self, offset: int) -> Self:
         """The same refusal, for rows that start at `offset` in a larger table."""
-        message = re.sub(rf"\brow {self.row}\b", f"row {self.row + offset}", str(self), count=1)
-        return type(self)(message, self.row + offset)
+        return self._at(self.row + offset, self._fault)
 
 
 class PosteriorError(RowError):
-    """A row that is not a set of probabilities. `row` is the position of the first such row."""
-
-    __module__ = "leastcost"
+    """A row that is not a set of probabilities."""
 
 
 class CostWarning(UserWarning):
     """Input that is valid, but probably not what was meant."""
-
-    __module__ = "leastcost"
 
 
 def warn(message: str) -> None:
@@ -60,8 +55,3 @@ def warn(message: str) -> None:
 def listed(items: Sequence[object], most: int = 8) -> str:
     shown = ", ".join(map(repr, items[:most]))
     return f"[{shown}]" if len(items) <= most else f"[{shown}, ... {len(items) - most} more]"
-
-
-def check_choice(name: str, value: object, choices: Sequence[str | None]) -> None:
-    if not (isinstance(value, str | None) and value in choices):
-        raise LeastCostError(f"{name} is {value!r}; use one of {listed(choices)}.")

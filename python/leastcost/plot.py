@@ -1,25 +1,25 @@
 """Pictures of costs and decisions. Each function draws on `ax`, or on a new figure, and returns the axes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 
 from . import _leastcost
-from ._arrays import Doubles, double_column
-from ._cells import Cells
-from ._encode import encode
+from ._costs.matrix import CostMatrix, matrix_of, table_of
+from ._costs.roles import positive_cell
+from ._decide.policy import Policy
 from ._errors import LeastCostError
-from ._evaluate import best_threshold, cost_curve, sensitivity
-from ._labels import Label, position
-from ._matrix import CostMatrix, require_matrix
-from ._outcomes import Outcomes, score_column
-from ._policy import Policy
-from ._roles import positive_cell
+from ._evaluate.curves import best_threshold, cost_curve
+from ._evaluate.outcomes import Outcomes
+from ._evaluate.sensitivity import sensitivity
+from ._inputs.arrays import double_column
+from ._inputs.labels import position
+from ._inputs.posteriors import score_column
+from ._types import Doubles, Label, Named
 
 __all__ = ["cost_by_threshold", "cost_curves", "decision_regions", "regret_by_cost"]
 
@@ -44,12 +44,12 @@ def _legend(ax: Axes, entries: Sequence[tuple[Artist, object]], **options: Any) 
 
 
 def cost_by_threshold(
-    y_true: Any,
-    scores: Any,
+    y_true: ArrayLike,
+    scores: ArrayLike,
     costs: CostMatrix,
     *,
-    amounts: Any = None,
-    sample_weight: Any = None,
+    amounts: Named | None = None,
+    sample_weight: ArrayLike | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """The mean cost of every threshold, with the best one marked.
@@ -57,17 +57,22 @@ def cost_by_threshold(
     Elkan's p* is marked too, if the scores are probabilities and the costs have no amounts.
     """
     best = best_threshold(y_true, scores, costs, amounts=amounts, sample_weight=sample_weight)
-    outcomes = Outcomes(encode, y_true, costs, amounts, sample_weight)
-    column, (_, action) = score_column(scores, outcomes.rows), positive_cell(costs, "a threshold")
-    thresholds, totals, weight = _leastcost.threshold_curve(outcomes.for_core(), column, action)
+    outcomes = Outcomes(y_true, costs, amounts, sample_weight)
+    column = score_column(scores, outcomes.rows)
+    cuts = _leastcost.threshold_curve(outcomes, column, positive_cell(outcomes.costs, "a threshold").action)
+    thresholds = cuts.thresholds
     # "Nobody" is drawn just beyond the highest score.
     thresholds[-1] = thresholds[-2] + 0.02 * ((thresholds[-2] - thresholds[0]) or 1.0)
     ax = _axes(ax)
-    ax.step(thresholds, totals / weight, where="pre")
+    ax.step(thresholds, cuts.totals / cuts.weight, where="pre")
     (marker,) = ax.plot(min(best.threshold, thresholds[-1]), best.cost, "o", color="C3")
     name = "nobody" if best.threshold == np.inf else f"{best.threshold:.3g}"
     entries: list[tuple[Artist, object]] = [(marker, f"best: {name}, costing {best.cost:.3g}")]
-    if not costs.amounts and 0 <= column.min() <= column.max() <= 1 and (elkan := costs.threshold()) <= 1:
+    if (
+        not costs.amounts
+        and 0 <= column.min() <= column.max() <= 1
+        and (elkan := float(costs.threshold())) <= 1
+    ):
         entries.append((ax.axvline(elkan, color="0.4", linestyle="--"), f"p* = {elkan:.3g}"))
     ax.set_xlabel(f"threshold on the score of {costs.positive}", **_PLAIN)
     ax.set_ylabel("mean cost")
@@ -76,15 +81,15 @@ def cost_by_threshold(
 
 
 def cost_curves(
-    y_true: Any,
-    scores: Mapping[str, Any] | Any,
+    y_true: ArrayLike,
+    scores: Named | ArrayLike,
     *,
     positive: Label,
-    sample_weight: Any = None,
+    sample_weight: ArrayLike | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Drummond and Holte's cost curves. `scores` maps each model's name to its scores, or is one column."""
-    named = scores if isinstance(scores, Mapping) or hasattr(scores, "columns") else {"model": scores}
+    named: Any = scores if isinstance(scores, Mapping) or hasattr(scores, "columns") else {"model": scores}
     names = list(getattr(named, "columns", named))
     curves = [
         cost_curve(y_true, named[name], positive=positive, sample_weight=sample_weight) for name in names
@@ -101,12 +106,12 @@ def cost_curves(
     return ax
 
 
-def decision_regions(costs: CostMatrix, *, amounts: Any = None, ax: Axes | None = None) -> Axes:
+def decision_regions(costs: CostMatrix, *, amounts: Named | None = None, ax: Axes | None = None) -> Axes:
     """Where each action is the cheapest: along a line for two classes, on a triangle for three.
 
     `amounts` gives one number for each amount.
     """
-    count = len(require_matrix(costs).classes)
+    count = len(table_of(costs).classes)
     if count > 3:
         raise LeastCostError(f"decision regions can be drawn for 2 or 3 classes, but the costs have {count}.")
     policy = Policy(costs, classes=costs.classes)
@@ -158,37 +163,30 @@ def _draw_triangle(ax: Axes, costs: CostMatrix, values: Doubles) -> None:
 
 
 def regret_by_cost(
-    posteriors: Any,
+    posteriors: ArrayLike,
     costs: CostMatrix,
     *,
     action: Label,
     true_class: Label,
     values: Iterable[float],
-    amounts: Any = None,
+    amounts: Named | None = None,
     classes: Iterable[Label] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """What deciding by `costs` loses per row, if `action` on `true_class` really costs each of `values`."""
-    cell = (
-        position(action, require_matrix(costs).actions, "action", "actions"),
-        position(true_class, costs.classes, "true_class", "classes"),
-    )
-    guesses, classes = (
-        np.sort(double_column(list(values), "values")),
-        None if classes is None else list(classes),
-    )
-    others = np.ones(costs._cells.shape)
-    others[cell] = 0
-    rest, regrets = costs._cells.map(lambda table: table * others), []
-    for value in guesses:
-        alternative = costs._with_cells(
-            Cells(rest.constant + value * (1 - others), rest.factors, rest.signed)
-        )
-        regrets.append(sensitivity(posteriors, costs, alternative, amounts=amounts, classes=classes).regret)
+    table = table_of(costs)
+    row = position(action, costs.actions, "action", "actions")
+    column = position(true_class, costs.classes, "true_class", "classes")
+    guesses = np.sort(double_column(list(values), "values"))
+    classes = None if classes is None else list(classes)
+    alternatives = (matrix_of(table.with_cell(row, column, value)) for value in guesses)
+    regrets = [
+        sensitivity(posteriors, costs, other, amounts=amounts, classes=classes).regret
+        for other in alternatives
+    ]
     ax = _axes(ax)
     ax.plot(guesses, regrets)
-    if not any(table[cell] for table in costs._cells.factors.values()):
-        assumed = float(costs._cells.constant[cell])
+    if (assumed := table.constant_cell(row, column)) is not None:
         _legend(ax, [(ax.axvline(assumed, color="0.4", linestyle="--"), f"assumed: {assumed:g}")])
     ax.set_xlabel(f"true cost of action {action} on class {true_class}", **_PLAIN)
     ax.set_ylabel("mean regret")

@@ -1,18 +1,16 @@
 """Decisions inside Polars queries, eager, lazy or streaming."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 import polars as pl
 
-from ._columns import contradicts, order_by_name
-from ._errors import LeastCostError, RowError, listed
-from ._labels import label_array
-from ._policy import Policy
-from ._roles import positive_class
+from ._costs.roles import positive_class
+from ._decide.policy import Policy
+from ._errors import LeastCostError, RowError
+from ._inputs.labels import label_array
+from ._inputs.posteriors import column_order
 
 __all__ = ["decide"]
 
@@ -39,15 +37,11 @@ def decide(policy: Policy, columns: str | pl.Expr | Sequence[str | pl.Expr]) -> 
             "an expression stands for several columns; list them one by one, in the policy's order."
         )
     names = [column.meta.output_name() if column.meta.is_column() else "" for column in given]
-    expected = policy._rule.labels
+    costs, expected = policy._settings.table, policy._settings.labels
     if len(given) == 1 < len(expected):
-        expected = (policy.costs.classes[positive_class(policy.costs, "a single column")],)
-    if contradicts(names, expected, policy.costs.classes):
-        raise LeastCostError(
-            f"columns are taken by position, and {listed(names)} contradicts what the policy expects, "
-            f"{listed(expected)}. Pass those, in that order."
-        )
-    if not policy._rule.order_known and order_by_name(names, policy._rule.labels):
+        expected = (costs.classes[positive_class(costs, "a single column")],)
+    column_order(names, expected, declared=policy.classes is not None, by_position=True, others=costs.classes)
+    if len(expected) > 1 and not policy._settings.order_known:
         policy = Policy(policy.costs, classes=expected, ties=policy.ties, tolerance=policy.tolerance)
     labels = label_array(policy.costs.actions)
     actions = pl.Series("decision", labels.astype(str) if labels.dtype == object else labels)
@@ -66,7 +60,7 @@ def _decide_batch(policy: Policy, actions: pl.Series, inputs: Sequence[pl.Series
             )
     arrays = np.broadcast_arrays(*(column.to_numpy() for column in inputs))
     count = len(arrays) - len(policy.costs.amounts)
-    posteriors = arrays[0] if count == 1 and len(policy._rule.labels) > 1 else np.stack(arrays[:count]).T
+    posteriors = arrays[0] if count == 1 and len(policy._settings.labels) > 1 else np.stack(arrays[:count]).T
     try:
         chosen = policy.argmin(
             posteriors, amounts=dict(zip(policy.costs.amounts, arrays[count:], strict=True))

@@ -1,14 +1,13 @@
 """The same mathematics in plain NumPy, with the same signatures, results and refusals.
 
-It shares the checks of labels and shapes with the fast functions, but never calls the extension.
+It shares the admission of input and the wording of messages with the fast functions, and no arithmetic.
 Read it to see what a function computes, and use it to check or to benchmark that function.
 """
 
-from .._class_weights import negative_factor
 from ._decide import decide, expected_costs, sensitivity, threshold, value_of_information
 from ._evaluate import best_threshold, compare, cost_curve, cost_skill, mean_cost, savings, total_cost
 from ._resample import rebalance, resample
-from ._weights import adjust_priors, class_weights, example_weights, reweight, unweight
+from ._weights import adjust_priors, class_weights, example_weights, negative_factor, reweight, unweight
 
 __all__ = [
     "adjust_priors",

@@ -1,37 +1,35 @@
 """What decisions cost."""
 
-from __future__ import annotations
-
+import itertools
 import math
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .. import _faults
-from .._arrays import Doubles, open_probability
-from .._labels import Label, encode_by_lookup
-from .._matrix import CostMatrix
-from .._outcomes import (
-    check_comparable,
-    comparison,
-    curve_from_hull,
-    exact_sum,
-    per_row,
-    positive_rows,
-    sample_weights,
-    savings_score,
-    score_column,
-    skill_score,
-    warn_if_falling,
-)
-from .._results import BestThreshold, Comparison, CostCurve
-from .._roles import positive_cell
+from .. import _messages
+from .._costs.matrix import CostMatrix
+from .._costs.roles import positive_cell
+from .._errors import LeastCostError
+from .._evaluate.curves import BestThreshold, CostCurve
+from .._evaluate.metrics import Comparison
+from .._evaluate.outcomes import sample_weights
+from .._inputs.label_columns import encode_by_lookup, positive_rows
+from .._inputs.posteriors import score_column
+from .._options import open_probability
+from .._types import Doubles, Label, Named
 from ._outcomes import CheckedOutcomes
-from ._rows import TIED, checked_weights, finite_costs, refuse_first
+from ._rows import TIED, checked_weights, finite_costs, mean, refuse_first, rounded_sum
 
 
 def total_cost(
-    y_true: Any, y_pred: Any, costs: CostMatrix, *, amounts: Any = None, sample_weight: Any = None
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    costs: CostMatrix,
+    *,
+    amounts: Named | None = None,
+    sample_weight: ArrayLike | None = None,
 ) -> float:
     """The twin of `leastcost.total_cost`."""
     rows = CheckedOutcomes(y_true, costs, amounts, sample_weight)
@@ -39,71 +37,83 @@ def total_cost(
 
 
 def mean_cost(
-    y_true: Any, y_pred: Any, costs: CostMatrix, *, amounts: Any = None, sample_weight: Any = None
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    costs: CostMatrix,
+    *,
+    amounts: Named | None = None,
+    sample_weight: ArrayLike | None = None,
 ) -> float:
     """The twin of `leastcost.mean_cost`."""
     rows = CheckedOutcomes(y_true, costs, amounts, sample_weight)
-    return per_row(rows.total(rows.cost(rows.decisions(y_pred))), rows.total_weight())
+    return mean(rows.total(rows.cost(rows.decisions(y_pred))), rows.total_weight())
 
 
 def _base(rows: CheckedOutcomes, baseline: Any) -> float:
-    candidates = range(len(rows.costs.actions)) if baseline is None else rows.baselines(baseline)
+    candidates = range(len(rows.costs.actions)) if baseline is None else [rows.baseline(baseline)]
     return min(rows.total(rows.cost(decisions)) for decisions in candidates)
 
 
 def savings(
-    y_true: Any,
-    y_pred: Any,
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
     costs: CostMatrix,
     *,
-    baseline: Any = None,
-    amounts: Any = None,
-    sample_weight: Any = None,
+    baseline: ArrayLike | None = None,
+    amounts: Named | None = None,
+    sample_weight: ArrayLike | None = None,
 ) -> float:
     """The twin of `leastcost.savings`."""
     rows = CheckedOutcomes(y_true, costs, amounts, sample_weight)
     cost = rows.total(rows.cost(rows.decisions(y_pred)))
-    return savings_score(_base(rows, baseline), cost)
+    if not (base := _base(rows, baseline)):
+        raise LeastCostError(_messages.FREE_BASELINE)
+    return (base - cost) / abs(base)
 
 
 def cost_skill(
-    y_true: Any,
-    y_pred: Any,
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
     costs: CostMatrix,
     *,
-    baseline: Any = None,
-    amounts: Any = None,
-    sample_weight: Any = None,
+    baseline: ArrayLike | None = None,
+    amounts: Named | None = None,
+    sample_weight: ArrayLike | None = None,
 ) -> float:
     """The twin of `leastcost.cost_skill`."""
     rows = CheckedOutcomes(y_true, costs, amounts, sample_weight)
     cost = rows.total(rows.cost(rows.decisions(y_pred)))
     perfect = rows.total(np.min([rows.cost(action) for action in range(len(costs.actions))], axis=0))
-    return skill_score(_base(rows, baseline), cost, perfect)
+    if (base := _base(rows, baseline)) == perfect:
+        raise LeastCostError(_messages.PERFECT_BASELINE)
+    return (cost - base) / (perfect - base) + 0.0
 
 
 def _checked_scores(scores: Any, rows: int) -> Doubles:
     values = score_column(scores, rows).astype(np.float64) + 0.0
-    refuse_first([(~np.isfinite(values), lambda row: _faults.score(row, float(values[row])))])
+    refuse_first([(~np.isfinite(values), lambda row: _messages.score(row, float(values[row])))])
     return values
 
 
 def _ranking_z(worth: Doubles, others: Doubles) -> float:
     """The Mann-Whitney statistic of two sorted sets of scores, in standard errors above chance."""
-    above, below = (
-        np.searchsorted(others, worth, "left"),
-        len(others) - np.searchsorted(others, worth, "right"),
-    )
+    above = np.searchsorted(others, worth, "left")
+    below = len(others) - np.searchsorted(others, worth, "right")
     spread = math.sqrt(len(worth) * len(others) * (len(worth) + len(others) + 1) / 3)
     return int(above.sum() - below.sum()) / max(spread, 1.0)
 
 
 def best_threshold(
-    y_true: Any, scores: Any, costs: CostMatrix, *, amounts: Any = None, sample_weight: Any = None
+    y_true: ArrayLike,
+    scores: ArrayLike,
+    costs: CostMatrix,
+    *,
+    amounts: Named | None = None,
+    sample_weight: ArrayLike | None = None,
 ) -> BestThreshold:
     """The twin of `leastcost.best_threshold`."""
     rows = CheckedOutcomes(y_true, costs, amounts, sample_weight)
-    _, action = positive_cell(costs, "a threshold")
+    action = positive_cell(rows.costs, "a threshold").action
     values = _checked_scores(scores, rows.rows)
     order = np.argsort(values, kind="stable")
     with np.errstate(all="ignore"):
@@ -113,12 +123,15 @@ def best_threshold(
     thresholds, places = np.unique(np.append(values[order], np.inf), return_index=True)
     regrets = (missed_below + wasted_above)[places]
     threshold = float(thresholds[np.argmax(regrets <= regrets.min() * TIED)])
-    warn_if_falling(_ranking_z(values[order][saving > 0], values[order][saving < 0]), costs)
+    if _ranking_z(values[order][saving > 0], values[order][saving < 0]) < -3:
+        _messages.warn_of_falling(costs.positive)
     total = rows.total(rows.cost(np.where(values >= threshold, action, 1 - action)))
-    return BestThreshold(threshold, per_row(total, rows.total_weight()))
+    return BestThreshold(threshold, mean(total, rows.total_weight()))
 
 
-def cost_curve(y_true: Any, scores: Any, *, positive: Label, sample_weight: Any = None) -> CostCurve:
+def cost_curve(
+    y_true: ArrayLike, scores: ArrayLike, *, positive: Label, sample_weight: ArrayLike | None = None
+) -> CostCurve:
     """The twin of `leastcost.cost_curve`."""
     is_positive = positive_rows(encode_by_lookup, y_true, positive)
     given = sample_weights(sample_weight, len(is_positive))
@@ -136,27 +149,44 @@ def cost_curve(y_true: Any, scores: Any, *, positive: Label, sample_weight: Any 
                 break
             hull.pop()
         hull.append((threshold, x, y))
-    return curve_from_hull(hull)
+    _, negatives, positives = hull[-1]
+    if not (negatives and positives):
+        raise LeastCostError(_messages.ONE_CLASS_CURVE)
+    return _lower_envelope([(threshold, x / negatives, y / positives) for threshold, x, y in hull])
+
+
+def _lower_envelope(corners: list[tuple[float, float, float]]) -> CostCurve:
+    """Each threshold's line runs from its false alarms to its misses, and is best until the next crosses."""
+    ends = [(f1 - f0) / ((f1 - f0) + (t1 - t0)) for (_, f0, t0), (_, f1, t1) in itertools.pairwise(corners)]
+    pieces = [
+        (end, fpr * (1 - end) + (1 - tpr) * end, threshold)
+        for (threshold, fpr, tpr), start, end in zip(corners, [0.0, *ends], [*ends, 1.0], strict=True)
+        if start < end
+    ]
+    x, y, thresholds = np.array([(0.0, 0.0, 0.0), *pieces]).T
+    return CostCurve(x, y, thresholds[1:])
 
 
 def compare(
-    y_true: Any,
-    pred_a: Any,
-    pred_b: Any,
+    y_true: ArrayLike,
+    pred_a: ArrayLike,
+    pred_b: ArrayLike,
     costs: CostMatrix,
     *,
     confidence: float = 0.95,
-    amounts: Any = None,
-    sample_weight: Any = None,
+    amounts: Named | None = None,
+    sample_weight: ArrayLike | None = None,
 ) -> Comparison:
     """The twin of `leastcost.compare`."""
     confidence = open_probability(confidence, "confidence")
     rows = CheckedOutcomes(y_true, costs, amounts, sample_weight)
     difference = rows.cost(rows.decisions(pred_a, "pred_a")) - rows.cost(rows.decisions(pred_b, "pred_b"))
-    check_comparable(rows)
-    mean = per_row(rows.total(difference), rows.total_weight())
-    deviation = rows.weight / rows.total_weight() * (difference - mean)
+    rows.check_comparable()
+    centre = mean(rows.total(difference), rows.total_weight())
+    deviation = rows.weight / rows.total_weight() * (difference - centre)
     # Squares are taken relative to the mean size, so that they cannot overflow.
-    size = exact_sum(np.abs(deviation))
-    squares = exact_sum(np.square(deviation / size)) if size else 0.0
-    return comparison(mean, size * math.sqrt(squares * rows.rows / (rows.rows - 1)), confidence)
+    size = rounded_sum(np.abs(deviation))
+    squares = rounded_sum(np.square(deviation / size)) if size else 0.0
+    error = size * math.sqrt(squares * rows.rows / (rows.rows - 1))
+    z = NormalDist().inv_cdf((1 - confidence) / 2)
+    return Comparison(centre, centre + z * error, centre - z * error, confidence)

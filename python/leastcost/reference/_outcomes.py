@@ -1,24 +1,20 @@
 """Rows with known classes, checked."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
 
-from .._arrays import Doubles
-from .._labels import encode_by_lookup
-from .._matrix import CostMatrix
-from .._outcomes import Outcomes, exact_sum
-from ._rows import amount_checks, cell, checked_weights, finite_costs, refuse_first
+from .._costs.matrix import CostMatrix
+from .._evaluate.outcomes import Outcomes
+from .._inputs.label_columns import encode_by_lookup
+from .._types import Doubles
+from ._rows import amount_checks, cell, checked_weights, finite_costs, refuse_first, rounded_sum
 
 
 class CheckedOutcomes(Outcomes):
-    def __init__(
-        self, y: Any, costs: CostMatrix, amounts: Any, sample_weight: Any, what: str = "y_true"
-    ) -> None:
-        super().__init__(encode_by_lookup, y, costs, amounts, sample_weight, what)
-        refuse_first(amount_checks(costs, self.amounts, self.rows))
+    def __init__(self, y: Any, costs: CostMatrix, amounts: Any, weights: Any, what: str = "y_true") -> None:
+        super().__init__(y, costs, amounts, weights, what, encode_by_lookup)
+        refuse_first(amount_checks(self.costs, self.amounts, self.rows))
         self.weight = np.ones(self.rows) if self.weights is None else checked_weights(self.weights)
 
     @np.errstate(all="ignore")
@@ -28,10 +24,10 @@ class CheckedOutcomes(Outcomes):
 
     @np.errstate(all="ignore")
     def total(self, values: Doubles) -> float:
-        return exact_sum(finite_costs(self.weight * values))
+        return rounded_sum(finite_costs(self.weight * values))
 
     def total_weight(self) -> float:
-        return exact_sum(self.weight)
+        return rounded_sum(self.weight)
 
     def counts(self) -> list[int]:
         return [int(count) for count in np.bincount(self.classes, minlength=len(self.costs.classes))]

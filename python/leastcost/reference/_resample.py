@@ -1,32 +1,35 @@
 """The samplers. Seeded results are pinned, so none of this arithmetic may change."""
 
-from __future__ import annotations
-
 import math
-from typing import Any
+from typing import Any, TypeAlias, get_args
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from .. import _faults
-from .._arrays import Doubles, Indices, float_column
-from .._matrix import CostMatrix
-from .._results import Rebalanced
-from .._sample_size import Method, Plan, Strategy, sample_options
-from .._stream import bit_generator
+from .. import _messages
+from .._costs.matrix import CostMatrix
+from .._costs.roles import positive_class
+from .._errors import LeastCostError
+from .._inputs.arrays import float_column
+from .._inputs.seeds import bit_generator
+from .._options import check_choice, open_probability, whole_number
+from .._training.rebalance import Rebalanced, Strategy
+from .._training.resample import Draw, Method, check_fits
+from .._types import Doubles, Indices, Named, Seed
 from ._outcomes import CheckedOutcomes
-from ._rows import checked_weights
-from ._weights import mistake_costs
+from ._rows import checked_weights, refuse_first
+from ._weights import mean_mistakes, row_mistakes, warn_if_uneven, warn_of_rows
 
 _HALF = 2**63
+_Stream: TypeAlias = "np.random.PCG64DXSM"
 
 
-def _uniforms(stream: np.random.PCG64DXSM, count: int) -> Doubles:
+def _uniforms(stream: _Stream, count: int) -> Doubles:
     """The top 52 bits of each number, as a fraction."""
     return (stream.random_raw(count) >> np.uint64(12)).astype(np.float64) * 2.0**-52
 
 
-def _exponentials(stream: np.random.PCG64DXSM, count: int) -> Doubles:
+def _exponentials(stream: _Stream, count: int) -> Doubles:
     """`-ln(u)` from a series, since platforms' logarithms differ in the last bit."""
     m, exponent = np.frexp(_uniforms(stream, count) + 2.0**-53)
     small = m < math.sqrt(0.5)
@@ -52,7 +55,7 @@ def _systematic(weights: Doubles, size: int, offset: int) -> Indices:
     return np.repeat(np.arange(len(weights)), np.diff(points.astype(np.intp), prepend=0))
 
 
-def _multinomial(weights: Doubles, size: int, stream: np.random.PCG64DXSM) -> Indices:
+def _multinomial(weights: Doubles, size: int, stream: _Stream) -> Indices:
     """Sorted uniforms, from running sums of exponentials, looked up in the running sum of the weights."""
     fine, exponent = _integers(weights)
     ends = np.cumsum(np.ldexp(weights, exponent + 62 - int(fine.sum()).bit_length()).astype(np.int64))
@@ -62,32 +65,33 @@ def _multinomial(weights: Doubles, size: int, stream: np.random.PCG64DXSM) -> In
     return np.asarray(np.searchsorted(ends, np.minimum(places, ends[-1] - 1), side="right"))
 
 
-def _without_replacement(weights: Doubles, size: int, stream: np.random.PCG64DXSM) -> Indices:
+def _without_replacement(weights: Doubles, size: int, stream: _Stream) -> Indices:
     """The rows with the least `exponential / weight`, compared as exponent and fraction to avoid overflow."""
     rows = np.flatnonzero(weights)
     if size > len(rows):
-        raise _faults.too_few_rows(size, len(rows))
+        raise _messages.too_few_rows(size, len(rows))
     fraction, exponent = np.frexp(weights[rows])
     key_fraction, key_exponent = np.frexp(_exponentials(stream, len(weights))[rows] / fraction)
     return np.sort(rows[np.lexsort((key_fraction, key_exponent - exponent))[:size]])
 
 
 def resample(
-    weights: Any,
+    weights: ArrayLike,
     *,
     method: Method = "rejection",
     size: int | None = None,
-    rng: Any = None,
+    rng: Seed = None,
     max_weight: float | None = None,
     start: int = 0,
 ) -> Indices:
     """The twin of `leastcost.resample`."""
     column = float_column(weights, "weights")
-    size, max_weight, start = sample_options(method, size, max_weight, start, len(column))
+    draw = Draw(method, size, max_weight, start, len(column))
+    size, max_weight, start = draw.size, draw.max_weight, draw.start
     stream = bit_generator(0 if method == "deterministic" else rng)
     values = checked_weights(column, max_weight or math.inf)
     if max_weight is None and not values.any():
-        raise _faults.no_weight()
+        raise _messages.no_weight()
     if method == "rejection":
         stream.advance(start)
         with np.errstate(over="ignore"):  # NumPy 1.26 reports one falsely when it divides by a subnormal.
@@ -101,29 +105,81 @@ def resample(
 
 
 def rebalance(
-    y: Any,
+    y: ArrayLike,
     costs: CostMatrix,
     *,
     strategy: Strategy = "under",
     deterministic: bool = False,
     base_threshold: float = 0.5,
     size: int | None = None,
-    amounts: Any = None,
-    rng: Any = None,
+    amounts: Named | None = None,
+    rng: Seed = None,
 ) -> Rebalanced:
     """The twin of `leastcost.rebalance`."""
     rows = CheckedOutcomes(y, costs, amounts, None, "y")
-    plan = Plan(rows, rows.counts(), mistake_costs, strategy, base_threshold, size)
+    check_choice("strategy", strategy, get_args(Strategy))
+    base = open_probability(base_threshold, "base_threshold")
+    shares, own = _shares(rows, strategy, base, sized=size is not None)
+    counts, targets = rows.counts(), _targets(shares, size, strategy if costs.amounts else "nearest")
+    classes = [entry for entry in zip(costs.classes, counts, shares, targets, strict=True) if entry[1]]
+    lost = [label for label, _, share, target in classes if target == 0 and (own is None or share > 0)]
+    _messages.warn_of_vanishing(lost, _messages.UNDER_ONE_ROW)
+    least, most = (0, max(10 * rows.rows, 10**6)) if own is None else (rows.rows / 20, 10 * rows.rows)
+    if size is None and not least <= sum(targets) <= most:
+        _messages.warn_of_size(rows.rows, sum(targets))
     numbers = None if deterministic else bit_generator(rng).random_raw(max(rows.rows, len(costs.classes)))
     parts = [np.empty(0, dtype=np.intp)]
-    for column in np.flatnonzero(plan.targets):
-        members, target = np.flatnonzero(rows.classes == column), plan.targets[column]
-        if numbers is not None and plan.weights is None:
+    for column in np.flatnonzero(targets):
+        members, target = np.flatnonzero(rows.classes == column), targets[column]
+        if numbers is not None and own is None:
             whole, extra = divmod(target, len(members))
             parts += [np.repeat(members, whole), members[np.argsort(numbers[members], kind="stable")[:extra]]]
         else:
-            weights = np.ones(len(members)) if plan.weights is None else plan.weights[members]
+            weights = np.ones(len(members)) if own is None else own[members]
             parts.append(
                 members[_systematic(weights, target, _HALF if numbers is None else int(numbers[column]))]
             )
-    return plan.result(np.sort(np.concatenate(parts)))
+    rates = {label: target / count for label, count, _, target in classes}
+    return Rebalanced(np.sort(np.concatenate(parts)), rates if own is None else None)
+
+
+@np.errstate(all="ignore")
+def _shares(rows: CheckedOutcomes, strategy: str, base: float, sized: bool) -> tuple[Doubles, Doubles | None]:
+    """Each class's rows in the sample, before rounding, and with amounts each row's own weight."""
+    costs, own, count = rows.costs, None, len(rows.costs.classes)
+    positive = positive_class(costs, "base_threshold") if base != 0.5 else None
+    tilt = np.array([1.0 if positive in (None, at) else (1 - base) / base for at in range(count)])
+    if costs.amounts:
+        own = np.maximum(mistakes := row_mistakes(rows, rows.classes), 0.0)
+        if strategy == "negatives":
+            positive = positive_class(costs, "strategy='negatives'")
+            misses = row_mistakes(rows, positive)
+            refuse_first([((rows.classes != positive) & (misses <= 0) & (own > 0), _messages.endless_factor)])
+            own = np.select([rows.classes == positive, misses > 0], [1.0, own / misses], 0.0)
+        weights = own * tilt[rows.classes]
+    else:
+        by_class = mean_mistakes(costs) * tilt
+        warn_if_uneven(costs)
+        weights = by_class[rows.classes]
+    if not weights.any():
+        raise _messages.no_weight()
+    # The weight of a row that appears once.
+    unit = weights[weights > 0].min() if strategy == "over" and not sized else weights.max()
+    if own is not None:
+        warn_of_rows(rows, mistakes, own)
+        return np.bincount(rows.classes, own, count) * tilt / (1 if strategy == "negatives" else unit), own
+    if strategy == "negatives" and (unit := by_class[positive_class(costs, "strategy='negatives'")]) == 0:
+        raise LeastCostError(_messages.FREE_MISSES)
+    return np.where(rows.counts(), by_class / unit * rows.counts(), 0.0), None
+
+
+def _targets(shares: Doubles, size: int | None, rounding: str) -> list[int]:
+    check_fits(float(shares.sum()) if size is None else whole_number(size, "size"))
+    if size is None:
+        rounded = {"under": np.floor(shares + 1e-6), "over": np.ceil(shares - 1e-6)}
+        return [int(count) for count in rounded.get(rounding, np.floor(shares + 0.5))]
+    if not math.isfinite(total := np.cumsum(shares)[-1]):
+        raise LeastCostError(_messages.WEIGHTS_OVERFLOW)
+    return [
+        int(count) for count in np.diff([0, *(int(end / total * size + 0.5) for end in np.cumsum(shares))])
+    ]

@@ -1,20 +1,19 @@
-"""Each row's cells, and the checks on rows."""
-
-from __future__ import annotations
+"""Each row's cells, the checks on rows, and sums over them."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _faults
-from .._amount_values import AmountValues
-from .._arrays import Doubles, Floats
-from .._matrix import CostMatrix
+from .. import _messages
+from .._costs.table import Table
+from .._errors import LeastCostError
+from .._types import AmountValues, Doubles, Floats
 
 TIED = 1 + 1e-12
+_LOWEST_ENTRY = -1e-4
 
 # The rows that fail, and the error for one of them.
 Check: TypeAlias = tuple[NDArray[np.bool_], Callable[[int], Exception]]
@@ -28,18 +27,19 @@ def refuse_first(checks: Sequence[Check]) -> None:
         raise checks[rank][1](row)
 
 
-def cell(costs: CostMatrix, action: Any, column: Any, amounts: AmountValues) -> Doubles:
+def cell(costs: Table, action: Any, column: Any, amounts: AmountValues) -> Doubles:
     """The constant plus its terms in name order. Positions and amounts broadcast."""
-    value: Doubles = costs._cells.constant[action, column]
-    for factors, amount in zip(costs._cells.factors.values(), amounts, strict=True):
-        value = value + factors[action, column] * amount
+    constant, terms = costs.linear()
+    value: Doubles = constant[action, column]
+    for term, amount in zip(terms, amounts, strict=True):
+        value = value + term.factors[action, column] * amount
     return value
 
 
-def amount_checks(costs: CostMatrix, amounts: AmountValues, rows: int) -> list[Check]:
+def amount_checks(costs: Table, amounts: AmountValues, rows: int) -> list[Check]:
     def check(name: str, values: Doubles) -> Check:
-        bad = ~np.isfinite(values) | ((values < 0) & (not costs._cells.signed[name]))
-        return bad, lambda row: _faults.amount(row, name, float(values[row]))
+        bad = ~np.isfinite(values) | ((values < 0) & (not costs.is_signed(name)))
+        return bad, lambda row: _messages.amount(row, name, float(values[row]))
 
     return [
         check(name, np.broadcast_to(values, rows))
@@ -51,16 +51,29 @@ def checked_weights(weights: Floats, limit: float = math.inf) -> Doubles:
     values = weights.astype(np.float64)
     refuse_first(
         [
-            (~np.isfinite(values) | (values < 0), lambda row: _faults.weight(row, float(values[row]))),
-            (values > limit, lambda row: _faults.weight_above_max(row, float(values[row]), limit)),
+            (~np.isfinite(values) | (values < 0), lambda row: _messages.weight(row, float(values[row]))),
+            (values > limit, lambda row: _messages.weight_above_max(row, float(values[row]), limit)),
         ]
     )
     return values
 
 
 def finite_costs(values: Doubles) -> Doubles:
-    refuse_first([(~np.isfinite(values), _faults.overflow)])
+    refuse_first([(~np.isfinite(values), _messages.overflow)])
     return values
+
+
+def rounded_sum(values: Iterable[float]) -> float:
+    try:
+        return math.fsum(values)
+    except OverflowError:
+        raise LeastCostError(_messages.TOTAL_OVERFLOWS) from None
+
+
+def mean(total: float, weight: float) -> float:
+    if not weight:
+        raise _messages.no_weight()
+    return total / weight
 
 
 def both_columns(posteriors: Floats, single: int) -> Doubles:
@@ -79,17 +92,17 @@ def ordered_sum(table: Doubles) -> Doubles:
     return total
 
 
-def posterior_check(given: Doubles, fault: str, bad: Any) -> Check:
-    return bad, lambda row: _faults.posterior(row, fault, given[row].tolist())
+def posterior_check(given: Doubles, fault: Callable[[int, list[float]], Exception], bad: Any) -> Check:
+    return bad, lambda row: fault(row, given[row].tolist())
 
 
 def posterior_checks(given: Doubles, p: Doubles, tolerance: float) -> list[Check]:
     """`p` is `given` in class order, with entries just under 0 raised to it."""
     total = ordered_sum(p)
     return [
-        posterior_check(given, "NotFinite", ~np.isfinite(given).all(axis=1)),
-        posterior_check(given, "Negative", (given < _faults.LOWEST_ENTRY).any(axis=1)),
-        posterior_check(given, "AllZero", total == 0),
-        posterior_check(given, "Overflow", np.isinf(total)),
-        posterior_check(given, "Sum", np.abs(total - 1) > tolerance + 1e-9),
+        posterior_check(given, _messages.not_finite, ~np.isfinite(given).all(axis=1)),
+        posterior_check(given, _messages.negative, (given < _LOWEST_ENTRY).any(axis=1)),
+        posterior_check(given, _messages.all_zero, total == 0),
+        posterior_check(given, _messages.too_large, np.isinf(total)),
+        posterior_check(given, _messages.wrong_sum, np.abs(total - 1) > tolerance + 1e-9),
     ]

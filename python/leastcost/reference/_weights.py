@@ -1,81 +1,164 @@
 """Training weights from costs, and posteriors under other weights."""
 
-from __future__ import annotations
-
+import itertools
+import math
 from collections.abc import Iterable
-from typing import Any, Literal
+from fractions import Fraction
+from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .. import _faults
-from .._arrays import Doubles, Floats
-from .._class_weights import by_label, raw_weights, warn_if_inexpressible, warn_of_row_weights
-from .._column_weights import ColumnWeights
-from .._labels import Label
-from .._matrix import CostMatrix
-from .._outcomes import Outcomes, exact_sum
-from .._roles import right_actions
-from .._rule import DEFAULT_TOLERANCE
+from .. import _messages
+from .._costs.matrix import CostMatrix, table_of
+from .._costs.roles import right_actions
+from .._costs.table import Table
+from .._decide.settings import DEFAULT_TOLERANCE
+from .._errors import LeastCostError
+from .._inputs.column_weights import ColumnWeights
+from .._options import check_choice, open_probability
+from .._types import ByLabel, Doubles, Floats, Label, Named, Positions
 from ._outcomes import CheckedOutcomes
-from ._rows import both_columns, cell, finite_costs, ordered_sum, posterior_checks, refuse_first
+from ._rows import both_columns, cell, finite_costs, ordered_sum, posterior_checks, refuse_first, rounded_sum
+
+_ONES = itertools.repeat(1.0)
 
 
 def class_weights(
-    costs: CostMatrix, *, y: Any = None, method: Literal["mean", "consistent"] = "mean"
+    costs: CostMatrix, *, y: ArrayLike | None = None, method: Literal["mean", "consistent"] = "mean"
 ) -> dict[Label, float]:
     """The twin of `leastcost.class_weights`."""
-    weights = raw_weights(costs, method)
-    return by_label(
-        costs, weights, None if y is None else CheckedOutcomes(y, costs, None, None, "y").counts()
-    )
+    check_choice("method", method, ["mean", "consistent"])
+    weights = mean_mistakes(table := table_of(costs))
+    if method == "mean":
+        warn_if_uneven(table)
+    else:
+        relative = _consistent(table)
+        weights = relative * (weights.mean() / relative.mean())
+    if y is not None:
+        counts, weights = CheckedOutcomes(y, costs, None, None, "y").counts(), weights / weights.max()
+        if not (total := (weights * counts).sum()):
+            raise LeastCostError(_messages.UNWEIGHTED_ROWS)
+        weights *= sum(counts) / total
+    _messages.warn_of_vanishing([*itertools.compress(costs.classes, weights == 0)], _messages.NO_DEARER)
+    return dict(zip(costs.classes, weights.tolist(), strict=True))
+
+
+def negative_factor(threshold: float, *, base_threshold: float = 0.5) -> float:
+    """The twin of `leastcost.negative_factor`."""
+    odds = open_probability(threshold, "threshold") / (1 - float(threshold))
+    return odds * (1 - open_probability(base_threshold, "base_threshold")) / float(base_threshold)
+
+
+def _mistakes(values: Doubles, costs: Table) -> Doubles:
+    """At [j, i], what predicting class i costs over the right prediction, for a row of class j."""
+    right = right_actions(costs)
+    return np.array([values[right, true] - values[action, true] for true, action in enumerate(right)])
+
+
+def mean_mistakes(costs: Table) -> Doubles:
+    mistakes = _mistakes(costs.values("a weight for each class"), costs)
+    weights: Doubles = np.maximum(ordered_sum(mistakes) / (len(mistakes) - 1), 0.0)
+    if weights.max() == 0:
+        raise LeastCostError(_messages.FREE_MISTAKES)
+    return weights
 
 
 @np.errstate(all="ignore")
-def mistake_costs(rows: Outcomes) -> tuple[Doubles, int, list[float]]:
+def _consistent(costs: Table) -> Doubles:
+    """Outwards from the first class, each weight follows from one that is known. Then all pairs must fit."""
+    mistakes, found, order = _mistakes(costs.linear().constant, costs), {0: 1.0}, [0]
+    for known in order:
+        for other in range(len(mistakes)):
+            if other not in found and min(mistakes[known, other], mistakes[other, known]) > 0:
+                found[other] = max(found[known] * (mistakes[other, known] / mistakes[known, other]), 5e-324)
+                order.append(other)
+    weights: Doubles = np.array([found.get(at, 0.0) for at in range(len(mistakes))]) / max(found.values())
+    for i, j in itertools.permutations(range(len(weights)), 2):
+        one, other = mistakes[j, i] * weights[i], mistakes[i, j] * weights[j]
+        if mistakes[j, i] < 0 or not weights[j] or not math.isclose(one, other, rel_tol=1e-9):
+            raise _messages.inconsistent(costs.classes[i], costs.classes[j])
+    return weights
+
+
+def warn_if_uneven(costs: Table) -> None:
+    constant, terms = costs.linear()
+    parts = np.array([_mistakes(part, costs) for part in (constant, *(term.factors for term in terms))])
+    for true, label in enumerate(costs.classes):
+        if not np.allclose(np.delete(parts[:, true], true, axis=1), parts[:, true, [true - 1]], 1e-9, 0):
+            _messages.warn_of_uneven(label)
+            return
+
+
+@np.errstate(all="ignore")
+def row_mistakes(rows: CheckedOutcomes, classes: Positions | int) -> Doubles:
+    """What a wrong prediction would cost each row over the right one, on average, if it had that class."""
     right = np.array(right_actions(rows.costs))
-    own, excess = cell(rows.costs, right[rows.classes], rows.classes, rows.amounts), np.zeros(rows.rows)
+    own, excess = cell(rows.costs, right.take(classes), classes, rows.amounts), np.zeros(rows.rows)
     for action in right:
-        excess += cell(rows.costs, action, rows.classes, rows.amounts) - own
-    excess = finite_costs(excess / (len(right) - 1))
-    weights = np.maximum(excess, 0.0)
-    return weights, int((excess < 0).sum()), np.bincount(rows.classes, weights, minlength=len(right)).tolist()
+        excess += cell(rows.costs, action, classes, rows.amounts) - own
+    return finite_costs(excess / (len(right) - 1))
 
 
-def example_weights(y: Any, costs: CostMatrix, *, amounts: Any = None, sample_weight: Any = None) -> Doubles:
+def warn_of_rows(rows: CheckedOutcomes, mistakes: Doubles, weights: Doubles) -> None:
+    warn_if_uneven(rows.costs)
+    if mistakes.min() < 0:
+        return _messages.warn_of_paying(int((mistakes < 0).sum()), rows.rows)
+    unweighted = np.setdiff1d(rows.classes, rows.classes[weights > 0])
+    _messages.warn_of_vanishing([rows.costs.classes[at] for at in unweighted], _messages.NO_DEARER)
+
+
+def example_weights(
+    y: ArrayLike, costs: CostMatrix, *, amounts: Named | None = None, sample_weight: ArrayLike | None = None
+) -> Doubles:
     """The twin of `leastcost.example_weights`."""
     rows = CheckedOutcomes(y, costs, amounts, sample_weight, "y")
-    weights, negatives, sums = mistake_costs(rows)
-    weights = weights / (weights.max(initial=0.0) or 1.0) * rows.weight
+    mistakes = row_mistakes(rows, rows.classes)
+    weights = np.maximum(mistakes, 0.0) / (mistakes.max(initial=0.0) or 1.0) * rows.weight
     if not weights.any():
-        raise _faults.no_weight()
-    warn_if_inexpressible(costs, right_actions(costs))
-    warn_of_row_weights(costs, negatives, rows.counts(), sums)
-    return weights * (rows.total_weight() / exact_sum(weights))
+        raise _messages.no_weight()
+    warn_of_rows(rows, mistakes, mistakes)
+    return weights * (rows.total_weight() / rounded_sum(weights))
 
 
 @np.errstate(all="ignore")
-def _reweighted(posteriors: Floats, weights: Doubles) -> Floats:
+def _reweighted(posteriors: Floats, above: Iterable[float], below: Iterable[float]) -> Floats:
+    ratios = [Fraction(top) / Fraction(bottom) for top, bottom in zip(above, below, strict=False)]
+    sizes = [ratio.numerator.bit_length() - ratio.denominator.bit_length() for ratio in ratios if ratio]
+    centre = Fraction(2) ** max((min(sizes) + max(sizes)) // 2, max(sizes) - 1000)
+    weights = np.array([float(ratio / centre) for ratio in ratios])
     given = both_columns(posteriors, single=1)
     p = np.maximum(given, 0)
     total = ordered_sum(p * weights)
-    refuse_first([*posterior_checks(given, p, DEFAULT_TOLERANCE), (total == 0, _faults.vanished)])
+    refuse_first([*posterior_checks(given, p, DEFAULT_TOLERANCE), (total == 0, _messages.vanished)])
     result: Floats = (p * weights / total[:, np.newaxis]).astype(posteriors.dtype)
     return result if posteriors.ndim == 2 else result[:, 1]
 
 
-def reweight(posteriors: Any, weights: Any, *, classes: Iterable[Label] | None = None) -> Floats:
+def reweight(
+    posteriors: ArrayLike, weights: ByLabel | ArrayLike, *, classes: Iterable[Label] | None = None
+) -> Floats:
     """The twin of `leastcost.reweight`."""
     columns = ColumnWeights(posteriors, classes)
-    return _reweighted(columns.posteriors, columns.forward(weights))
+    return _reweighted(columns.posteriors, columns.read(weights, "weights", zero_allowed=True), _ONES)
 
 
-def unweight(posteriors: Any, weights: Any, *, classes: Iterable[Label] | None = None) -> Floats:
+def unweight(
+    posteriors: ArrayLike, weights: ByLabel | ArrayLike, *, classes: Iterable[Label] | None = None
+) -> Floats:
     """The twin of `leastcost.unweight`."""
     columns = ColumnWeights(posteriors, classes)
-    return _reweighted(columns.posteriors, columns.backward(weights))
+    return _reweighted(columns.posteriors, _ONES, columns.read(weights, "weights", zero_allowed=False))
 
 
-def adjust_priors(posteriors: Any, *, old: Any, new: Any, classes: Iterable[Label] | None = None) -> Floats:
+def adjust_priors(
+    posteriors: ArrayLike,
+    *,
+    old: ByLabel | ArrayLike,
+    new: ByLabel | ArrayLike,
+    classes: Iterable[Label] | None = None,
+) -> Floats:
     """The twin of `leastcost.adjust_priors`."""
     columns = ColumnWeights(posteriors, classes)
-    return _reweighted(columns.posteriors, columns.between(old, new))
+    before = columns.shares(old, "old", zero_allowed=False)
+    return _reweighted(columns.posteriors, columns.shares(new, "new", zero_allowed=True), before)

@@ -1,13 +1,11 @@
 """What the cost-sensitive classifiers share."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import get_tags
@@ -15,18 +13,18 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import assert_all_finite, column_or_1d, validate_data
 
-from .. import _faults, _leastcost
-from .._arrays import Doubles
-from .._encode import encode
+from .. import _leastcost, _messages
+from .._costs.matrix import CostMatrix, table_of
+from .._costs.roles import right_actions
 from .._errors import LeastCostError, listed, warn
-from .._evaluate import mean_cost
-from .._labels import as_labels, label_array, positions
-from .._matrix import CostMatrix, require_matrix
-from .._outcomes import Outcomes
-from .._roles import right_actions
-from ._inner import is_frozen, nested_params, routing_enabled
+from .._evaluate.metrics import mean_cost
+from .._evaluate.outcomes import Outcomes
+from .._inputs.labels import as_labels, label_array, positions
+from .._types import Doubles
+from ._inner import frozen_classes, is_frozen, nested_params, routing_enabled
 from ._sampler import CostSampler
 from ._tables import amounts_in, count_rows, training_amounts, without_columns
+from ._types import Features, Model
 
 # Parameters that tilt a model's training, and their values that do not.
 _TILTING: dict[str, list[Any]] = {
@@ -53,7 +51,7 @@ def inner_has(method: str) -> Callable[[Any], bool]:
 class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     __metadata_request__fit: ClassVar = {"sample_weight": True}
 
-    estimator: Any
+    estimator: Model
     costs: CostMatrix | None
     drop_amounts: bool
     # The action for each class of the inner model.
@@ -67,15 +65,14 @@ class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         if self.costs is None:
             assert_all_finite(y, input_name="y")
             check_classification_targets(y)
-        costs = self._default_costs(y) if self.costs is None else require_matrix(self.costs)
+        costs = self._default_costs(y) if self.costs is None else self.costs
+        table_of(costs)
         if count_rows(X) != len(y):
             raise LeastCostError(
                 f"X has {count_rows(X)} rows and y has {len(y)}; pass one label for each row."
             )
         if is_frozen(self.estimator):
-            positions(
-                as_labels(self.estimator.classes_, "classes_"), costs.classes, "the frozen model", "classes"
-            )
+            positions(frozen_classes(self.estimator), costs.classes, "the frozen model", "classes")
         if y.dtype.kind in "iu" and all(isinstance(label, str) for label in costs.classes):
             raise LeastCostError(
                 f"y holds numbers, but the classes are {listed(costs.classes)}. Use the same labels in both. "
@@ -83,9 +80,9 @@ class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
                 "order, so with those, number the labels and the costs that way yourself."
             )
         amounts = training_amounts(X, costs)
-        outcomes = Outcomes(encode, y, costs, amounts, sample_weight, "y")
-        if _leastcost.totals(outcomes.for_core(), [])[1] == 0:
-            raise _faults.no_weight()
+        outcomes = Outcomes(y, costs, amounts, sample_weight, "y")
+        if _leastcost.totals(outcomes, []).weight == 0:
+            raise _messages.no_weight()
         if self.costs is not None:
             self._warn_of_double_counting()
         validate_data(self, X, skip_check_array=True)
@@ -94,8 +91,9 @@ class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         return Training(without_columns(X, self._dropped), y, amounts, outcomes.weights)
 
     def _default_costs(self, y: NDArray[Any]) -> CostMatrix:
-        frozen = is_frozen(self.estimator)
-        classes = as_labels(self.estimator.classes_ if frozen else np.unique(y), "y")
+        classes = (
+            frozen_classes(self.estimator) if is_frozen(self.estimator) else as_labels(np.unique(y), "y")
+        )
         if len(classes) < 2:
             raise LeastCostError(f"y has {len(classes)} class; a classifier needs at least two.")
         positive = classes[1] if len(classes) == 2 else None
@@ -134,7 +132,7 @@ class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
 
     def _answers_for(self, classes: NDArray[Any]) -> NDArray[Any]:
         """The right action for each of `classes`, for methods that can only predict a class."""
-        costs, right = self.costs_, right_actions(self.costs_)
+        costs, right = self.costs_, right_actions(table_of(self.costs_))
         if extra := [action for at, action in enumerate(costs.actions) if at not in right]:
             raise LeastCostError(
                 f"{type(self).__name__} can only predict classes, so it would never choose {listed(extra)}. "
@@ -155,14 +153,14 @@ class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
             raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first.")
         return without_columns(X, self._dropped) if self._dropped else X
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Minus the mean cost of the predictions, so that a search picks the cheapest model."""
         predicted = self.predict(X)
         return -mean_cost(
             y, predicted, self.costs_, amounts=amounts_in(X, self.costs_), sample_weight=sample_weight
         )
 
-    def get_metadata_routing(self) -> Any:
+    def get_metadata_routing(self) -> MetadataRouter:
         """The routing of `fit`'s metadata to the inner model."""
         router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
         return router.add(

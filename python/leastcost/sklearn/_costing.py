@@ -1,20 +1,19 @@
 """Costing: a vote of models, each trained on a cost-proportional rejection sample."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from .._arrays import Doubles
+from .._costs.matrix import CostMatrix
 from .._errors import warn
-from .._matrix import CostMatrix
-from .._resample import resample
-from .._weights import example_weights
+from .._training.resample import resample
+from .._training.weights import example_weights
+from .._types import Doubles
 from ._base import Training
 from ._ensemble import Ensemble, fit_on_rows, votes
+from ._types import Features, Model
 
 _FEW_ROWS = 30
 
@@ -48,13 +47,13 @@ class CostingClassifier(Ensemble):
 
     def __init__(
         self,
-        estimator: Any,
+        estimator: Model,
         costs: CostMatrix | None = None,
         *,
         n_estimators: int = 50,
         drop_amounts: bool = False,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: int | np.random.RandomState | None = None,
         verbose: int = 0,
     ) -> None:
         self.estimator = estimator
@@ -65,7 +64,9 @@ class CostingClassifier(Ensemble):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
+    def fit(
+        self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: object
+    ) -> Self:
         """Fit on X, of shape (n, d), and y, of shape (n,). `sample_weight` multiplies the cost weights."""
         self._require_training(on_subsets=True)
         training = self._start_fit(X, y, sample_weight)
@@ -82,13 +83,13 @@ class CostingClassifier(Ensemble):
         self.estimators_ = list(self._each(member, self._seeds()))
         return self
 
-    def predict_proba(self, X: Any) -> Doubles:
+    def predict_proba(self, X: Features) -> Doubles:
         """Each class's share of the votes, which is not its probability, of shape (n, k)."""
         features = self._features(X)
         counts: Doubles = sum(votes(model, features, self.classes_) for model in self.estimators_)  # type: ignore[assignment]
         return counts / len(self.estimators_)
 
-    def predict(self, X: Any) -> NDArray[Any]:
+    def predict(self, X: Features) -> NDArray[Any]:
         """The right action for the class with the most votes, of shape (n,)."""
         shares = self.predict_proba(X)
         last_wins_ties = self.costs is not None and self.classes_.tolist()[-1] == self.costs_.positive

@@ -1,7 +1,5 @@
 """Fitting many models, each on its own sample, with the same result at any `n_jobs`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
@@ -10,7 +8,8 @@ from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 from sklearn.utils.parallel import Parallel, delayed
 
-from .._arrays import Doubles, Indices, whole_number
+from .._options import whole_number
+from .._types import Doubles, Indices
 from ._base import CostClassifier, Training
 from ._inner import fit_model, seeded
 from ._tables import take_params, take_rows
@@ -21,7 +20,7 @@ Member = TypeVar("Member")
 class Ensemble(CostClassifier):
     n_estimators: int
     n_jobs: int | None
-    random_state: Any
+    random_state: int | np.random.RandomState | None
     verbose: int
 
     def _seeds(self, extra: int = 0) -> list[int]:

@@ -1,7 +1,5 @@
 """Looking into, and fitting, the user's estimator."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Iterator, Mapping
 from typing import Any, Self
@@ -17,10 +15,10 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from .._arrays import Doubles
-from .._encode import encode
 from .._errors import LeastCostError, warn
-from .._labels import as_labels, label_column
+from .._inputs.label_columns import encode, label_column
+from .._inputs.labels import as_labels
+from .._types import Doubles, Labels
 
 # Under this name, routed weights reach the last step of a Pipeline and no other.
 _ALIAS = "leastcost_sample_weight"
@@ -36,6 +34,10 @@ def last_step(estimator: Any) -> Any:
 
 def is_frozen(estimator: Any) -> bool:
     return isinstance(last_step(estimator), FrozenEstimator)
+
+
+def frozen_classes(estimator: Any) -> Labels:
+    return as_labels(estimator.classes_, "the frozen model's classes_")
 
 
 def nested_params(estimator: Any) -> Iterator[tuple[str, Any]]:

@@ -1,27 +1,27 @@
 """MetaCost: relabel the training rows by least expected cost, and train on the new labels."""
 
-from __future__ import annotations
-
 import numbers
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.metaestimators import available_if
 
-from .._arrays import Doubles, real_number, whole_number
+from .._costs.matrix import CostMatrix
+from .._decide.policy import Policy
 from .._errors import LeastCostError, warn
-from .._labels import label_array
-from .._matrix import CostMatrix
-from .._policy import Policy
-from .._resample import resample
+from .._inputs.labels import label_array
+from .._options import real_number, whole_number
+from .._training.resample import resample
+from .._types import Doubles
 from ._base import Training
 from ._ensemble import Ensemble, fit_on_rows, spread, votes
 from ._inner import fit_model, last_step, seeded, with_weights
+from ._types import Features, Model
 
 
-def _actions_are_classes(self: MetaCostClassifier) -> bool:
+def _actions_are_classes(self: "MetaCostClassifier") -> bool:
     same = not isinstance(self.costs, CostMatrix) or self.costs.actions == self.costs.classes
     return same and hasattr(self.estimator, "predict_proba")
 
@@ -64,7 +64,7 @@ class MetaCostClassifier(Ensemble):
 
     def __init__(
         self,
-        estimator: Any,
+        estimator: Model,
         costs: CostMatrix | None = None,
         *,
         n_estimators: int = 50,
@@ -73,7 +73,7 @@ class MetaCostClassifier(Ensemble):
         oob: bool = False,
         drop_amounts: bool = False,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: int | np.random.RandomState | None = None,
         verbose: int = 0,
     ) -> None:
         self.estimator = estimator
@@ -87,7 +87,9 @@ class MetaCostClassifier(Ensemble):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
+    def fit(
+        self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: object
+    ) -> Self:
         """Fit on X, of shape (n, d), and y, of shape (n,). Bags are drawn by `sample_weight`."""
         self._require_training(on_subsets=True)
         if self.use_proba and not hasattr(self.estimator, "predict_proba"):
@@ -138,7 +140,7 @@ class MetaCostClassifier(Ensemble):
             )
         return max(1, round(self.max_samples * rows))
 
-    def predict(self, X: Any) -> NDArray[Any]:
+    def predict(self, X: Features) -> NDArray[Any]:
         """The final model's action for each row, of shape (n,)."""
         features = self._features(X)
         return np.asarray(
@@ -146,7 +148,7 @@ class MetaCostClassifier(Ensemble):
         )
 
     @available_if(_actions_are_classes)  # type: ignore[untyped-decorator]
-    def predict_proba(self, X: Any) -> Doubles:
+    def predict_proba(self, X: Features) -> Doubles:
         """How likely each class is to be the cheapest prediction, not to be true, of shape (n, k)."""
         features = self._features(X)
         columns = np.searchsorted(self.classes_, self._answers)

@@ -1,24 +1,25 @@
 """Deciding by least expected cost on a model's probabilities."""
 
-from __future__ import annotations
-
 import numbers
 import warnings
 from typing import Any, Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import check_cv
+from sklearn.utils.metadata_routing import MetadataRouter
 
-from .._arrays import Doubles
-from .._errors import LeastCostError, check_choice, listed
-from .._matrix import CostMatrix
-from .._policy import Policy
+from .._costs.matrix import CostMatrix
+from .._decide.policy import Policy
+from .._errors import LeastCostError, listed
+from .._options import check_choice
+from .._types import Doubles, Floats
 from ._base import CostClassifier, Training, route_to_splitter
 from ._inner import fit_model, is_frozen, last_step, routing_enabled, with_weights
 from ._tables import amounts_in
+from ._types import Features, Folds, Model
 
 
 class MinimumCostClassifier(CostClassifier):
@@ -47,11 +48,11 @@ class MinimumCostClassifier(CostClassifier):
 
     def __init__(
         self,
-        estimator: Any,
+        estimator: Model,
         costs: CostMatrix | None = None,
         *,
         calibration: Literal["sigmoid", "isotonic"] | None = None,
-        cv: Any = 5,
+        cv: Folds = 5,
         drop_amounts: bool = False,
     ) -> None:
         self.estimator = estimator
@@ -60,7 +61,9 @@ class MinimumCostClassifier(CostClassifier):
         self.cv = cv
         self.drop_amounts = drop_amounts
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
+    def fit(
+        self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: object
+    ) -> Self:
         """Fit on X, of shape (n, d), and y, of shape (n,). Other parameters go to the inner model."""
         check_choice("calibration", self.calibration, ["sigmoid", "isotonic", None])
         if self.calibration is None and not hasattr(self.estimator, "predict_proba"):
@@ -121,22 +124,22 @@ class MinimumCostClassifier(CostClassifier):
             )
         return min(int(self.cv), int(counts.min()))
 
-    def predict_proba(self, X: Any) -> Any:
+    def predict_proba(self, X: Features) -> Floats:
         """The model's own probabilities, which the costs do not change, of shape (n, k)."""
         features = self._features(X)
-        return self.estimator_.predict_proba(features)
+        return self.estimator_.predict_proba(features)  # type: ignore[no-any-return]
 
-    def predict(self, X: Any) -> NDArray[Any]:
+    def predict(self, X: Features) -> NDArray[Any]:
         """Each row's action of least expected cost, of shape (n,)."""
         posteriors = self.predict_proba(X)
         return self.policy_.decide(posteriors, amounts=amounts_in(X, self.costs_))
 
-    def expected_costs(self, X: Any) -> Doubles:
+    def expected_costs(self, X: Features) -> Doubles:
         """Each row's expected cost of every action in `costs_.actions`, of shape (n, m)."""
         posteriors = self.predict_proba(X)
         return self.policy_.expected_costs(posteriors, amounts=amounts_in(X, self.costs_))
 
-    def get_metadata_routing(self) -> Any:
+    def get_metadata_routing(self) -> MetadataRouter:
         """The routing of `fit`'s metadata to the inner model, and to the folds for calibration."""
         router = super().get_metadata_routing()
         return router if self.calibration is None else route_to_splitter(router, self.cv)

@@ -1,17 +1,18 @@
 """`rebalance` as a step of imbalanced-learn's Pipeline."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
+import numpy as np  # noqa: F401  For the text of `Seed`.
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
-from .._labels import Label, label_column
-from .._matrix import CostMatrix, require_matrix
-from .._resample import rebalance
-from .._sample_size import Strategy
+from .._costs.matrix import CostMatrix, table_of
+from .._inputs.label_columns import label_column
+from .._training.rebalance import Strategy, rebalance
+from .._types import Label, Seed
 from ._tables import count_rows, take_rows, training_amounts
+from ._types import Features
 
 
 class CostSampler(BaseEstimator):  # type: ignore[misc]
@@ -41,7 +42,7 @@ class CostSampler(BaseEstimator):  # type: ignore[misc]
         strategy: Strategy = "under",
         deterministic: bool = False,
         size: int | None = None,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.costs = costs
         self.strategy = strategy
@@ -49,16 +50,16 @@ class CostSampler(BaseEstimator):  # type: ignore[misc]
         self.size = size
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Features, y: ArrayLike) -> Self:
         """Draw the sample of X, of shape (n, d), and y, of shape (n,), without taking its rows."""
-        costs = require_matrix(self.costs)
+        costs = table_of(self.costs)
         sample = rebalance(
             label_column(y, "y", count_rows(X)),
-            costs,
+            self.costs,
             strategy=self.strategy,
             deterministic=self.deterministic,
             size=self.size,
-            amounts=training_amounts(X, costs),
+            amounts=training_amounts(X, self.costs),
             rng=self.random_state,
         )
         validate_data(self, X, skip_check_array=True)
@@ -69,7 +70,7 @@ class CostSampler(BaseEstimator):  # type: ignore[misc]
             self.rates_ = sample.rates
         return self
 
-    def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
+    def fit_resample(self, X: Features, y: ArrayLike) -> tuple[Features, ArrayLike]:
         """The sampled rows of X and y, each in the type that it came in."""
         rows = self.fit(X, y).sample_indices_
         return take_rows(X, rows), take_rows(y, rows)

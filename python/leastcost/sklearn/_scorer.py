@@ -1,16 +1,16 @@
 """Scoring in money, for searches and cross-validation."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, Literal, Self
 
+from numpy.typing import ArrayLike
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from .._errors import check_choice
-from .._evaluate import cost_skill, mean_cost, savings
-from .._matrix import CostMatrix, require_matrix
+from .._costs.matrix import CostMatrix, table_of
+from .._evaluate.metrics import cost_skill, mean_cost, savings
+from .._options import check_choice
 from ._tables import amounts_in
+from ._types import Features
 
 _METRICS: dict[str, tuple[int, Callable[..., float]]] = {
     "cost": (-1, mean_cost),
@@ -24,7 +24,7 @@ class CostScorer:
         self._costs, self._metric = costs, metric
         self._weight_request: bool | str | None = True
 
-    def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def __call__(self, estimator: Any, X: Features, y: ArrayLike, sample_weight: Any = None) -> float:
         sign, metric = _METRICS[self._metric]
         amounts = amounts_in(X, self._costs)
         return sign * metric(
@@ -55,4 +55,5 @@ def cost_scorer(costs: CostMatrix, *, metric: Literal["cost", "savings", "skill"
     Greater is better: "cost" is minus `mean_cost`, "savings" is `savings`, and "skill" is `cost_skill`.
     """
     check_choice("metric", metric, list(_METRICS))
-    return CostScorer(require_matrix(costs), metric)
+    table_of(costs)
+    return CostScorer(costs, metric)

@@ -1,17 +1,16 @@
 """Rows and columns of X, whatever its type."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from .._amount_values import amount_values
-from .._arrays import Doubles, Indices, column_names
+from .._costs.matrix import CostMatrix, table_of
 from .._errors import LeastCostError, listed, warn
-from .._matrix import CostMatrix
+from .._inputs.amounts import amount_values
+from .._inputs.arrays import column_names
+from .._types import Doubles, Indices
 
 
 def count_rows(table: Any) -> int:
@@ -73,7 +72,7 @@ def training_amounts(table: Any, costs: CostMatrix) -> Any:
     amounts = amounts_in(table, costs)
     for name, values in zip(costs.amounts, amount_values(costs.amounts, amounts, None), strict=True):
         # Negative values that were not declared are refused, which says as much.
-        allowed = costs._cells.signed[name] or np.min(values, initial=0) >= 0
+        allowed = table_of(costs).is_signed(name) or np.min(values, initial=0) >= 0
         if allowed and not isinstance(values, float) and _looks_scaled(values):
             warn(
                 f"the amount {name!r} looks as if a scaler had been applied to it, which would make every "

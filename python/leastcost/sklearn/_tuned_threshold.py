@@ -1,27 +1,26 @@
 """Cutting a model's scores where held-out rows cost the least."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 from sklearn.model_selection import check_cv
-from sklearn.utils.metadata_routing import process_routing
+from sklearn.utils.metadata_routing import MetadataRouter, process_routing
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.parallel import Parallel, delayed
 
-from .. import _faults
-from .._arrays import Doubles, Indices
+from .. import _messages
+from .._costs.matrix import CostMatrix, table_of
+from .._costs.roles import positive_cell
 from .._errors import LeastCostError
-from .._evaluate import best_threshold
-from .._labels import Label, label_array
-from .._matrix import CostMatrix
-from .._roles import positive_cell
+from .._evaluate.curves import best_threshold
+from .._inputs.labels import label_array
+from .._types import Doubles, Floats, Indices, Label
 from ._base import CostClassifier, Training, inner_has, route_to_splitter
 from ._inner import fit_model, is_frozen, routing_enabled, with_weights
 from ._tables import take_params, take_rows
+from ._types import Features, Folds, Model
 
 
 class TunedThresholdClassifier(CostClassifier):
@@ -52,10 +51,10 @@ class TunedThresholdClassifier(CostClassifier):
 
     def __init__(
         self,
-        estimator: Any,
+        estimator: Model,
         costs: CostMatrix | None = None,
         *,
-        cv: Any = 5,
+        cv: Folds = 5,
         drop_amounts: bool = False,
         n_jobs: int | None = None,
     ) -> None:
@@ -65,7 +64,9 @@ class TunedThresholdClassifier(CostClassifier):
         self.drop_amounts = drop_amounts
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
+    def fit(
+        self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: object
+    ) -> Self:
         """Fit on X, of shape (n, d), and y, of shape (n,). Other parameters go to the inner model."""
         training = self._start_fit(X, y, sample_weight)
         if len(self.classes_) != 2:
@@ -73,7 +74,7 @@ class TunedThresholdClassifier(CostClassifier):
                 f"Only binary classification is supported. y has {len(self.classes_)} classes; "
                 "for more than two, use MinimumCostClassifier."
             )
-        column, action = positive_cell(self.costs_, type(self).__name__)
+        action, column = positive_cell(table_of(self.costs_), type(self).__name__)
         self._positive = self.costs_.classes[column]
         self._answers = label_array(self.costs_.actions)[[1 - action, action]]
         if is_frozen(self.estimator):
@@ -115,27 +116,27 @@ class TunedThresholdClassifier(CostClassifier):
         )
         return np.concatenate([test for _, test in folds]), np.concatenate(scores)
 
-    def predict(self, X: Any) -> NDArray[Any]:
+    def predict(self, X: Features) -> NDArray[Any]:
         """The positive action where the score reaches `best_threshold_`, else the other; shape (n,)."""
         features = self._features(X)
         scores = _scores(self.estimator_, features, self._positive)
         if np.isnan(scores).any():
-            raise _faults.score(int(np.isnan(scores).argmax()), np.nan)
+            raise _messages.score(int(np.isnan(scores).argmax()), np.nan)
         return self._answers[(scores >= self.best_threshold_).astype(np.intp)]
 
     @available_if(inner_has("predict_proba"))  # type: ignore[untyped-decorator]
-    def predict_proba(self, X: Any) -> Any:
+    def predict_proba(self, X: Features) -> Floats:
         """The model's own probabilities, which the threshold does not change, of shape (n, 2)."""
         features = self._features(X)
-        return self.estimator_.predict_proba(features)
+        return self.estimator_.predict_proba(features)  # type: ignore[no-any-return]
 
     @available_if(inner_has("decision_function"))  # type: ignore[untyped-decorator]
-    def decision_function(self, X: Any) -> Any:
+    def decision_function(self, X: Features) -> Floats:
         """The model's own scores for `classes_[1]`, of shape (n,)."""
         features = self._features(X)
-        return self.estimator_.decision_function(features)
+        return self.estimator_.decision_function(features)  # type: ignore[no-any-return]
 
-    def get_metadata_routing(self) -> Any:
+    def get_metadata_routing(self) -> MetadataRouter:
         """The routing of `fit`'s metadata to the inner model and to the folds."""
         return route_to_splitter(super().get_metadata_routing(), self.cv)
 

@@ -1,18 +1,18 @@
 """Training with each row weighted by the cost of a mistake on it."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 from sklearn.utils.metaestimators import available_if
 
-from .._matrix import CostMatrix
-from .._weights import example_weights
+from .._costs.matrix import CostMatrix
+from .._training.weights import example_weights
+from .._types import Floats
 from ._base import CostClassifier, inner_has
 from ._inner import fit_model, with_weights
+from ._types import Features, Model
 
 
 class CostWeightedClassifier(CostClassifier):
@@ -35,13 +35,15 @@ class CostWeightedClassifier(CostClassifier):
     """
 
     def __init__(
-        self, estimator: Any, costs: CostMatrix | None = None, *, drop_amounts: bool = False
+        self, estimator: Model, costs: CostMatrix | None = None, *, drop_amounts: bool = False
     ) -> None:
         self.estimator = estimator
         self.costs = costs
         self.drop_amounts = drop_amounts
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
+    def fit(
+        self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: object
+    ) -> Self:
         """Fit on X, of shape (n, d), and y, of shape (n,), with cost weights times `sample_weight`."""
         self._require_training(on_subsets=False)
         training, model = self._start_fit(X, y, sample_weight), clone(self.estimator)
@@ -54,19 +56,19 @@ class CostWeightedClassifier(CostClassifier):
         )
         return self
 
-    def predict(self, X: Any) -> NDArray[Any]:
+    def predict(self, X: Features) -> NDArray[Any]:
         """The right action for the class that the model predicts, of shape (n,)."""
         features = self._features(X)
         return np.asarray(self._answers[np.searchsorted(self.classes_, self.estimator_.predict(features))])
 
     @available_if(inner_has("predict_proba"))  # type: ignore[untyped-decorator]
-    def predict_proba(self, X: Any) -> Any:
+    def predict_proba(self, X: Features) -> Floats:
         """Probabilities tilted by the weights, not true ones, of shape (n, k). See `leastcost.unweight`."""
         features = self._features(X)
-        return self.estimator_.predict_proba(features)
+        return self.estimator_.predict_proba(features)  # type: ignore[no-any-return]
 
     @available_if(inner_has("decision_function"))  # type: ignore[untyped-decorator]
-    def decision_function(self, X: Any) -> Any:
+    def decision_function(self, X: Features) -> Floats:
         """The weighted model's scores."""
         features = self._features(X)
-        return self.estimator_.decision_function(features)
+        return self.estimator_.decision_function(features)  # type: ignore[no-any-return]

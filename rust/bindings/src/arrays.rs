@@ -137,17 +137,27 @@ pub fn amounts<'a>(arguments: &'a [AmountArgument<'_>]) -> PyResult<Vec<Amount<'
     arguments.iter().map(borrow).collect()
 }
 
-/// The constant cells, and the name, signedness and factors of each amount.
+/// What one amount adds to each cell.
 #[derive(FromPyObject)]
-pub struct CostsArgument<'py>(Array<'py, f64>, pub Vec<(String, bool, Array<'py, f64>)>);
+pub struct TermArgument<'py> {
+    pub name: String,
+    signed: bool,
+    factors: Array<'py, f64>,
+}
+
+#[derive(FromPyObject)]
+pub struct CostsArgument<'py> {
+    constant: Array<'py, f64>,
+    pub terms: Vec<TermArgument<'py>>,
+}
 
 impl CostsArgument<'_> {
     pub fn build(&self) -> PyResult<Costs> {
-        let refuse = |error| translate(self.0.py(), error);
-        let mut costs =
-            Costs::new(slice(&self.0)?, self.0.shape().last().copied().unwrap_or(0)).map_err(refuse)?;
-        for (name, signed, factors) in &self.1 {
-            costs = costs.with_amount(name, *signed, slice(factors)?).map_err(refuse)?;
+        let refuse = |error| translate(self.constant.py(), error);
+        let classes = self.constant.shape().last().copied().unwrap_or(0);
+        let mut costs = Costs::new(slice(&self.constant)?, classes).map_err(refuse)?;
+        for term in &self.terms {
+            costs = costs.with_amount(&term.name, term.signed, slice(&term.factors)?).map_err(refuse)?;
         }
         Ok(costs)
     }

@@ -1,7 +1,6 @@
-//! The base class of `leastcost.Policy`, and the functions that take one.
+//! The base class of `leastcost.Policy`.
 
 use leastcost::{Amount, Options, Policy, Ties};
-use numpy::{PyArray1, PyUntypedArrayMethods};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
@@ -14,23 +13,35 @@ use crate::errors::{run, run_rows};
 /// Up to this many amounts, or entries of a list, are read without the Python layer.
 const MOST_AMOUNTS: usize = 8;
 const LONGEST_LIST: usize = 32;
+/// How many times as long as deciding it takes to work out all expected costs.
+pub const EXACT_OVER_DECIDING: f64 = 4.0;
 
 #[pyclass(subclass, frozen, module = "leastcost._leastcost")]
 pub struct Engine {
-    policy: Policy,
+    pub policy: Policy,
     labels: Vec<Py<PyAny>>,
     amount_names: Vec<Py<PyString>>,
     /// Whether columns without names can be trusted to be in the policy's order.
     order_known: bool,
     /// The column that 1-D posteriors stand for.
-    single: usize,
+    pub single: usize,
     nanos_per_row: f64,
 }
 
 #[derive(FromPyObject)]
-enum TiesArgument {
-    Last(bool),
-    CheapestOn(usize, Vec<usize>),
+struct TiesArgument {
+    /// The class whose cheapest action wins a tie, if any.
+    cheapest_on: Option<usize>,
+    /// The actions, most preferred first.
+    order: Vec<usize>,
+}
+
+#[derive(FromPyObject)]
+struct SettingsArgument {
+    column_classes: Vec<usize>,
+    order_known: bool,
+    single_column: usize,
+    tolerance: f64,
 }
 
 #[pymethods]
@@ -39,20 +50,18 @@ impl Engine {
     fn new(
         py: Python<'_>,
         costs: CostsArgument<'_>,
-        columns: (Vec<usize>, bool, usize),
+        settings: SettingsArgument,
         ties: TiesArgument,
-        tolerance: f64,
         labels: Vec<Py<PyAny>>,
     ) -> PyResult<Self> {
-        let (columns, order_known, single) = columns;
+        let SettingsArgument { column_classes, order_known, single_column: single, tolerance } = settings;
         let mut options = Options::default();
-        (options.columns, options.tolerance) = (Some(columns), tolerance);
-        options.ties = match ties {
-            TiesArgument::Last(true) => Ties::Last,
-            TiesArgument::Last(false) => Ties::First,
-            TiesArgument::CheapestOn(class, order) => Ties::CheapestOn { class, order },
+        (options.columns, options.tolerance) = (Some(column_classes), tolerance);
+        options.ties = match ties.cheapest_on {
+            Some(class) => Ties::CheapestOn { class, order: ties.order },
+            None => Ties::InOrder(ties.order),
         };
-        let amount_names = costs.1.iter().map(|(name, ..)| PyString::intern(py, name).unbind()).collect();
+        let amount_names = costs.terms.iter().map(|term| PyString::intern(py, &term.name).unbind()).collect();
         let costs = costs.build()?;
         let policy = run_rows(py, costs.actions() * costs.classes(), || Policy::new(costs, options))?;
         Ok(Self { nanos_per_row: policy.nanos_per_row(), policy, labels, amount_names, order_known, single })
@@ -110,7 +119,7 @@ impl Engine {
             (FloatArray::require(posteriors)?, arrays::amounts(&amounts)?, arrays::output(&out)?);
         run(
             out.py(),
-            4.0 * self.nanos(array),
+            EXACT_OVER_DECIDING * self.nanos(array),
             || with_floats!(array.values, p => self.policy.expected_costs(array.posteriors(p, self.single)?, &amounts, values)),
         )
     }
@@ -121,7 +130,7 @@ impl Engine {
 }
 
 impl Engine {
-    fn nanos(&self, array: FloatArray) -> f64 {
+    pub fn nanos(&self, array: FloatArray) -> f64 {
         self.nanos_per_row * array.rows() as f64
     }
 
@@ -186,72 +195,4 @@ fn read_sequence<'a>(row: &Bound<'_, PyAny>, out: &'a mut [f64]) -> Option<&'a [
         Err(_) => read(row.cast_exact::<PyTuple>().ok()?.iter(), out)?,
     }
     Some(out)
-}
-
-#[pyfunction]
-pub fn thresholds(
-    costs: CostsArgument<'_>,
-    class: usize,
-    action: usize,
-    amounts: Vec<AmountArgument<'_>>,
-    out: Array<'_, f64>,
-) -> PyResult<()> {
-    let (costs, amounts, values) = (costs.build()?, arrays::amounts(&amounts)?, arrays::output(&out)?);
-    run_rows(out.py(), out.len(), || leastcost::thresholds(&costs, class, action, &amounts, values))
-}
-
-#[pyfunction]
-pub fn sensitivity(
-    posteriors: &Bound<'_, PyAny>,
-    engine: &Engine,
-    amounts: Vec<AmountArgument<'_>>,
-    alternative: &Engine,
-    alternative_amounts: Vec<AmountArgument<'_>>,
-) -> PyResult<(usize, f64)> {
-    let (array, amounts, others) = (
-        FloatArray::require(posteriors)?,
-        arrays::amounts(&amounts)?,
-        arrays::amounts(&alternative_amounts)?,
-    );
-    let (kept, other) = ((&engine.policy, &amounts[..]), (&alternative.policy, &others[..]));
-    let found = run(
-        posteriors.py(),
-        5.0 * engine.nanos(array),
-        || with_floats!(array.values, p => leastcost::evaluate::sensitivity(array.posteriors(p, engine.single)?, kept, other)),
-    )?;
-    Ok((found.flipped, found.regret))
-}
-
-#[pyfunction]
-pub fn value_of_information(
-    engine: &Engine,
-    posteriors: &Bound<'_, PyAny>,
-    amounts: Vec<AmountArgument<'_>>,
-    likelihood: Array<'_, f64>,
-    out: Array<'_, f64>,
-) -> PyResult<()> {
-    let (array, amounts) = (FloatArray::require(posteriors)?, arrays::amounts(&amounts)?);
-    let (likelihood, values) = (arrays::slice(&likelihood)?, arrays::output(&out)?);
-    run(out.py(), likelihood.len() as f64 * engine.nanos(array), || {
-        with_floats!(array.values, p => {
-            leastcost::evaluate::value_of_information(&engine.policy, array.posteriors(p, engine.single)?, &amounts, likelihood, values)
-        })
-    })
-}
-
-#[pyfunction]
-pub fn allocate<'py>(
-    engine: &Engine,
-    posteriors: &Bound<'py, PyAny>,
-    amounts: Vec<AmountArgument<'_>>,
-    limits: Vec<(usize, usize)>,
-) -> PyResult<(Bound<'py, PyArray1<u16>>, Vec<f64>)> {
-    let (py, array, amounts) =
-        (posteriors.py(), FloatArray::require(posteriors)?, arrays::amounts(&amounts)?);
-    let found = run(
-        py,
-        20.0 * engine.nanos(array),
-        || with_floats!(array.values, p => leastcost::allocate::allocate(&engine.policy, array.posteriors(p, engine.single)?, &amounts, &limits)),
-    )?;
-    Ok((PyArray1::from_vec(py, found.decisions), found.prices))
 }

@@ -1,12 +1,14 @@
-//! Running the core, and turning its refusals into Python's. `leastcost._faults` words them.
+//! Running the core, and turning its refusals into Python's. `leastcost._messages` words them.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use leastcost::Error;
+use leastcost::{Error, Fault};
 use pyo3::prelude::*;
 
 /// Calls shorter than this keep the GIL: getting it back can take far longer than they do.
 const NANOS_WITH_GIL: f64 = 50e3;
+/// A generous time for one row of any pass over columns.
+const NANOS_PER_ROW: f64 = 5.0;
 
 /// Runs Python's signal handlers. An exception that one raises stays set for [`translate`].
 pub fn signal_raised() -> bool {
@@ -35,7 +37,7 @@ pub fn run_rows<R: Send>(
     rows: usize,
     work: impl FnOnce() -> leastcost::Result<R> + Send,
 ) -> PyResult<R> {
-    run(py, 5.0 * rows as f64, work)
+    run(py, NANOS_PER_ROW * rows as f64, work)
 }
 
 #[cold]
@@ -43,23 +45,30 @@ pub fn translate(py: Python<'_>, error: Error) -> PyErr {
     if error == Error::Interrupted {
         return PyErr::fetch(py);
     }
-    let worded = py.import("leastcost._faults").and_then(|faults| match error {
+    let worded = py.import("leastcost._messages").and_then(|messages| match error {
         Error::Posterior { row, fault, values } => {
-            faults.call_method1("posterior", (row, format!("{fault:?}"), values))
+            let wording = match fault {
+                Fault::NotFinite => "not_finite",
+                Fault::Negative => "negative",
+                Fault::AllZero => "all_zero",
+                Fault::Sum => "wrong_sum",
+                Fault::Overflow => "too_large",
+            };
+            messages.call_method1(wording, (row, values))
         }
-        Error::Amount { row, name, value } => faults.call_method1("amount", (row, name, value)),
-        Error::Weight { row, value } => faults.call_method1("weight", (row, value)),
+        Error::Amount { row, name, value } => messages.call_method1("amount", (row, name, value)),
+        Error::Weight { row, value } => messages.call_method1("weight", (row, value)),
         Error::WeightAboveMax { row, value, max } => {
-            faults.call_method1("weight_above_max", (row, value, max))
+            messages.call_method1("weight_above_max", (row, value, max))
         }
-        Error::NoWeight => faults.call_method0("no_weight"),
-        Error::Vanished { row } => faults.call_method1("vanished", (row,)),
-        Error::TooFewRows { wanted, available } => faults.call_method1("too_few_rows", (wanted, available)),
-        Error::Score { row, value } => faults.call_method1("score", (row, value)),
-        Error::Reversed { row } => faults.call_method1("reversed_rule", (row,)),
-        Error::Overflow { row } => faults.call_method1("overflow", (row,)),
-        Error::Memory { bytes } => faults.call_method1("memory", (bytes,)),
-        other => faults.call_method1("other", (other.to_string(),)),
+        Error::NoWeight => messages.call_method0("no_weight"),
+        Error::Vanished { row } => messages.call_method1("vanished", (row,)),
+        Error::TooFewRows { wanted, available } => messages.call_method1("too_few_rows", (wanted, available)),
+        Error::Score { row, value } => messages.call_method1("score", (row, value)),
+        Error::Reversed { row } => messages.call_method1("reversed_rule", (row,)),
+        Error::Overflow { row } => messages.call_method1("overflow", (row,)),
+        Error::Memory { bytes } => messages.call_method1("memory", (bytes,)),
+        other => messages.call_method1("other", (other.to_string(),)),
     });
     worded.map_or_else(|failure| failure, PyErr::from_value)
 }

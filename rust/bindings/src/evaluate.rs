@@ -1,26 +1,28 @@
 //! Totals and sweeps over rows whose classes are known.
 
-use leastcost::evaluate::{Decisions, Outcomes, Sweep};
+use leastcost::evaluate::{Corner, Decisions, Outcomes, Sweep};
 use numpy::PyArray1;
 use pyo3::prelude::*;
 
 use crate::arrays::{self, AmountArgument, Array, CostsArgument, FloatArray, with_floats};
 use crate::errors::run_rows;
 
-/// The costs, each row's class, the amounts and the weights.
 #[derive(FromPyObject)]
-pub struct OutcomesArgument<'py>(
-    CostsArgument<'py>,
-    Array<'py, u16>,
-    Vec<AmountArgument<'py>>,
-    Option<Array<'py, f64>>,
-);
+pub struct OutcomesArgument<'py> {
+    linear: CostsArgument<'py>,
+    classes: Array<'py, u16>,
+    amounts: Vec<AmountArgument<'py>>,
+    weights: Option<Array<'py, f64>>,
+}
 
 impl OutcomesArgument<'_> {
     pub fn run<R: Send>(&self, work: impl FnOnce(Outcomes) -> leastcost::Result<R> + Send) -> PyResult<R> {
-        let (costs, classes, amounts) = (self.0.build()?, arrays::slice(&self.1)?, arrays::amounts(&self.2)?);
-        let weights = self.3.as_ref().map(arrays::slice).transpose()?;
-        run_rows(self.1.py(), classes.len(), || work(Outcomes::new(&costs, classes, &amounts, weights)?))
+        let (costs, classes, amounts) =
+            (self.linear.build()?, arrays::slice(&self.classes)?, arrays::amounts(&self.amounts)?);
+        let weights = self.weights.as_ref().map(arrays::slice).transpose()?;
+        run_rows(self.classes.py(), classes.len(), || {
+            work(Outcomes::new(&costs, classes, &amounts, weights)?)
+        })
     }
 }
 
@@ -30,12 +32,19 @@ pub enum DecisionsArgument<'py> {
     All(usize),
 }
 
-/// Each total as floats whose exact sum it is, and the total weight. `None` is perfect decisions.
+#[pyclass(frozen, get_all)]
+pub struct Totals {
+    /// For each set of decisions, floats whose exact sum is its total cost.
+    parts: Vec<Vec<f64>>,
+    weight: f64,
+}
+
+/// `None` stands for perfect decisions.
 #[pyfunction]
 pub fn totals(
     outcomes: OutcomesArgument<'_>,
     decisions: Vec<Option<DecisionsArgument<'_>>>,
-) -> PyResult<(Vec<Vec<f64>>, f64)> {
+) -> PyResult<Totals> {
     let mut borrowed = Vec::new();
     for decisions in &decisions {
         borrowed.push(match decisions {
@@ -46,8 +55,14 @@ pub fn totals(
     }
     outcomes.run(|outcomes| {
         let totals = borrowed.into_iter().map(|decisions| Ok(outcomes.total(decisions)?.parts()));
-        Ok((totals.collect::<leastcost::Result<_>>()?, outcomes.total_weight()?))
+        Ok(Totals { parts: totals.collect::<leastcost::Result<_>>()?, weight: outcomes.total_weight()? })
     })
+}
+
+#[pyclass(frozen, get_all)]
+pub struct Difference {
+    mean: f64,
+    standard_error: f64,
 }
 
 #[pyfunction]
@@ -55,37 +70,56 @@ pub fn difference(
     outcomes: OutcomesArgument<'_>,
     a: Array<'_, u16>,
     b: Array<'_, u16>,
-) -> PyResult<(f64, f64)> {
+) -> PyResult<Difference> {
     let (a, b) = (arrays::slice(&a)?, arrays::slice(&b)?);
-    outcomes.run(|outcomes| outcomes.difference(a, b))
+    let (mean, standard_error) = outcomes.run(|outcomes| outcomes.difference(a, b))?;
+    Ok(Difference { mean, standard_error })
 }
 
-/// The threshold, its total cost, the total weight, and the scores' ranking statistic.
+#[pyclass(frozen, get_all)]
+pub struct Cut {
+    threshold: f64,
+    total: f64,
+    weight: f64,
+    /// How well the scores rank, in standard errors above chance.
+    ranking_z: f64,
+}
+
 #[pyfunction]
 pub fn best_threshold(
     outcomes: OutcomesArgument<'_>,
     scores: &Bound<'_, PyAny>,
     action: usize,
-) -> PyResult<(f64, f64, f64, f64)> {
+) -> PyResult<Cut> {
     let scores = FloatArray::require(scores)?.values;
     outcomes.run(|outcomes| {
         with_floats!(scores, scores => {
             let sweep = Sweep::new(outcomes, scores, action)?;
             let (threshold, total) = sweep.best()?;
-            Ok((threshold, total, outcomes.total_weight()?, sweep.ranking_z))
+            Ok(Cut { threshold, total, weight: outcomes.total_weight()?, ranking_z: sweep.ranking_z })
         })
     })
 }
 
-type Column<'py> = Bound<'py, PyArray1<f64>>;
+type Column = Py<PyArray1<f64>>;
 
-/// Every threshold, their total costs, and the total weight.
+fn column(py: Python<'_>, values: Vec<f64>) -> Column {
+    PyArray1::from_vec(py, values).unbind()
+}
+
+#[pyclass(frozen, get_all)]
+pub struct Cuts {
+    thresholds: Column,
+    totals: Column,
+    weight: f64,
+}
+
 #[pyfunction]
-pub fn threshold_curve<'py>(
+pub fn threshold_curve(
     outcomes: OutcomesArgument<'_>,
-    scores: &Bound<'py, PyAny>,
+    scores: &Bound<'_, PyAny>,
     action: usize,
-) -> PyResult<(Column<'py>, Column<'py>, f64)> {
+) -> PyResult<Cuts> {
     let (py, scores) = (scores.py(), FloatArray::require(scores)?.values);
     let ((thresholds, totals), weight) = outcomes.run(|outcomes| {
         Ok((
@@ -93,7 +127,15 @@ pub fn threshold_curve<'py>(
             outcomes.total_weight()?,
         ))
     })?;
-    Ok((PyArray1::from_vec(py, thresholds), PyArray1::from_vec(py, totals), weight))
+    Ok(Cuts { thresholds: column(py, thresholds), totals: column(py, totals), weight })
+}
+
+/// Each corner's threshold, and the weight of the rows at or above it.
+#[pyclass(frozen, get_all)]
+pub struct Hull {
+    thresholds: Column,
+    negatives: Column,
+    positives: Column,
 }
 
 #[pyfunction]
@@ -101,7 +143,7 @@ pub fn roc_hull(
     is_positive: Array<'_, u16>,
     scores: &Bound<'_, PyAny>,
     weights: Option<Array<'_, f64>>,
-) -> PyResult<Vec<(f64, f64, f64)>> {
+) -> PyResult<Hull> {
     let (py, is_positive, scores) =
         (scores.py(), arrays::slice(&is_positive)?, FloatArray::require(scores)?.values);
     let weights = weights.as_ref().map(arrays::slice).transpose()?;
@@ -110,5 +152,10 @@ pub fn roc_hull(
         is_positive.len(),
         || with_floats!(scores, scores => leastcost::evaluate::roc_hull(is_positive, scores, weights)),
     )?;
-    Ok(hull.into_iter().map(|corner| (corner.threshold, corner.negatives, corner.positives)).collect())
+    let field = |of: fn(&Corner) -> f64| column(py, hull.iter().map(of).collect());
+    Ok(Hull {
+        thresholds: field(|corner| corner.threshold),
+        negatives: field(|corner| corner.negatives),
+        positives: field(|corner| corner.positives),
+    })
 }

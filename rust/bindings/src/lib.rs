@@ -1,6 +1,7 @@
 //! The `leastcost._leastcost` extension. It borrows arrays and translates errors; the core computes.
 
 mod arrays;
+mod decisions;
 mod engine;
 mod errors;
 mod evaluate;
@@ -31,7 +32,9 @@ fn force_scalar(on: bool) {
 #[pymodule(gil_used = false)]
 mod _leastcost {
     #[pymodule_export]
-    use super::engine::{Engine, allocate, sensitivity, thresholds, value_of_information};
+    use super::decisions::{allocate, sensitivity, thresholds, value_of_information};
+    #[pymodule_export]
+    use super::engine::Engine;
     #[pymodule_export]
     use super::evaluate::{best_threshold, difference, roc_hull, threshold_curve, totals};
     #[pymodule_export]

@@ -2,7 +2,7 @@
 
 use leastcost::Error;
 use leastcost::resample::{self as core, Stream};
-use numpy::{PyArray1, PyUntypedArrayMethods};
+use numpy::{PyArray1, PyArrayMethods, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
 use crate::arrays::{self, Array, FloatArray, Floats, with_element, with_floats};
@@ -33,17 +33,28 @@ pub fn count_classes(positions: Array<'_, u16>, classes: usize) -> PyResult<Vec<
     run_rows(positions.py(), values.len(), || leastcost::count_classes(values, classes))
 }
 
-/// The number of rows whose mistakes pay, and the sum of `out` for each class.
+#[pyclass(frozen, get_all)]
+pub struct Mistakes {
+    /// Each row's cost of a mistake, or 0 if that pays.
+    weights: Py<PyArray1<f64>>,
+    /// The number of rows whose mistakes pay.
+    paying: usize,
+    /// The sum of the weights for each class.
+    sums: Vec<f64>,
+}
+
 #[pyfunction]
 pub fn mistake_costs(
     outcomes: OutcomesArgument<'_>,
     right: Vec<usize>,
-    out: Array<'_, f64>,
-) -> PyResult<(usize, Vec<f64>)> {
-    let out = arrays::output(&out)?;
-    outcomes.run(|outcomes| {
-        Ok((leastcost::evaluate::mistake_costs(&outcomes, &right, out)?, outcomes.sums_by_class(out)?))
-    })
+    out: Bound<'_, PyArray1<f64>>,
+) -> PyResult<Mistakes> {
+    let weights = arrays::output(out.to_dyn())?;
+    let (paying, sums) = outcomes.run(|outcomes| {
+        let paying = leastcost::evaluate::mistake_costs(&outcomes, &right, weights)?;
+        Ok((paying, outcomes.sums_by_class(weights)?))
+    })?;
+    Ok(Mistakes { weights: out.unbind(), paying, sums })
 }
 
 /// Scales `factors`, which come from `mistake_costs`, in place.
@@ -53,18 +64,33 @@ pub fn example_weights(outcomes: OutcomesArgument<'_>, factors: Array<'_, f64>) 
     outcomes.run(|outcomes| outcomes.scale_to_weights(factors))
 }
 
+/// The state of NumPy's PCG64DXSM.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct StreamArgument {
+    state: u128,
+    inc: u128,
+}
+
+#[derive(FromPyObject)]
+pub struct DrawArgument {
+    method: String,
+    size: usize,
+    max_weight: Option<f64>,
+    start: usize,
+}
+
 #[pyfunction]
 pub fn resample<'py>(
     weights: &Bound<'py, PyAny>,
-    method: &str,
-    size: usize,
-    stream: (u128, u128),
-    max_weight: Option<f64>,
-    start: usize,
+    draw: DrawArgument,
+    stream: StreamArgument,
 ) -> PyResult<Bound<'py, PyArray1<isize>>> {
-    let (py, array, stream) = (weights.py(), FloatArray::require(weights)?, Stream::new(stream.0, stream.1));
+    let (py, array) = (weights.py(), FloatArray::require(weights)?);
+    let DrawArgument { method, size, max_weight, start } = draw;
+    let stream = Stream::new(stream.state, stream.inc);
     let rows = run_rows(py, array.rows().max(size), || {
-        with_floats!(array.values, weights => match method {
+        with_floats!(array.values, weights => match method.as_str() {
             "rejection" => core::rejection(weights, &stream, max_weight, start),
             "multinomial" => core::multinomial(weights, size, &stream),
             "systematic" => core::systematic(weights, size, &stream),
@@ -81,11 +107,11 @@ pub fn rebalance<'py>(
     classes: Array<'py, u16>,
     targets: Vec<usize>,
     weights: Option<Array<'_, f64>>,
-    stream: Option<(u128, u128)>,
+    stream: Option<StreamArgument>,
 ) -> PyResult<Bound<'py, PyArray1<isize>>> {
     let (py, classes, weights) =
         (classes.py(), arrays::slice(&classes)?, weights.as_ref().map(arrays::slice).transpose()?);
-    let stream = stream.map(|(state, increment)| Stream::new(state, increment));
+    let stream = stream.map(|stream| Stream::new(stream.state, stream.inc));
     let rows =
         run_rows(py, targets.iter().copied().fold(classes.len(), usize::max), || match (&stream, weights) {
             (Some(stream), None) => core::rebalance_randomly(classes, &targets, stream),

@@ -1,6 +1,7 @@
 //! Numeric labels to positions.
 
 use crate::error::require;
+use crate::pace;
 use crate::simd::{dispatch, prefetch};
 use crate::threads::Split;
 use crate::{Error, Result};
@@ -74,7 +75,7 @@ fn encode<T: Label>(
             row: rows.start + out.iter().take_while(|&&position| position != UNKNOWN).count(),
         })
     };
-    Split::new(values.len(), 0.6, 1).fill(out, 1, fill).map(drop)
+    Split::new(values.len(), pace::LOOK_UP, 1).fill(out, 1, fill).map(drop)
 }
 
 #[inline(always)]
@@ -118,7 +119,7 @@ impl Histogram {
 
 /// The number of rows in each of `classes` classes.
 pub fn count_classes(positions: &[u16], classes: usize) -> Result<Vec<usize>> {
-    let parts = Split::new(positions.len(), 0.8, 1).map(|rows| {
+    let parts = Split::new(positions.len(), pace::LOOK_UP, 1).map(|rows| {
         require(all_below(&positions[rows.clone()], classes), "a position is not that of a class")?;
         let mut histogram = Histogram::new(classes);
         histogram.add(&positions[rows]);

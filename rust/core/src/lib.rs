@@ -28,6 +28,7 @@ mod error;
 pub mod evaluate;
 mod labels;
 mod memory;
+mod pace;
 mod posteriors;
 mod real;
 pub mod resample;

@@ -2,6 +2,8 @@
 
 use fearless_simd::{f32x4, f32x8, f64x4, prelude::*};
 
+use crate::simd::transpose_halves;
+
 /// `f32` or `f64`.
 pub trait Real: Load + Copy + Send + Sync + Into<f64> + 'static {}
 impl Real for f32 {}
@@ -76,6 +78,16 @@ impl Load for f64 {
         let [a, b, c, d, e, f, g, h] = *values;
         [f64x4::load_array(simd, [a, c, e, g]), f64x4::load_array(simd, [b, d, f, h])]
     }
+}
+
+/// Entries `first..first + 4` of eight slices, one slice in each lane.
+#[inline(always)]
+pub(crate) fn four_columns<S: Simd, T: Real>(simd: S, lanes: &[&[T]; 8], first: usize) -> [f32x8<S>; 4] {
+    let mut pairs = [f32x8::splat(simd, 0.0); 4];
+    for i in 0..4 {
+        pairs[i] = T::pair(simd, &lanes[i][first..first + 4], &lanes[i + 4][first..first + 4]);
+    }
+    transpose_halves(simd, pairs)
 }
 
 /// Two exact factors whose product is `2^exponent`, which may itself be beyond `f64`.

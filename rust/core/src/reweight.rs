@@ -1,6 +1,7 @@
 //! Posteriors under other class weights.
 
 use crate::error::require;
+use crate::pace;
 use crate::posteriors::Layout;
 use crate::threads::Split;
 use crate::{DEFAULT_TOLERANCE, Error, Posteriors, Real, Result};
@@ -32,5 +33,5 @@ pub fn reweight<T: Real>(posteriors: Posteriors<T>, weights: &[f64], out: &mut [
         }
         Ok(())
     };
-    Split::new(posteriors.rows, 3.0 * columns as f64, 1).fill(out, kept.len(), fill).map(drop)
+    Split::new(posteriors.rows, pace::STEP * columns as f64, 1).fill(out, kept.len(), fill).map(drop)
 }

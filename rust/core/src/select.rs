@@ -1,6 +1,7 @@
 //! The boundary of the smallest keys, in linear time and without moving them.
 
 use crate::Result;
+use crate::pace;
 use crate::simd::{dispatch, for_each_bit, prefetch};
 use crate::threads::Split;
 
@@ -54,7 +55,7 @@ fn likely_range(keys: &[u64], count: usize) -> (u64, u64) {
 
 /// The number of keys below a range, and the keys inside it.
 fn sift(keys: &[u64], (low, high): (u64, u64)) -> Result<(usize, Vec<u64>)> {
-    let parts = Split::new(keys.len(), 0.8, 64).map(|rows| {
+    let parts = Split::new(keys.len(), pace::LOOK_UP, 64).map(|rows| {
         let (mut below, mut inside) = (0, Vec::new());
         dispatch!(_ => for keys in keys[rows].chunks(64) {
             prefetch(keys, 256, 64);

@@ -3,6 +3,7 @@
 use super::problem::Problem;
 use crate::Result;
 use crate::memory::zeroed;
+use crate::pace;
 use crate::select::{from_ordered_key, ordered_key, smallest};
 use crate::threads::{Split, poll_at};
 
@@ -29,7 +30,7 @@ pub(super) fn raise_price(problem: &mut Problem, prices: &mut [f64], sink: usize
     let (mut margins, mut next_best) = (zeroed::<u64>(members.len())?, zeroed::<u16>(members.len())?);
     let mut elsewhere = prices.to_vec();
     elsewhere[sink] = f64::INFINITY;
-    let split = Split::new(members.len(), 2.0 * prices.len() as f64, 1);
+    let split = Split::new(members.len(), pace::STEP * prices.len() as f64, 1);
     let tasks =
         members.chunks(split.step).zip(margins.chunks_mut(split.step)).zip(next_best.chunks_mut(split.step));
     split.run(tasks, |((members, margins), next_best)| {

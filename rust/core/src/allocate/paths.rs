@@ -9,6 +9,7 @@ use std::collections::BinaryHeap;
 
 use super::problem::Problem;
 use crate::Result;
+use crate::pace;
 use crate::select::{from_ordered_key, ordered_key, smallest};
 use crate::threads::{Split, poll};
 
@@ -81,7 +82,7 @@ fn cheapest_moves(problem: &Problem, from: usize, paths: usize) -> Result<Vec<Mo
         if to == from || members.is_empty() {
             return Ok(Moves::new());
         }
-        Split::new(members.len(), 3.0, 1).fill(&mut keys, 1, |range, keys| {
+        Split::new(members.len(), pace::STEP, 1).fill(&mut keys, 1, |range, keys| {
             members[range].iter().zip(keys).for_each(|(&row, key)| *key = move_key(problem, row, from, to));
             Ok(())
         })?;

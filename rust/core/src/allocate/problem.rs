@@ -4,6 +4,7 @@ use crate::decide::exact::{Exact, eight_rows};
 use crate::error::require;
 use crate::labels::count_classes;
 use crate::memory::zeroed;
+use crate::pace;
 use crate::simd::dispatch;
 use crate::threads::{Split, poll};
 use crate::{Amount, Policy, Posteriors, Real, Result};
@@ -132,7 +133,7 @@ impl Problem {
     pub fn least_prices(&self) -> Result<Vec<f64>> {
         let sinks = self.sinks();
         // For each pair of sinks, the most that a row in the first would gain in the second.
-        let parts = Split::new(self.sink_of.len(), 2.0 * sinks as f64, sinks * sinks).map(|rows| {
+        let parts = Split::new(self.sink_of.len(), pace::STEP * sinks as f64, sinks * sinks).map(|rows| {
             let mut gains = vec![f64::NEG_INFINITY; sinks * sinks];
             for row in rows {
                 let (from, costs) = (usize::from(self.sink_of[row]), self.costs(row));

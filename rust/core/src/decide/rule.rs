@@ -13,7 +13,9 @@ use crate::{Amount, Costs, Fault, Posteriors, Real, Result};
 
 pub(crate) const TIED: f64 = 1.0 + 1e-12;
 /// Up to this many classes and actions, deciding a row allocates nothing.
-pub(super) const SMALL: usize = 16;
+const SMALL: usize = 16;
+/// Rows per call of a kernel. Their decisions wait in the first-level cache.
+pub(super) const BLOCK: usize = 1024;
 
 /// Which of several equally cheap actions is taken.
 #[derive(Clone, Debug, Default)]
@@ -24,6 +26,8 @@ pub enum Ties {
     First,
     /// The last.
     Last,
+    /// The earliest in this list of every action.
+    InOrder(Vec<usize>),
     /// The one cheapest on `class`, and among equals the earliest in `order`.
     CheapestOn {
         /// The class whose costs break the tie.
@@ -68,6 +72,7 @@ impl Rule {
         let (mut order, mut tie_class) = match ties {
             Ties::First => ((0..actions).collect(), None),
             Ties::Last => ((0..actions).rev().collect(), None),
+            Ties::InOrder(order) => (order, None),
             Ties::CheapestOn { class, order } => (order, Some(class)),
         };
         require(order.len() == actions && distinct_below(&order, actions), "ties list every action once")?;

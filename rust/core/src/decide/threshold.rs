@@ -1,6 +1,7 @@
 //! Elkan's threshold, row by row.
 
 use crate::error::require;
+use crate::pace;
 use crate::threads::Split;
 use crate::{Amount, Costs, Error, Result};
 
@@ -36,5 +37,5 @@ pub fn thresholds(
         }
         Ok(())
     };
-    Split::new(out.len(), 8.0, 1).fill(out, 1, fill).map(drop)
+    Split::new(out.len(), 2.0 * pace::CELL, 1).fill(out, 1, fill).map(drop)
 }

@@ -2,12 +2,14 @@
 
 use crate::error::require;
 use crate::labels::{Histogram, all_below};
+use crate::pace;
 use crate::resample::largest_weight;
 use crate::threads::Split;
 use crate::{Amount, Costs, Error, ExactSum, Result};
 
 /// Up to this many cells, rows are counted by cell and each cost is added once.
 const MOST_COUNTED_CELLS: usize = 1 << 12;
+const TWO_CELLS: f64 = 2.0 * pace::CELL;
 
 /// What was done with each row.
 #[derive(Clone, Copy)]
@@ -39,7 +41,7 @@ impl<'a> Outcomes<'a> {
     ) -> Result<Self> {
         require(all_below(classes, costs.classes()), "a position is not that of a class")?;
         costs.check_lengths(amounts, classes.len())?;
-        Split::new(classes.len(), 0.5 * amounts.len() as f64, 1)
+        Split::new(classes.len(), pace::SCAN * amounts.len() as f64, 1)
             .map(|rows| costs.check_rows(amounts, rows))?;
         if let Some(weights) = weights {
             require(weights.len() == classes.len(), "each row needs one weight")?;
@@ -77,7 +79,7 @@ impl<'a> Outcomes<'a> {
     /// The sum of the weights; without them, the number of rows.
     pub fn total_weight(&self) -> Result<f64> {
         match self.weights {
-            Some(weights) => Ok(self.sum(1.5, |row| weights[row])?.value()),
+            Some(weights) => Ok(self.sum(pace::STEP, |row| weights[row])?.value()),
             None => Ok(self.classes.len() as f64),
         }
     }
@@ -105,9 +107,9 @@ impl<'a> Outcomes<'a> {
             }
             Decisions::Perfect if self.costs.is_constant() => {
                 let cheapest = self.costs.constant.cheapest();
-                self.sum(2.0, |row| self.weight(row) * cheapest[usize::from(self.classes[row])])
+                self.sum(pace::STEP, |row| self.weight(row) * cheapest[usize::from(self.classes[row])])
             }
-            Decisions::Perfect => self.sum(3.0 * self.costs.actions() as f64, |row| {
+            Decisions::Perfect => self.sum(pace::CELL * self.costs.actions() as f64, |row| {
                 self.weight(row)
                     * (0..self.costs.actions())
                         .map(|action| self.cost(action, row))
@@ -124,9 +126,9 @@ impl<'a> Outcomes<'a> {
     ) -> Result<ExactSum> {
         let (width, cells) = (self.costs.classes(), self.costs.classes() * self.costs.actions());
         if self.weights.is_some() || !self.costs.is_constant() || cells > MOST_COUNTED_CELLS {
-            return self.sum(4.0, |row| self.weight(row) * self.cost(action(row).into(), row));
+            return self.sum(pace::CELL, |row| self.weight(row) * self.cost(action(row).into(), row));
         }
-        let parts = Split::new(self.classes.len(), 0.8, 1).map(|rows| {
+        let parts = Split::new(self.classes.len(), pace::LOOK_UP, 1).map(|rows| {
             let (mut histogram, mut keys) = (Histogram::new(cells), [0; 1024]);
             for (start, classes) in
                 rows.clone().step_by(keys.len()).zip(self.classes[rows].chunks(keys.len()))
@@ -158,14 +160,14 @@ impl<'a> Outcomes<'a> {
             return Err(Error::NoWeight);
         }
         let difference = |row: usize| self.cost(a[row].into(), row) - self.cost(b[row].into(), row);
-        let mean = self.sum(6.0, |row| self.weight(row) * difference(row))?.value() / total_weight;
+        let mean = self.sum(TWO_CELLS, |row| self.weight(row) * difference(row))?.value() / total_weight;
         let deviation = |row| self.weight(row) / total_weight * (difference(row) - mean);
         // Squares are taken relative to the mean size, so that they cannot overflow.
-        let size = self.sum(8.0, |row| deviation(row).abs())?.value();
+        let size = self.sum(TWO_CELLS, |row| deviation(row).abs())?.value();
         if size == 0.0 {
             return Ok((mean, 0.0));
         }
-        let squares = self.sum(10.0, |row| (deviation(row) / size) * (deviation(row) / size))?.value();
+        let squares = self.sum(TWO_CELLS, |row| (deviation(row) / size) * (deviation(row) / size))?.value();
         Ok((mean, size * (squares * rows / (rows - 1.0)).sqrt()))
     }
 }

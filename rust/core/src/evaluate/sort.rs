@@ -4,6 +4,7 @@
 //! really span, and a bucket is sorted while it is still in the cache.
 
 use crate::memory::{pieces, zeroed};
+use crate::pace;
 use crate::select::ordered_key;
 use crate::threads::{Split, poll, poll_at};
 use crate::{Error, Real, Result};
@@ -17,7 +18,7 @@ const MOST_BITS: u32 = 12;
 
 /// `value` gives each row's number, which must be finite.
 pub(super) fn by_score<T: Real>(scores: &[T], value: impl Fn(usize) -> f64) -> Result<Vec<Entry>> {
-    let split = Split::new(scores.len(), 0.7, 1);
+    let split = Split::new(scores.len(), pace::SCAN, 1);
     let spans = split.map(|rows| Ok(span(scores[rows].iter().map(|&score| ordered_key(score.into())))))?;
     let (low, high) = span(spans.into_iter().flat_map(<[u64; 2]>::from));
     if (low < ordered_key(f64::MIN) || high > ordered_key(f64::MAX))
@@ -44,7 +45,8 @@ pub(super) fn by_score<T: Real>(scores: &[T], value: impl Fn(usize) -> f64) -> R
         poll_at(row)?;
     }
     let buckets = pieces(&mut sorted, counts.into_iter().filter(|&count| count > 0));
-    Split::new(scores.len(), 10.0, 1).run(buckets.into_iter(), |bucket| sort(bucket, &mut Vec::new()))?;
+    Split::new(scores.len(), pace::SORT, 1)
+        .run(buckets.into_iter(), |bucket| sort(bucket, &mut Vec::new()))?;
     Ok(sorted)
 }
 

@@ -2,6 +2,7 @@
 
 use super::Outcomes;
 use crate::error::require;
+use crate::pace;
 use crate::resample::largest_weight;
 use crate::threads::Split;
 use crate::{Error, Result};
@@ -22,7 +23,7 @@ pub fn mistake_costs(outcomes: &Outcomes, right: &[usize], out: &mut [f64]) -> R
     };
     let by_class: Option<Vec<f64>> =
         costs.is_constant().then(|| (0..right.len()).map(|class| mean_excess(class, 0)).collect());
-    let nanos_per_row = if by_class.is_some() { 1.5 } else { 4.0 * right.len() as f64 };
+    let nanos_per_row = if by_class.is_some() { pace::STEP } else { pace::CELL * right.len() as f64 };
     let negatives = Split::new(out.len(), nanos_per_row, 1).fill(out, 1, |rows, out| {
         let mut negatives = 0;
         for (row, out) in rows.zip(out) {
@@ -45,12 +46,13 @@ impl Outcomes<'_> {
         require(factors.len() == self.classes.len(), "each row needs one factor")?;
         let largest = largest_weight(factors, f64::MAX)?;
         let product = |factor: f64, row| factor / largest * self.weight(row);
-        let sum = if largest > 0.0 { self.sum(3.0, |row| product(factors[row], row))?.value() } else { 0.0 };
+        let sum =
+            if largest > 0.0 { self.sum(pace::STEP, |row| product(factors[row], row))?.value() } else { 0.0 };
         if sum == 0.0 {
             return Err(Error::NoWeight);
         }
         let total = self.total_weight()?;
-        let scaled = Split::new(factors.len(), 2.0, 1).fill(factors, 1, |rows, factors| {
+        let scaled = Split::new(factors.len(), pace::STEP, 1).fill(factors, 1, |rows, factors| {
             rows.zip(factors).for_each(|(row, factor)| *factor = product(*factor, row) * (total / sum));
             Ok(())
         });

@@ -6,6 +6,7 @@ use super::{Stream, new_sample, systematic};
 use crate::error::require;
 use crate::labels::count_classes;
 use crate::memory::{pieces, zeroed};
+use crate::pace;
 use crate::simd::dispatch;
 use crate::threads::{Split, poll_at};
 use crate::{Error, Result};
@@ -72,7 +73,7 @@ pub fn rebalance_randomly(classes: &[u16], targets: &[usize], stream: &Stream) -
         counts.iter().zip(targets).map(|(&count, target)| target / count.max(1)).collect();
     let extra: Vec<usize> =
         counts.iter().zip(targets).map(|(&count, target)| target % count.max(1)).collect();
-    let split = Split::new(classes.len(), 3.0, 64);
+    let split = Split::new(classes.len(), pace::DRAW, 64);
     let mut lucky = zeroed::<u8>(classes.len())?;
     // Widening is needed about once in 10^8 classes; the last window holds every number.
     for deviations in [6.0, f64::INFINITY] {

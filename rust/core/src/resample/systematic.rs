@@ -12,6 +12,7 @@ use super::quantised::{BLOCK, Quantised, blocks};
 use super::stream::TWO_52;
 use super::{Stream, new_sample};
 use crate::memory::pieces;
+use crate::pace;
 use crate::simd::{dispatch, for_each_bit, prefetch};
 use crate::threads::{Split, poll_at};
 use crate::{Real, Result};
@@ -37,7 +38,8 @@ pub(super) fn sample<T: Real>(weights: &[T], size: usize, offset: u64) -> Result
     let (total, offset) = (quantised.total(), u128::from(offset));
     let points =
         Points { size, total, offset: (total >> 64) * offset + ((u128::from(total as u64) * offset) >> 64) };
-    let split = Split::new(weights.len(), 1.5 + size as f64 / weights.len() as f64, BLOCK);
+    let split =
+        Split::new(weights.len(), pace::STEP + pace::LOOK_UP * size as f64 / weights.len() as f64, BLOCK);
     let before = |row| points.exact(quantised.before_row(row));
     let pieces = pieces(&mut sample, split.ranges().map(|rows| before(rows.end) - before(rows.start)));
     split.run(split.ranges().zip(pieces), |(rows, mut out)| {

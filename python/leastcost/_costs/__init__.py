@@ -1,0 +1,1 @@
+"""Cost matrices. No other package knows how their cells are stored."""

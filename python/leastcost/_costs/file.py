@@ -1,0 +1,125 @@
+"""The stored form of cost matrices, on which that of policies builds. docs/serving.md describes it.
+
+Every released version must stay readable: a change of format adds a version and a migration here,
+and a fixture in tests/fixtures.
+"""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from .._errors import LeastCostError, listed
+from .._inputs.labels import as_labels
+from .._types import Doubles
+from .cells import Cells, parse_matrix
+from .roles import resolve_positive
+from .table import Table
+
+VERSION = 1
+COSTS = "leastcost.costs"
+_FIELDS = ["format", "version", "classes", "actions", "positive", "costs", "amounts"]
+
+
+def dump(costs: Table, kind: str, **settings: object) -> str:
+    amounts = {
+        term.name: {"signed": term.signed, "factors": term.factors.tolist()} for term in costs.linear().terms
+    }
+    constant = costs.cells.constant.tolist()
+    values = [kind, VERSION, costs.classes, costs.actions, costs.positive, constant, amounts]
+    return _layout(dict(zip(_FIELDS, values, strict=True)) | settings)
+
+
+def _layout(value: Any, indent: str = "") -> str:
+    """JSON with a line for each field and for each row of a table."""
+    inner = indent + "  "
+    if isinstance(value, dict) and value:
+        lines, brackets = [f"{json.dumps(key)}: {_layout(item, inner)}" for key, item in value.items()], "{}"
+    elif isinstance(value, list):
+        lines, brackets = [json.dumps(row) for row in value], "[]"
+    else:
+        return json.dumps(value)
+    return f"{brackets[0]}\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}{brackets[1]}"
+
+
+def load(text: str | bytes, kind: str, *settings: str) -> tuple[Table, list[Any]]:
+    """The costs, and the values of the fields named in `settings`."""
+    fields = _parse(text, kind, [*_FIELDS, *settings])
+    with malformed():
+        return _costs(fields), [fields[name] for name in settings]
+
+
+@contextmanager
+def malformed() -> Iterator[None]:
+    try:
+        yield
+    except (LeastCostError, TypeError) as error:
+        raise LeastCostError(f"the policy file is malformed: {error}") from None
+
+
+def _parse(text: str | bytes, kind: str, names: list[str]) -> dict[str, Any]:
+    if not isinstance(text, str | bytes | bytearray):
+        raise TypeError(
+            f"from_json takes the file's text, such as path.read_bytes(), not {type(text).__name__}."
+        )
+    try:
+        fields = json.loads(text, object_pairs_hook=_without_repeats)
+    except (ValueError, RecursionError) as error:
+        raise LeastCostError(
+            f"the policy file is truncated or is not valid JSON ({error}). "
+            "Pass the whole text that to_json wrote, not the file's name."
+        ) from None
+    if not isinstance(fields, dict) or fields.get("format") != kind:
+        raise LeastCostError(
+            f'this is not a policy file: it lacks "format": "{kind}". Write one with to_json.'
+        )
+    version = fields.get("version")
+    if type(version) is int and version > VERSION:
+        raise LeastCostError(
+            f"the policy file has format version {version}, which is newer than this leastcost reads "
+            f"({VERSION}). Upgrade leastcost."
+        )
+    with malformed():
+        if type(version) is not int or version < 1:
+            raise LeastCostError(f'"version" is {version!r}; it must be a whole number from 1.')
+        _check_fields(fields, names, "it")
+    return fields
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for name, value in pairs:
+        if name in fields:
+            raise ValueError(f"the field {name!r} is repeated")
+        fields[name] = value
+    return fields
+
+
+def _check_fields(fields: object, names: list[str], what: str) -> None:
+    found = list(fields) if isinstance(fields, dict) else []
+    missing = [name for name in names if name not in found]
+    unknown = [name for name in found if name not in names]
+    if missing or unknown:
+        lacks, has = f"lacks the fields {listed(missing)}", f"has the unknown fields {listed(unknown)}"
+        raise LeastCostError(f"{what} {' and '.join([lacks] * bool(missing) + [has] * bool(unknown))}.")
+
+
+def _costs(fields: dict[str, Any]) -> Table:
+    classes, actions = as_labels(fields["classes"], '"classes"'), as_labels(fields["actions"], '"actions"')
+
+    def table(rows: Any, what: str) -> Doubles:
+        values = parse_matrix(rows).constant
+        if values.shape != (len(actions), len(classes)) or any(bool in map(type, row) for row in rows):
+            raise LeastCostError(f"{what} must have a row for each action, with a number for each class.")
+        return values
+
+    if not isinstance(fields["amounts"], dict):
+        raise LeastCostError('"amounts" must map names to their "signed" and "factors".')
+    factors, signed = {}, {}
+    for name, amount in fields["amounts"].items():
+        _check_fields(amount, ["signed", "factors"], f"the amount {name!r}")
+        if not isinstance(amount["signed"], bool):
+            raise LeastCostError(f'"signed" of the amount {name!r} must be true or false.')
+        factors[name], signed[name] = table(amount["factors"], f'"factors" of {name!r}'), amount["signed"]
+    cells = Cells(table(fields["costs"], '"costs"'), factors, signed)
+    return Table(cells, classes, actions, resolve_positive(fields["positive"], classes))

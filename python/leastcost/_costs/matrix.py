@@ -1,0 +1,301 @@
+"""The cost matrix."""
+
+from collections.abc import Iterable, Sequence, Set
+from dataclasses import replace
+from typing import Literal, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._errors import LeastCostError, listed, warn
+from .._inputs.labels import as_label, as_labels, by_label, has_labels, in_order, position, positions
+from .._options import check_choice, real_number
+from .._types import ByLabel, Doubles, Label, Labels, Named
+from . import display, file
+from .amount import Amount
+from .cells import Cells, check_size, parse_matrix, parse_rows
+from .diagnose import Finding, findings
+from .roles import resolve_positive
+from .sheet import read_frame
+from .table import Table
+from .threshold import threshold
+
+Cell: TypeAlias = Amount | float
+Rows: TypeAlias = Literal["predicted", "actual"]
+Check: TypeAlias = Literal["warn", "raise", "ignore"]
+
+_ROWS_NEEDED = """say what the rows of the cost matrix are, since a transposed matrix cannot be detected:
+  rows="predicted": [[tn, fn], [fp, tp]], a row for each action (Elkan, mlr3)
+  rows="actual":    [[tn, fp], [fn, tp]], a row for each true class (scikit-learn, Weka, MATLAB)"""
+
+
+class CostMatrix:
+    """The cost of each action on each class. It is immutable, and compares by value.
+
+    Parameters
+    ----------
+    values : 2-D table of numbers or `Amount`
+    rows : "predicted" or "actual"
+        Whether a row of `values` is an action or a true class. Required.
+    classes, actions : labels, optional
+        Classes default to 0..k-1. Actions default to the classes if the table is square, else to
+        0..m-1. Actions that are the classes in another order are put in class order.
+    positive : label, optional
+        One of two classes. The labels 0/1, -1/1 and False/True imply it.
+    check : "warn", "raise" or "ignore"
+        What to do with the findings of `diagnose`.
+
+    >>> CostMatrix([[0, 1], [5, 0]], rows="actual", classes=["good", "bad"], positive="bad")
+    CostMatrix: 2 actions, 2 classes, positive 'bad'
+    action \\ class  good  bad
+    good               0    5
+    bad                1    0
+    """
+
+    __slots__ = ("_table",)
+
+    _table: Table
+
+    def __new__(
+        cls,
+        values: ArrayLike | Sequence[Sequence[Cell]],
+        *,
+        rows: Rows | None = None,
+        classes: Iterable[Label] | None = None,
+        actions: Iterable[Label] | None = None,
+        positive: Label | None = None,
+        check: Check = "warn",
+    ) -> Self:
+        _check_rows(rows)
+        cells = parse_matrix(values)
+        if rows == "actual":
+            cells = cells.map(np.transpose)
+        count, width = cells.shape
+        classes = _axis(classes, tuple(range(width)), "classes", rows)
+        if actions is None and count != width and check != "ignore":
+            _warn_of_default_actions(classes, count)
+        actions = _axis(actions, classes if count == width else tuple(range(count)), "actions", rows)
+        return cls._of(Table(cells, classes, actions, resolve_positive(positive, classes)))._checked(check)
+
+    @classmethod
+    def _of(cls, table: Table) -> Self:
+        if table.actions != table.classes and set(table.actions) == set(table.classes):
+            table = table.reordered(table.classes, table.classes)
+        costs = object.__new__(cls)
+        costs._table = table
+        return costs
+
+    def _with_cells(self, cells: Cells) -> Self:
+        return self._of(replace(self._table, cells=cells))
+
+    def _checked(self, check: Check, known: Sequence[Finding] = ()) -> Self:
+        check_choice("check", check, ["warn", "raise", "ignore"])
+        found = [] if check == "ignore" else [finding for finding in self.diagnose() if finding not in known]
+        if found and check == "raise":
+            raise LeastCostError("\n".join(map(str, found)))
+        for finding in found:
+            warn(str(finding))
+        return self
+
+    @classmethod
+    def from_benefits(
+        cls,
+        values: ArrayLike | Sequence[Sequence[Cell]],
+        *,
+        rows: Rows | None = None,
+        classes: Iterable[Label] | None = None,
+        actions: Iterable[Label] | None = None,
+        positive: Label | None = None,
+        check: Check = "warn",
+    ) -> Self:
+        """The costs of a table in which more is better: its negation."""
+        gains = cls(values, rows=rows, classes=classes, actions=actions, positive=positive, check="ignore")
+        return gains._with_cells(gains._table.cells.map(np.negative))._checked(check)
+
+    @classmethod
+    def from_frame(
+        cls, frame: Named, *, rows: Rows | None = None, positive: Label | None = None, check: Check = "warn"
+    ) -> Self:
+        """Costs from a pandas or Polars frame, whose row labels are its index or its first column.
+
+        Spaces around labels, empty rows and numbers stored as text are cleaned up.
+        """
+        _check_rows(rows)
+        down, across, cells = read_frame(frame)
+        classes, actions = (down, across) if rows == "actual" else (across, down)
+        return cls(cells, rows=rows, classes=classes, actions=actions, positive=positive, check=check)
+
+    @classmethod
+    def binary(
+        cls,
+        *,
+        fp: Cell,
+        fn: Cell,
+        tp: Cell = 0,
+        tn: Cell = 0,
+        negative: Label = 0,
+        positive: Label = 1,
+        check: Check = "warn",
+    ) -> Self:
+        """Two classes, from the costs of a false positive, a false negative and the right answers."""
+        classes = [negative, positive]
+        return cls([[tn, fn], [fp, tp]], rows="predicted", classes=classes, positive=positive, check=check)
+
+    @classmethod
+    def zero_one(cls, classes: Iterable[Label]) -> Self:
+        """Every mistake costs 1, so the least-cost decision is the likeliest class."""
+        labels = as_labels(classes, "classes")
+        check_size(len(labels))
+        return cls(~np.eye(len(labels), dtype=bool), rows="predicted", classes=labels, check="ignore")
+
+    @classmethod
+    def ordinal(cls, classes: Iterable[Label], *, power: float = 1) -> Self:
+        """Costs `|i - j| ** power`, where i and j are positions in `classes`."""
+        labels = as_labels(classes, "classes")
+        check_size(len(labels))
+        if not 0 < real_number(power, "power") <= 64:
+            raise LeastCostError(f"power is {power}; it must be above 0 and at most 64.")
+        steps = np.arange(len(labels), dtype=np.float64)
+        return cls(
+            np.abs(steps[:, None] - steps) ** float(power), rows="predicted", classes=labels, check="ignore"
+        )
+
+    @property
+    def values(self) -> Doubles:
+        """The costs as read-only float64, of shape (actions, classes)."""
+        return self._table.values("values").view()
+
+    @property
+    def classes(self) -> Labels:
+        """What a row can truly be."""
+        return self._table.classes
+
+    @property
+    def actions(self) -> Labels:
+        """What can be done about a row."""
+        return self._table.actions
+
+    @property
+    def positive(self) -> Label | None:
+        """The positive one of two classes, if it is known."""
+        return self._table.positive
+
+    @property
+    def amounts(self) -> tuple[str, ...]:
+        """The names of the amounts that the costs depend on, sorted."""
+        return self._table.amounts
+
+    def with_action(
+        self, name: Label, cost: Cell | Iterable[Cell] | ByLabel, *, check: Check = "warn"
+    ) -> Self:
+        """One more action. `cost` is one cell, or one for each class: in class order, or by label."""
+        actions = as_labels([*self.actions, as_label(name, "name")], "actions")
+        if has_labels(cost):
+            given = by_label(cost, "cost")
+            positions(tuple(given), self.classes, "cost", "classes")
+            cells = in_order(given, self.classes, "cost")
+        elif isinstance(cost, Iterable) and not isinstance(cost, str | Set) and getattr(cost, "ndim", 1) != 0:
+            cells = list(cost)
+        else:
+            cells = [cost] * len(self.classes)
+        if len(cells) != len(self.classes):
+            raise LeastCostError(
+                f"cost has {len(cells)} entries; pass one number, or one for each of the classes "
+                f"{listed(self.classes)}. For a cost that differs by row, use an Amount."
+            )
+        larger = self._of(
+            replace(self._table, cells=self._table.cells.stacked(parse_rows([cells])), actions=actions)
+        )
+        return larger._checked(check, known=() if check == "ignore" else self.diagnose())
+
+    def threshold(self, *, amounts: Named | None = None) -> Doubles | float:
+        """Elkan's p* = (fp - tn) / (fp - tn + fn - tp): take the positive action when p >= p*.
+
+        It is 0 where that action always wins, and infinity where it never does. The result is a
+        float, or an array with one value for each row if an amount is a column.
+
+        >>> CostMatrix.binary(fp=1, fn=9).threshold()
+        0.1
+        """
+        return threshold(self._table, amounts)
+
+    def normalized(self) -> Self:
+        """The regrets, scaled so that the largest is 1. They give the same decisions."""
+        values = self._table.values("normalized()")
+        regrets = values - values.min(axis=0)
+        return self._with_cells(Cells(regrets / (regrets.max() or 1.0), {}, {}))
+
+    def rebased(self, status_quo: Label) -> Self:
+        """The costs less those of the action `status_quo`: the same decisions, and true totals."""
+        base = position(status_quo, self.actions, "status_quo", "actions")
+        return self._with_cells(self._table.cells.map(lambda table: table - table[base]))
+
+    def diagnose(self, *, status_quo: Label | None = None) -> list[Finding]:
+        """Signs of a slip, at most one for each code. With amounts, only what holds for all values.
+
+        The codes are `unreasonable`, `never_chosen`, `always_chosen` and, if `status_quo` names an
+        action whose outcome cannot depend on the class, `mixed_baseline`.
+        """
+        base = None if status_quo is None else position(status_quo, self.actions, "status_quo", "actions")
+        return list(findings(self._table, base))
+
+    def __eq__(self, other: object) -> bool:
+        return self._table == other._table if isinstance(other, CostMatrix) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._table)
+
+    def __repr__(self) -> str:
+        return display.as_text(self._table)
+
+    def _repr_html_(self) -> str:
+        return display.as_html(self._table)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self)._from_json, (file.dump(self._table, file.COSTS),)
+
+    @classmethod
+    def _from_json(cls, text: str) -> Self:
+        # Stored pickles name this method: it must keep its name.
+        return cls._of(file.load(text, file.COSTS)[0])
+
+
+def _warn_of_default_actions(classes: Labels, count: int) -> None:
+    if classes != tuple(range(len(classes))) and not set(classes).isdisjoint(range(count)):
+        warn(
+            f"the actions default to 0..{count - 1}, which would pass for predictions of the classes "
+            f"{listed(classes)} but are only positions. Name them with actions=."
+        )
+
+
+def _check_rows(rows: object) -> None:
+    if rows is None:
+        raise TypeError(_ROWS_NEEDED)
+    if not (isinstance(rows, str) and rows in ("predicted", "actual")):
+        raise LeastCostError(f"rows is {rows!r}; {_ROWS_NEEDED}")
+
+
+def _axis(given: Iterable[Label] | None, default: Labels, kind: str, rows: Rows | None) -> Labels:
+    labels = default if given is None else as_labels(given, kind)
+    if len(labels) != len(default):
+        axis = "rows" if (kind == "classes") == (rows == "actual") else "columns"
+        raise LeastCostError(
+            f"{kind} has {len(labels)} labels, but with rows={rows!r} the {kind} are the table's "
+            f"{len(default)} {axis}. Check the labels, and rows=."
+        )
+    return labels
+
+
+matrix_of = CostMatrix._of
+
+
+def table_of(costs: object, what: str = "costs") -> Table:
+    if not isinstance(costs, CostMatrix):
+        raise TypeError(
+            f"{what} must be a CostMatrix, not {type(costs).__name__}. "
+            'Wrap the table and say what its rows are: CostMatrix(table, rows="actual") or rows="predicted".'
+        )
+    return costs._table

@@ -1,0 +1,1 @@
+"""Policies, and what is built on their decisions."""

@@ -1,0 +1,65 @@
+"""The value of seeing a test's result before acting."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _leastcost
+from .._costs.matrix import CostMatrix
+from .._errors import LeastCostError, listed
+from .._inputs.arrays import double_column
+from .._inputs.labels import by_label, has_labels, in_order, positions
+from .._types import ByLabel, Doubles, Label, Named
+from .policy import Policy
+from .settings import DEFAULT_TOLERANCE
+
+
+def value_of_information(
+    posteriors: ArrayLike,
+    costs: CostMatrix,
+    likelihood: ByLabel,
+    *,
+    amounts: Named | None = None,
+    classes: Iterable[Label] | None = None,
+) -> Doubles:
+    """How much each row's expected cost falls if a test's result is seen before acting, shape (n,).
+
+    `likelihood` maps each class to its probabilities of the test's results. The test is worth buying
+    for the rows whose value is above its price.
+
+    >>> test = {0: [0.9, 0.1], 1: [0.1, 0.9]}
+    >>> value_of_information([0.1, 0.001], CostMatrix.binary(fp=1, fn=9), test).round(2).tolist()
+    [0.72, 0.0]
+    """
+    policy = Policy(costs, classes=classes)
+    table = likelihood_table(likelihood, costs)
+    array, values = policy._admit(posteriors, amounts)
+    out = np.empty(len(array))
+    _leastcost.value_of_information(policy, array, values, table, out)
+    return out
+
+
+def likelihood_table(likelihood: ByLabel, costs: CostMatrix) -> Doubles:
+    """P(result | class), of shape (results, classes)."""
+    if not has_labels(likelihood):
+        raise TypeError(
+            "likelihood must map each class to the probabilities of the test's results, "
+            f"as in {{{costs.classes[0]!r}: [0.9, 0.1], ...}}; a bare table could be transposed."
+        )
+    given = by_label(likelihood, "likelihood")
+    positions(tuple(given), costs.classes, "likelihood", "classes")
+    pairs = zip(costs.classes, in_order(given, costs.classes, "likelihood"), strict=True)
+    columns = [double_column(values, f"the likelihood of {label!r}") for label, values in pairs]
+    for label, column in zip(costs.classes, columns, strict=True):
+        if len(column) != len(columns[0]):
+            raise LeastCostError(
+                f"the likelihood of {label!r} has {len(column)} results, but that of {costs.classes[0]!r} "
+                f"has {len(columns[0])}. List the same results for each class."
+            )
+        if not (((column >= 0) & (column <= 1)).all() and abs(column.sum() - 1) <= DEFAULT_TOLERANCE):
+            raise LeastCostError(
+                f"the likelihood of {label!r} is {listed(column.tolist())}. It must hold P(result | class) "
+                "for every result, so that its entries are from 0 to 1 and sum to 1."
+            )
+    return np.stack(columns, axis=1)

@@ -1,0 +1,97 @@
+"""What every threshold on a score costs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _leastcost, _messages
+from .._costs.matrix import CostMatrix
+from .._costs.roles import positive_cell
+from .._errors import LeastCostError
+from .._inputs.label_columns import encode, positive_rows
+from .._inputs.posteriors import score_column
+from .._types import Doubles, Label, Named
+from .metrics import exact_sum, per_row
+from .outcomes import Outcomes, sample_weights
+
+# Scores that rank this many standard errors below chance clearly fall with the positive class.
+_CLEARLY_FALLING = -3.0
+
+
+@dataclass(frozen=True, repr=False)
+class BestThreshold:
+    """Take the positive action where `scores >= threshold`; the mean cost is then `cost`."""
+
+    threshold: float
+    cost: float
+
+    def __repr__(self) -> str:
+        who = "nobody" if self.threshold == np.inf else f"scores >= {self.threshold:.6g}"
+        return f"BestThreshold({who}, mean cost {self.cost:.6g})"
+
+
+def best_threshold(
+    y_true: ArrayLike,
+    scores: ArrayLike,
+    costs: CostMatrix,
+    *,
+    amounts: Named | None = None,
+    sample_weight: ArrayLike | None = None,
+) -> BestThreshold:
+    """The cheapest rule `scores >= threshold` for the positive action, over every distinct score.
+
+    Of equally cheap thresholds it is the lowest. Infinity means that acting on nobody is cheapest.
+
+    >>> best_threshold([0, 0, 1, 1], [0.1, 0.2, 0.3, 0.9], CostMatrix.binary(fp=1, fn=5))
+    BestThreshold(scores >= 0.3, mean cost 0)
+    """
+    outcomes = Outcomes(y_true, costs, amounts, sample_weight)
+    action = positive_cell(outcomes.costs, "a threshold").action
+    best = _leastcost.best_threshold(outcomes, score_column(scores, outcomes.rows), action)
+    if best.ranking_z < _CLEARLY_FALLING:
+        _messages.warn_of_falling(costs.positive)
+    return BestThreshold(best.threshold, per_row(exact_sum([best.total]), best.weight))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CostCurve:
+    """The corners of a cost curve, from left to right, and the best threshold between each two."""
+
+    probability_cost: Doubles
+    expected_cost: Doubles
+    thresholds: Doubles
+
+    @property
+    def area(self) -> float:
+        """The area under the curve: 0 for perfect scores, and 0.25 for useless ones."""
+        heights = (self.expected_cost[1:] + self.expected_cost[:-1]) / 2
+        return float(np.sum(heights * np.diff(self.probability_cost)))
+
+    def __repr__(self) -> str:
+        return f"CostCurve({len(self.thresholds)} segments, area {self.area:.4g})"
+
+
+def cost_curve(
+    y_true: ArrayLike, scores: ArrayLike, *, positive: Label, sample_weight: ArrayLike | None = None
+) -> CostCurve:
+    """Drummond and Holte's cost curve: the least cost that any threshold reaches, for every cost ratio.
+
+    With a share `p` of positives, its x is `p * fn / (p * fn + (1 - p) * fp)`, and its y is the mean
+    cost over that same denominator.
+
+    >>> cost_curve([0, 1, 0, 1], [0.1, 0.2, 0.3, 0.9], positive=1)
+    CostCurve(2 segments, area 0.125)
+    """
+    is_positive = positive_rows(encode, y_true, positive)
+    rows = len(is_positive)
+    hull = _leastcost.roc_hull(is_positive, score_column(scores, rows), sample_weights(sample_weight, rows))
+    if not (hull.negatives[-1] > 0 and hull.positives[-1] > 0):
+        raise LeastCostError(_messages.ONE_CLASS_CURVE)
+    # Each corner is the line fpr * (1 - x) + (1 - tpr) * x, and the curve is their lower envelope.
+    fpr, tpr = hull.negatives / hull.negatives[-1], hull.positives / hull.positives[-1]
+    crossings = np.diff(fpr) / (np.diff(fpr) + np.diff(tpr))
+    starts, ends = np.concatenate([[0.0], crossings]), np.concatenate([crossings, [1.0]])
+    used = ends > starts
+    heights = fpr * (1 - ends) + (1 - tpr) * ends
+    return CostCurve(np.append(0.0, ends[used]), np.append(0.0, heights[used]), hull.thresholds[used])

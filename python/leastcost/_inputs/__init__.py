@@ -1,0 +1,1 @@
+"""The one door: each kind of input is admitted here, for every function and engine."""

@@ -1,0 +1,105 @@
+"""The names of classes and actions, and values that are given by name."""
+
+import itertools
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence, Set
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._errors import LeastCostError, listed
+from .._types import Label, Labels
+from .arrays import is_missing
+
+MAX_LABELS = 16_384
+
+
+def as_label(value: object, what: str) -> Label:
+    """The plain Python value, so that labels compare, print and save alike whatever their source."""
+    if isinstance(value, np.generic) and value.dtype.kind in "biufU":
+        value = value.item()
+    if is_missing(value) or (isinstance(value, float) and math.isinf(value)):
+        raise LeastCostError(f"{what} has {value!r} where a label is needed; give each one a name.")
+    if isinstance(value, bool):
+        return value
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, int | float):
+        return int(value) if isinstance(value, int) else float(value)
+    raise TypeError(f"{what} has {value!r}; a label is text, an integer, a float or a boolean.")
+
+
+def as_labels(values: Any, what: str) -> Labels:
+    if isinstance(values, str | bytes | Set | Mapping) or not isinstance(values, Iterable):
+        raise TypeError(f"{what} must be a sequence of labels in order, such as ['a', 'b'], not {values!r}.")
+    labels = tuple(as_label(value, what) for value in itertools.islice(values, MAX_LABELS + 1))
+    if len(labels) > MAX_LABELS:
+        raise LeastCostError(f"{what} has more than {MAX_LABELS:,} labels, which is the limit.")
+    if len(set(labels)) < len(labels):
+        repeated = [label for label, count in Counter(labels).items() if count > 1]
+        raise LeastCostError(f"{what} has {listed(repeated)} repeated; each label must appear once.")
+    return labels
+
+
+def position(value: object, labels: Labels, what: str, kind: str) -> int:
+    label = as_label(value, what)
+    if label not in labels:
+        raise LeastCostError(f"{what} names {label!r}, {not_among(label, labels, kind)}")
+    return labels.index(label)
+
+
+def positions(wanted: Labels, labels: Labels, what: str, kind: str) -> list[int]:
+    known = {label: at for at, label in enumerate(labels)}
+    return [known[label] if label in known else position(label, labels, what, kind) for label in wanted]
+
+
+def spelled(label: object) -> str:
+    """Equal for labels that differ only in type, case or surrounding spaces."""
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", str(label).strip().casefold())
+
+
+def not_among(value: object, labels: Labels, kind: str) -> str:
+    alike = [label for label in labels if spelled(label) == spelled(value)]
+    if alike:
+        cure = f"It differs from {alike[0]!r} only in type, case or spaces: make the two the same."
+    elif labels == tuple(range(len(labels))):
+        cure = f"Those are the default labels: give the cost matrix yours, with {kind}=[...]."
+    else:
+        cure = "Use the same labels in both."
+    return f"which is not among the {kind} {listed(labels)}. {cure}"
+
+
+def is_sorted(labels: Sequence[Any]) -> bool:
+    try:
+        return all(a < b for a, b in itertools.pairwise(labels))
+    except TypeError:
+        return False
+
+
+def label_array(labels: Labels) -> NDArray[Any]:
+    """The labels in their natural dtype, or as objects if no dtype holds them all unchanged."""
+    if len(set(map(type, labels))) == 1:
+        array = np.array(labels)
+        if tuple(array.tolist()) == labels and type(array.tolist()[0]) is type(labels[0]):
+            return array
+    return np.array(labels, dtype=object)
+
+
+def has_labels(values: object) -> bool:
+    return hasattr(type(values), "keys")
+
+
+def by_label(values: Any, what: str) -> dict[Label, Any]:
+    """The entries of a mapping or a Series."""
+    return dict(
+        zip(as_labels(list(values.keys()), what), (value for _, value in values.items()), strict=True)
+    )
+
+
+def in_order(values: dict[Label, Any], classes: Labels, what: str) -> list[Any]:
+    if missing := [label for label in classes if label not in values]:
+        raise LeastCostError(f"{what} lacks the classes {listed(missing)}; give one entry for each class.")
+    return [values[label] for label in classes]

@@ -1,0 +1,1 @@
+"""Weights and samples for training."""

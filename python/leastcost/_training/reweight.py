@@ -1,0 +1,67 @@
+"""Posteriors under other class weights."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _leastcost
+from .._inputs.column_weights import ColumnWeights
+from .._types import ByLabel, Doubles, Floats, Label
+
+
+def reweight(
+    posteriors: ArrayLike, weights: ByLabel | ArrayLike, *, classes: Iterable[Label] | None = None
+) -> Floats:
+    """`p[j] * w[j]`, renormalised: the posteriors of a model trained with those class weights.
+
+    `weights` are by label or in column order. 1-D posteriors are the second of two columns. The
+    result has the shape of the input, and is float32 if that is.
+
+    >>> reweight([[0.5, 0.5]], {0: 1, 1: 3}).tolist()
+    [[0.25, 0.75]]
+    """
+    columns = ColumnWeights(posteriors, classes)
+    return _reweighted(columns.posteriors, columns.read(weights, "weights", zero_allowed=True), 1.0)
+
+
+def unweight(
+    posteriors: ArrayLike, weights: ByLabel | ArrayLike, *, classes: Iterable[Label] | None = None
+) -> Floats:
+    """The inverse of `reweight`: true probabilities from a model trained with class weights or rates.
+
+    >>> unweight([[0.25, 0.75]], {0: 1, 1: 3}).tolist()
+    [[0.5, 0.5]]
+    """
+    columns = ColumnWeights(posteriors, classes)
+    return _reweighted(columns.posteriors, 1.0, columns.read(weights, "weights", zero_allowed=False))
+
+
+def adjust_priors(
+    posteriors: ArrayLike,
+    *,
+    old: ByLabel | ArrayLike,
+    new: ByLabel | ArrayLike,
+    classes: Iterable[Label] | None = None,
+) -> Floats:
+    """The posteriors for other class shares: `p[j] * new[j] / old[j]`, renormalised (Elkan, 2001).
+
+    Shares or counts are by label or in column order. With two classes, one number is the second's share.
+
+    >>> adjust_priors([0.8], old=0.5, new=0.1).round(4).tolist()
+    [0.3077]
+    """
+    columns = ColumnWeights(posteriors, classes)
+    before = columns.shares(old, "old", zero_allowed=False)
+    return _reweighted(columns.posteriors, columns.shares(new, "new", zero_allowed=True), before)
+
+
+def _reweighted(posteriors: Floats, above: Doubles | float, below: Doubles | float) -> Floats:
+    """The weights are `above / below`, times a power of two that centres them in the range of a float."""
+    (top, top_exponent), (bottom, bottom_exponent) = np.frexp(above), np.frexp(below)
+    ratios, exponents = top / bottom, top_exponent - bottom_exponent
+    used = exponents[ratios > 0]
+    weights = np.ldexp(ratios, exponents - max((used.max() + used.min()) // 2, used.max() - 1000))
+    out = np.empty(posteriors.shape, dtype=posteriors.dtype)
+    _leastcost.reweight(posteriors, weights.tolist(), out)
+    return out

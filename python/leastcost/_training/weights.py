@@ -1,0 +1,138 @@
+"""Training weights from costs."""
+
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _leastcost, _messages
+from .._costs.matrix import CostMatrix, table_of
+from .._costs.roles import right_actions
+from .._costs.table import Table
+from .._errors import LeastCostError
+from .._evaluate.outcomes import Outcomes
+from .._options import check_choice, open_probability
+from .._types import Doubles, Label, Named
+
+# Costs of mistakes that differ by less than this share count as the same.
+_SAME = 1e-9
+
+
+def negative_factor(threshold: float, *, base_threshold: float = 0.5) -> float:
+    """By what to multiply the negatives, for a learner that cuts at `base_threshold` to cut at `threshold`.
+
+    This is Elkan's (2001) first theorem: `p* / (1 - p*) * (1 - p0) / p0`.
+
+    >>> round(negative_factor(CostMatrix.binary(fp=1, fn=5).threshold()), 12)
+    0.2
+    """
+    target = open_probability(threshold, "threshold")
+    base = open_probability(base_threshold, "base_threshold")
+    return target / (1 - target) * (1 - base) / base
+
+
+def class_weights(
+    costs: CostMatrix, *, y: ArrayLike | None = None, method: Literal["mean", "consistent"] = "mean"
+) -> dict[Label, float]:
+    """For each class, what a wrong prediction costs over the right one, averaged over the wrong ones.
+
+    With `y`, the weights have a mean of 1 over its rows. `method="consistent"` is Zhou and Liu's
+    rescaling, in which `w[i] / w[j]` is the cost of mistaking i for j over that of mistaking j for i.
+
+    >>> class_weights(CostMatrix.binary(fp=2, fn=6), y=[0, 1])
+    {0: 0.5, 1: 1.5}
+    """
+    check_choice("method", method, ["mean", "consistent"])
+    weights = raw_weights(table_of(costs), method)
+    if y is not None:
+        counts, weights = class_counts(Outcomes(y, costs, None, None, "y")), weights / weights.max()
+        if (total := float(np.sum(weights * np.array(counts)))) == 0:
+            raise LeastCostError(_messages.UNWEIGHTED_ROWS)
+        weights = weights * (sum(counts) / total)
+    found = dict(zip(costs.classes, weights.tolist(), strict=True))
+    _messages.warn_of_vanishing([label for label in found if not found[label]], _messages.NO_DEARER)
+    return found
+
+
+def example_weights(
+    y: ArrayLike, costs: CostMatrix, *, amounts: Named | None = None, sample_weight: ArrayLike | None = None
+) -> Doubles:
+    """Each row's cost of a mistake, times `sample_weight`, scaled to the total of that or to n.
+
+    A row whose wrong prediction is the cheaper one gets 0, with a warning.
+
+    >>> example_weights([0, 1], CostMatrix.binary(fp=2, fn=6)).tolist()
+    [0.5, 1.5]
+    """
+    outcomes = Outcomes(y, costs, amounts, sample_weight, "y")
+    mistakes = mistake_costs(outcomes)
+    _leastcost.example_weights(outcomes, mistakes.weights)
+    warn_of_row_weights(outcomes, mistakes.paying, mistakes.sums)
+    return mistakes.weights
+
+
+def class_counts(outcomes: Outcomes) -> list[int]:
+    return _leastcost.count_classes(outcomes.classes, len(outcomes.costs.classes))
+
+
+def mistake_costs(outcomes: Outcomes) -> "_leastcost.Mistakes":
+    return _leastcost.mistake_costs(outcomes, right_actions(outcomes.costs), np.empty(outcomes.rows))
+
+
+def raw_weights(costs: Table, method: str) -> Doubles:
+    excess = _excess(costs.values("a weight for each class"), costs)
+    weights: Doubles = np.maximum(np.cumsum(excess, axis=0)[-1] / (len(excess) - 1), 0.0)
+    if not weights.any():
+        raise LeastCostError(_messages.FREE_MISTAKES)
+    if method == "consistent":
+        relative = _consistent(costs, excess)
+        return relative * float(weights.mean() / relative.mean())
+    _warn_if_uneven(costs)
+    return weights
+
+
+def _excess(layers: Doubles, costs: Table) -> Doubles:
+    """At [..., i, j], what predicting class i costs over the right prediction for a row of class j."""
+    predictions = layers[..., right_actions(costs), :]
+    excess: Doubles = predictions - np.diagonal(predictions, axis1=-2, axis2=-1)[..., np.newaxis, :]
+    return excess
+
+
+def _consistent(costs: Table, excess: Doubles) -> Doubles:
+    """Zhou and Liu's weights: w[j] / w[i] = excess[i, j] / excess[j, i] for every pair."""
+    weights, queue = np.zeros(len(excess)), [0]
+    weights[0] = 1.0
+    with np.errstate(all="ignore"):
+        for known in queue:
+            linked = np.flatnonzero((weights == 0) & (excess[known] > 0) & (excess[:, known] > 0))
+            ratios = excess[known, linked] / excess[linked, known]
+            weights[linked] = np.maximum(weights[known] * ratios, 5e-324)
+            queue.extend(linked.tolist())
+        weights /= weights.max()
+        crossed = excess * weights[:, np.newaxis]
+        broken = ~np.isclose(crossed, crossed.T, rtol=_SAME, atol=0) | (excess < 0) | (weights == 0)
+    np.fill_diagonal(broken, False)
+    if broken.any():
+        raise _messages.inconsistent(*(costs.classes[at] for at in np.argwhere(broken)[0]))
+    return weights
+
+
+def _warn_if_uneven(costs: Table) -> None:
+    if len(costs.classes) == 2:
+        return
+    excess, columns = _excess(costs.layers(), costs), np.arange(len(costs.classes))
+    one_mistake = excess[:, columns - 1, columns][:, np.newaxis]
+    uneven = (np.abs(excess - one_mistake) > _SAME * np.abs(one_mistake)).any(axis=0)
+    uneven &= ~np.eye(len(columns), dtype=bool)
+    if uneven.any():
+        _messages.warn_of_uneven(costs.classes[int(uneven.any(axis=0).argmax())])
+
+
+def warn_of_row_weights(outcomes: Outcomes, paying: int, sums: list[float]) -> None:
+    _warn_if_uneven(outcomes.costs)
+    if paying:
+        _messages.warn_of_paying(paying, outcomes.rows)
+    else:
+        triples = zip(outcomes.costs.classes, class_counts(outcomes), sums, strict=True)
+        unweighted = [label for label, count, total in triples if count and not total]
+        _messages.warn_of_vanishing(unweighted, _messages.NO_DEARER)

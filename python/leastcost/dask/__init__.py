@@ -1,0 +1,183 @@
+"""Decisions, totals and rejection samples on Dask arrays and frames.
+
+Results are lazy, and equal those of the single call under any partitioning. Arguments are matched by
+position. A bad row is reported by its place in the whole, though not always the first of several.
+"""
+
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _leastcost, _messages
+from .._costs.matrix import CostMatrix, table_of
+from .._costs.table import Table
+from .._decide.policy import Policy
+from .._errors import LeastCostError
+from .._evaluate.metrics import exact_sum
+from .._evaluate.outcomes import Outcomes
+from .._inputs.amounts import amount_source
+from .._inputs.arrays import float_column
+from .._inputs.labels import label_array
+from .._inputs.seeds import seed_of
+from .._training.resample import Draw, Method
+from .._training.resample import resample as resample_part
+from .._types import Named, Seed
+from ._partitions import Lazy, Partitions, delayed, is_frame, is_lazy, is_lazy_number, placed
+
+__all__ = ["decide", "resample", "total_cost"]
+
+_from_delayed: Callable[..., da.Array] = da.from_delayed
+_concatenate: Callable[..., da.Array] = da.concatenate
+
+
+def _columns(costs: Table, amounts: Any) -> dict[str, Any]:
+    sources = zip(costs.amounts, amount_source(costs.amounts, amounts), strict=True)
+    return {name: values.compute() if is_lazy_number(values) else values for name, values in sources}
+
+
+def _cut(values: Any, what: str, like: Partitions) -> list[Any]:
+    """One piece for each part of `like`; a single number, or None, serves them all."""
+    if values is None or (not is_frame(values) and np.ndim(values) == 0):
+        return [values] * len(like.parts)
+    return Partitions(values, what).cut_like(like)
+
+
+def _cut_amounts(columns: dict[str, Any], like: Partitions) -> list[dict[str, Any]]:
+    cut = {name: _cut(values, f"the amount {name!r}", like) for name, values in columns.items()}
+    return [{name: parts[at] for name, parts in cut.items()} for at in range(len(like.parts))]
+
+
+def decide(policy: Policy, posteriors: ArrayLike, *, amounts: Named | None = None) -> Lazy:
+    """`policy.decide`, part by part: a Dask array, or for a Dask frame a Series with its index."""
+    if not isinstance(policy, Policy):
+        raise TypeError(f"policy must be a Policy, not {type(policy).__name__}; pass Policy(costs).")
+    columns, dtype = _columns(table_of(policy.costs), amounts), label_array(policy.costs.actions).dtype
+    if is_frame(posteriors):
+        return _decide_frame(policy, posteriors, columns)  # type: ignore[no-any-return]
+    rows = Partitions(posteriors, "posteriors")
+    pieces = zip(rows.starts, rows.lengths, rows.parts, _cut_amounts(columns, rows), strict=True)
+    return _concatenate(
+        [
+            _from_delayed(delayed(placed)(start, Policy.decide, policy, part, amounts=own), (length,), dtype)
+            for start, length, part, own in pieces
+        ]
+    )
+
+
+def _decide_frame(policy: Policy, posteriors: Any, columns: dict[str, Any]) -> Any:
+    import dask.dataframe as dd
+
+    meta = _decide_partition(None, policy, 0, {})
+    lazy = {name: values for name, values in columns.items() if is_lazy(values) or np.ndim(values)}
+    rows = Partitions(posteriors, "posteriors") if lazy else None
+    if rows is None or all(
+        is_frame(values) and Partitions(values, "").lengths == rows.lengths for values in lazy.values()
+    ):
+        # Staying inside the frame's own graph lets the result be assigned back as a column.
+        ends = posteriors.map_partitions(_ones, meta=("ones", "int64")).cumsum()
+        numbers = {name: values for name, values in columns.items() if name not in lazy}
+        return posteriors.map_partitions(
+            _decide_aligned, ends, *lazy.values(), policy=policy, names=list(lazy), numbers=numbers, meta=meta
+        )
+    pieces = zip(rows.starts, rows.parts, _cut_amounts(columns, rows), strict=True)
+    parts = [delayed(_decide_partition)(part, policy, start, own) for start, part, own in pieces]
+    divisions = (
+        posteriors.divisions if posteriors.npartitions == len(parts) and posteriors.known_divisions else None
+    )
+    return dd.from_delayed(parts, meta=meta, divisions=divisions, verify_meta=False)
+
+
+def _ones(part: Any) -> Any:
+    import pandas as pd
+
+    return pd.Series(1, index=part.index, dtype="int64", name="ones")
+
+
+def _decide_aligned(
+    part: Any, ends: Any, *columns: Any, policy: Policy, names: list[str], numbers: dict[str, Any]
+) -> Any:
+    start = int(ends.iloc[0]) - 1 if len(ends) else 0
+    return _decide_partition(part, policy, start, numbers | dict(zip(names, columns, strict=True)))
+
+
+def _decide_partition(part: Any, policy: Policy, start: int, amounts: dict[str, Any]) -> Any:
+    import pandas as pd
+
+    if part is None:
+        return pd.Series(label_array(policy.costs.actions), name="decision").iloc[:0]
+    return pd.Series(placed(start, policy.decide, part, amounts=amounts), index=part.index, name="decision")
+
+
+def total_cost(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    costs: CostMatrix,
+    *,
+    amounts: Named | None = None,
+    sample_weight: ArrayLike | None = None,
+) -> da.Array:
+    """`leastcost.total_cost`, to the last bit, as a Dask array with no dimensions."""
+    columns, rows = _columns(table_of(costs), amounts), Partitions(y_true, "y_true")
+    others = (
+        _cut(y_pred, "y_pred", rows),
+        _cut_amounts(columns, rows),
+        _cut(sample_weight, "sample_weight", rows),
+    )
+    parts = [
+        delayed(placed)(start, _unrounded_total, costs, *pieces)
+        for start, *pieces in zip(rows.starts, rows.parts, *others, strict=True)
+    ]
+    return _from_delayed(delayed(_rounded_total)(parts), (), np.float64)
+
+
+def _unrounded_total(costs: CostMatrix, y_true: Any, y_pred: Any, amounts: Any, weights: Any) -> list[float]:
+    outcomes = Outcomes(y_true, costs, amounts, weights)
+    (parts,) = _leastcost.totals(outcomes, [outcomes.decisions(y_pred)]).parts
+    return parts
+
+
+def _rounded_total(parts: list[list[float]]) -> np.float64:
+    return np.float64(exact_sum(itertools.chain.from_iterable(parts)))
+
+
+def resample(
+    weights: ArrayLike,
+    *,
+    method: Method = "rejection",
+    size: int | None = None,
+    rng: Seed = None,
+    max_weight: float | None = None,
+    start: int = 0,
+) -> da.Array:
+    """`leastcost.resample` by rejection, as a Dask array. Without `max_weight`, a first pass finds it."""
+    if method != "rejection":
+        raise LeastCostError(
+            f"method={method!r} needs all the weights in one place. Use 'rejection', "
+            "or leastcost.resample(weights.compute())."
+        )
+    rows, seed = Partitions(weights, "weights"), seed_of(rng)
+    draw = Draw(method, size, max_weight, start, sum(rows.lengths))
+    max_weight, start = draw.max_weight, draw.start
+    pieces = list(zip(rows.starts, rows.parts, strict=True))
+    if max_weight is None:
+        max_weight = delayed(max)(
+            [delayed(placed)(first, _largest, part) for first, part in pieces]
+        ).compute()
+        if max_weight == 0:
+            raise _messages.no_weight()
+    parts = [
+        delayed(placed)(first, resample_part, part, rng=seed, max_weight=max_weight, start=start + first)
+        for first, part in pieces
+    ]
+    return _concatenate([_from_delayed(part, (np.nan,), np.intp) for part in parts])
+
+
+def _largest(weights: Any) -> float:
+    column = float_column(weights, "weights")
+    if (bad := np.flatnonzero(~np.isfinite(column) | (column < 0))).size:
+        raise _messages.weight(int(bad[0]), float(column[bad[0]]))
+    return float(column.max(initial=0))

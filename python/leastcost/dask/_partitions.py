@@ -1,0 +1,91 @@
+"""Dask arrays, Dask frames and ordinary arrays alike, as delayed runs of rows with known lengths."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol, TypeVar
+
+import dask
+import dask.array as da
+import numpy as np
+from numpy.typing import NDArray
+
+from .._errors import LeastCostError, RowError
+
+Result = TypeVar("Result")
+delayed: Any = dask.delayed  # type: ignore[attr-defined]
+
+
+class Lazy(Protocol):
+    """A Dask array or Series."""
+
+    def compute(self) -> Any: ...
+
+    def __array__(self) -> NDArray[Any]: ...
+
+
+def is_frame(values: Any) -> bool:
+    """A Dask DataFrame or Series."""
+    return hasattr(type(values), "map_partitions")
+
+
+def is_lazy(values: Any) -> bool:
+    return is_frame(values) or isinstance(values, da.Array)
+
+
+def is_lazy_number(values: Any) -> bool:
+    """Such as the mean of a Dask column."""
+    return hasattr(type(values), "compute") and not getattr(values, "ndim", 0)
+
+
+class Partitions:
+    """Lengths that Dask does not know are computed at once, in a pass of their own."""
+
+    def __init__(self, values: Any, what: str) -> None:
+        self._what = what
+        self.parts: list[Any]
+        lengths: Sequence[Any] = [np.nan]
+        if is_frame(values):
+            # Optimised one by one, the columns of a frame would each get a shuffle of their own,
+            # and with it their own order of rows.
+            self.parts = list(values.to_delayed(optimize_graph=False))
+        elif isinstance(values, da.Array) and values.ndim:
+            whole_rows: Any = values.rechunk(dict.fromkeys(range(1, values.ndim), -1))  # type: ignore[no-untyped-call]
+            self.parts, lengths = list(whole_rows.to_delayed().ravel()), whole_rows.chunks[0]
+        else:
+            self.parts, lengths = [delayed(values, traverse=False)], [len(values)]
+        if np.isnan(lengths).any():
+            lengths = delayed([delayed(len)(part) for part in self.parts]).compute()
+        self.lengths = [int(length) for length in lengths]
+        self.starts = [0, *itertools.accumulate(self.lengths)][:-1]
+
+    def cut_like(self, other: "Partitions") -> list[Any]:
+        """The same rows, by position, in parts of the other's lengths."""
+        if sum(self.lengths) != sum(other.lengths):
+            raise LeastCostError(
+                f"{self._what} has length {sum(self.lengths)}, but there are {sum(other.lengths)} rows. "
+                "Pass one value for each row, in the same order."
+            )
+        if self.lengths == other.lengths:
+            return self.parts
+        cut = []
+        for start, length in zip(other.starts, other.lengths, strict=True):
+            first, last = np.searchsorted(self.starts, [start, start + max(length - 1, 0)], side="right") - 1
+            cut.append(delayed(_rows)(self.parts[first : last + 1], start - self.starts[first], length))
+        return cut
+
+
+def _rows(parts: list[Any], skip: int, length: int) -> Any:
+    pieces = [np.asarray(part, dtype=object if isinstance(part, list) else None) for part in parts]
+    return (
+        np.concatenate([pieces[0][skip:], *pieces[1:]])[:length].copy()
+        if pieces[1:]
+        else pieces[0][skip:][:length]
+    )
+
+
+def placed(start: int, function: Callable[..., Result], /, *args: Any, **options: Any) -> Result:
+    """Calls `function` on rows that begin at `start`, and reports a bad one by its place in the whole."""
+    try:
+        return function(*args, **options)
+    except RowError as error:
+        raise error._moved(start) from None

@@ -1,0 +1,137 @@
+//! A few classes: eight rows are transposed into registers and screened without touching memory.
+//!
+//! The error bound is that of [`super::screen`].
+
+use fearless_simd::{f32x8, prelude::*, u32x8};
+
+use super::screen::{Podium, Screen, Tally};
+use crate::decide::rule::Rule;
+use crate::posteriors::Layout;
+use crate::simd::{dispatch, for_each_bit, prefetch, transpose_halves};
+use crate::{Posteriors, Real};
+
+/// The rows must fit the sixteen registers of AVX2.
+const MOST_COLUMNS: usize = 12;
+/// Beyond this the dense kernel's blocking wins.
+const MOST_ACTIONS: usize = 32;
+const BYTES_AHEAD: usize = 2048;
+
+pub(crate) struct Narrow {
+    screen: Screen,
+    /// Action after action, in column order.
+    regrets: Vec<f32>,
+}
+
+impl Narrow {
+    pub fn new(rule: &Rule, screen: Screen) -> Option<Self> {
+        let (actions, columns) = (rule.costs.actions(), rule.class_of.len());
+        let regret = |cell| screen.scaled(rule.regret(cell / columns, cell % columns));
+        ((2..=MOST_COLUMNS).contains(&columns) && actions <= MOST_ACTIONS)
+            .then(|| Self { screen, regrets: (0..actions * columns).map(regret).collect() })
+    }
+
+    /// Screens the leading rows and returns their number. Those it cannot settle go to `open`.
+    pub fn decide<T: Real>(
+        &self,
+        from: &Posteriors<T>,
+        start: usize,
+        out: &mut [u16],
+        open: &mut Vec<usize>,
+    ) -> usize {
+        macro_rules! by_columns {
+            ($($columns:literal)*) => {
+                match (from.layout, from.columns) {
+                    (Layout::Single(_), _) => 0,
+                    $((_, $columns) => dispatch!(simd => self.run::<_, T, $columns>(simd, from, start, out, open)),)*
+                    _ => 0,
+                }
+            };
+        }
+        by_columns!(2 3 4 5 6 7 8 9 10 11 12)
+    }
+
+    #[inline(always)]
+    fn run<S: Simd, T: Real, const K: usize>(
+        &self,
+        simd: S,
+        from: &Posteriors<T>,
+        start: usize,
+        out: &mut [u16],
+        open: &mut Vec<usize>,
+    ) -> usize {
+        let (screen, (fours, rest)) = (self.screen, self.regrets.as_chunks::<K>().0.as_chunks::<4>());
+        let mut row = start;
+        for out in out.as_chunks_mut::<8>().0 {
+            let Some(mut p) = load::<S, T, K>(simd, from, row) else { break };
+            let mut tally = Tally::new(simd);
+            for column in &mut p {
+                *column = tally.admit(*column);
+            }
+            let mut podium = Podium::new(simd);
+            let (mut number, one) = (u32x8::splat(simd, 0), u32x8::splat(simd, 1));
+            // Four sums at a time, since each waits on its own last product.
+            for regrets in fours {
+                for estimate in estimates::<S, K, 4>(&p, regrets) {
+                    podium.enter(estimate.to_bits() & !screen.number_bits | number);
+                    number += one;
+                }
+            }
+            for regrets in rest {
+                let [estimate] = estimates(&p, std::array::from_ref(regrets));
+                podium.enter(estimate.to_bits() & !screen.number_bits | number);
+                number += one;
+            }
+            *out = podium.numbers(screen.number_bits);
+            let settled = screen.valid(&tally) & screen.separated(&podium, tally.sum);
+            for_each_bit!(lane in settled.to_bitmask() ^ 0xFF => open.push(row + lane));
+            row += 8;
+        }
+        row - start
+    }
+}
+
+#[inline(always)]
+fn estimates<S: Simd, const K: usize, const ACTIONS: usize>(
+    p: &[f32x8<S>; K],
+    regrets: &[[f32; K]; ACTIONS],
+) -> [f32x8<S>; ACTIONS] {
+    let mut sums = [p[0]; ACTIONS];
+    for column in 0..K {
+        for action in 0..ACTIONS {
+            let regret = regrets[action][column];
+            sums[action] = if column == 0 { p[0] * regret } else { p[column].mul_add(regret, sums[action]) };
+        }
+    }
+    sums
+}
+
+/// The columns of eight rows. Rows are read four entries at a time, so with fewer than four
+/// columns the very last rows cannot be.
+#[inline(always)]
+fn load<S: Simd, T: Real, const K: usize>(
+    simd: S,
+    from: &Posteriors<T>,
+    row: usize,
+) -> Option<[f32x8<S>; K]> {
+    let mut columns = [f32x8::splat(simd, 0.0); K];
+    if from.layout == Layout::ColumnMajor {
+        for column in 0..K {
+            let first = column * from.rows + row;
+            prefetch(from.data, first + 512 / size_of::<T>(), 8);
+            columns[column] = T::octet(simd, &from.data[first..first + 8]);
+        }
+        return Some(columns);
+    }
+    prefetch(from.data, row * K + BYTES_AHEAD / size_of::<T>(), 8 * K);
+    let window = from.data.get(row * K..)?.get(..7 * K + K.max(4))?;
+    for quad in 0..K.div_ceil(4) {
+        let first = (4 * quad).min(K.saturating_sub(4));
+        let mut rows = [columns[0]; 4];
+        for i in 0..4 {
+            rows[i] = T::pair(simd, &window[i * K + first..], &window[(i + 4) * K + first..]);
+        }
+        let transposed = transpose_halves(simd, rows);
+        columns[first..K.min(first + 4)].copy_from_slice(&transposed[..K.min(4)]);
+    }
+    Some(columns)
+}

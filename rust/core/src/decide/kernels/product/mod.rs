@@ -1,0 +1,7 @@
+//! The whole matrix product, in blocks, with the arg-min folded into it.
+
+pub(super) mod dense;
+#[cfg(target_arch = "x86_64")]
+pub(super) mod integer;
+mod panels;
+mod tile;

@@ -1,0 +1,161 @@
+//! What the `f32` screens share: how rows are checked, and when an answer is certain.
+//!
+//! A screen estimates expected costs cheaply, and leaves to the rule whatever its error bound
+//! cannot separate. With `u = 2^-24` and `k` columns:
+//!
+//! - Regrets are divided by the largest, and they and the probabilities are rounded to `f32`: `u`
+//!   each. A product and a sum of `k` terms add at most `k u`, in any order, fused or not. No term
+//!   is negative, so an estimate is within a factor `1 + (k + 2) u` of the true sum, to first order.
+//! - An action's number replaces the last `b` bits of its estimate: a factor `1 + 2^(b - 23)`.
+//! - The rule's own rounding and its margin for ties are below `1e-11`, far less than `u`.
+//! - Probabilities are raised to `TINY`, and scaled regrets under it become 0, so that no product
+//!   is subnormal. That moves an estimate by at most `TINY * (k + sum)`. The rule's products
+//!   underflow by at most `2^-1074` each, before scaling.
+//!
+//! Either of two estimates may be off by that much, so [`Screen::reach`] allows twice the sum.
+
+use fearless_simd::{f32x8, i32x8, mask32x8, prelude::*, u32x8};
+
+use crate::decide::rule::Rule;
+use crate::posteriors::{LOWEST_ENTRY, sum_slack};
+
+pub(super) const UNIT_ROUNDOFF: f32 = f32::EPSILON / 2.0;
+/// `2^-60`.
+pub(super) const TINY: f32 = 1.0 / (1u64 << 60) as f32;
+/// Rows whose sums are outside this range, which only a wide tolerance admits, are not screened.
+const SUMS: (f64, f64) = (1e-9, 1e9);
+
+#[derive(Clone, Copy)]
+pub(super) struct Screen {
+    largest: f64,
+    /// The low bits of an estimate that hold an action's or a column's number.
+    pub number_bits: u32,
+    pub relative: f32,
+    pub absolute: f32,
+    /// Estimated sums that are surely within the tolerance, and surely do not overflow.
+    valid_sums: (f32, f32),
+    /// Estimated sums for which the bounds hold, if the row is valid.
+    bounded_sums: (f32, f32),
+}
+
+impl Screen {
+    /// `None` where there is nothing to screen: costs with amounts, or regrets that all but vanish.
+    pub fn new(rule: &Rule) -> Option<Self> {
+        let (columns, largest) = (rule.class_of.len(), rule.regrets.largest());
+        if !rule.costs.is_constant() || largest < 1e-290 {
+            return None;
+        }
+        let numbers = rule.costs.actions().max(columns).next_multiple_of(8).next_power_of_two();
+        let rounding = (columns + 4) as f64 * f64::from(UNIT_ROUNDOFF) * 1.01;
+        let bounded = (SUMS.0, SUMS.1.min(1e307 / largest));
+        let slack = sum_slack(rule.tolerance);
+        let low = (1.0 - slack).max(bounded.0) * (1.0 + rounding) + columns as f64 * f64::from(TINY);
+        Some(Self {
+            largest,
+            number_bits: numbers as u32 - 1,
+            relative: (1.0 + 2.02 * (rounding + numbers as f64 * f64::from(f32::EPSILON))) as f32,
+            absolute: 4.0 * columns as f32 * TINY,
+            valid_sums: (low as f32, ((1.0 + slack).min(bounded.1) * (1.0 - rounding)) as f32),
+            bounded_sums: (bounded.0 as f32, bounded.1 as f32),
+        })
+    }
+
+    /// A regret, or a difference of two, on the screens' scale.
+    #[inline]
+    pub fn scaled(&self, regret: f64) -> f32 {
+        let scaled = (regret / self.largest) as f32;
+        if scaled.abs() < TINY { 0.0 } else { scaled }
+    }
+
+    /// An action whose estimate is above this cannot tie with one whose estimate is `best`.
+    #[inline(always)]
+    pub fn reach(&self, best: f32, sum: f32) -> f32 {
+        best * self.relative + self.absolute * (1.0 + sum)
+    }
+
+    /// Whether the bounds hold for a valid row with this estimated sum.
+    #[inline(always)]
+    pub fn is_bounded(&self, sum: f32) -> bool {
+        (self.bounded_sums.0..=self.bounded_sums.1).contains(&sum)
+    }
+
+    /// Whether a row is surely valid. One that is not may still be: the rule says.
+    #[inline(always)]
+    pub fn is_valid(&self, sum: f32, worst: u32) -> bool {
+        (worst < worst_allowed()) & (sum >= self.valid_sums.0) & (sum <= self.valid_sums.1)
+    }
+
+    /// The lanes that are surely valid, for one row in each.
+    #[inline(always)]
+    pub fn valid<S: Simd>(&self, tally: &Tally<S>) -> mask32x8<S> {
+        tally.worst.simd_lt(worst_allowed())
+            & tally.sum.simd_ge(self.valid_sums.0)
+            & tally.sum.simd_le(self.valid_sums.1)
+    }
+
+    /// The lanes in which the runner-up is out of reach.
+    #[inline(always)]
+    pub fn separated<S: Simd>(&self, podium: &Podium<S>, sum: f32x8<S>) -> mask32x8<S> {
+        let reach =
+            f32x8::from_bits(podium.best).mul_add(self.relative, sum.mul_add(self.absolute, self.absolute));
+        f32x8::from_bits(podium.second).simd_gt(reach)
+    }
+}
+
+/// As unsigned bits, positive floats come first, then negative ones by size, then negative NaN.
+#[inline(always)]
+fn worst_allowed() -> u32 {
+    (LOWEST_ENTRY as f32).to_bits() - 1
+}
+
+/// The running check of probabilities, lane by lane.
+#[derive(Clone, Copy)]
+pub(super) struct Tally<S: Simd> {
+    pub sum: f32x8<S>,
+    pub worst: u32x8<S>,
+}
+
+impl<S: Simd> Tally<S> {
+    #[inline(always)]
+    pub fn new(simd: S) -> Self {
+        Self { sum: f32x8::splat(simd, 0.0), worst: u32x8::splat(simd, 0) }
+    }
+
+    /// Counts `p`, and returns it raised to `TINY`. Integer comparisons keep a positive NaN or
+    /// infinity for `sum` to show; the negative ones show in `worst`.
+    #[inline(always)]
+    pub fn admit(&mut self, p: f32x8<S>) -> f32x8<S> {
+        self.worst = self.worst.max(p.to_bits());
+        let raised: f32x8<S> = p.bitcast::<i32x8<S>>().max(TINY.to_bits() as i32).bitcast();
+        self.sum += raised;
+        raised
+    }
+}
+
+/// The two least keys in each lane. A key is an estimate that is not negative, as bits, with a
+/// number in place of its last few.
+#[derive(Clone, Copy)]
+pub(super) struct Podium<S: Simd> {
+    pub best: u32x8<S>,
+    pub second: u32x8<S>,
+}
+
+impl<S: Simd> Podium<S> {
+    #[inline(always)]
+    pub fn new(simd: S) -> Self {
+        Self { best: u32x8::splat(simd, u32::MAX), second: u32x8::splat(simd, u32::MAX) }
+    }
+
+    #[inline(always)]
+    pub fn enter(&mut self, key: u32x8<S>) {
+        self.second = self.second.min(self.best.max(key));
+        self.best = self.best.min(key);
+    }
+
+    /// The winners' numbers.
+    #[inline(always)]
+    pub fn numbers(&self, number_bits: u32) -> [u16; 8] {
+        let (low, high) = (self.best & number_bits).split();
+        *low.saturating_narrow(high)
+    }
+}

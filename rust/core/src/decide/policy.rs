@@ -1,0 +1,174 @@
+//! Costs prepared for deciding, and the calls on batches of rows.
+
+use super::exact::{Exact, Measure, eight_rows};
+use super::kernels::{Kernel, Scratch};
+use super::rule::{BLOCK, Batch, Rule, Ties};
+use crate::error::require;
+use crate::simd::dispatch;
+use crate::threads::Split;
+use crate::{Amount, Costs, DEFAULT_TOLERANCE, Posteriors, Real, Result, pace};
+
+/// A task is whole passes of the widest kernel, unless so many rows would delay an interrupt.
+const ROWS_PER_PASS: usize = 64;
+const ROWS_PER_SLOW_PASS: usize = 16;
+const SLOW_ROW_NANOS: f64 = 1e5;
+
+/// An integer type that can hold the position of an action.
+pub trait Position: Copy + Send {
+    /// The largest position that fits.
+    const LARGEST: u64;
+    /// Converts a position that fits.
+    fn from_position(position: u16) -> Self;
+}
+
+macro_rules! positions {
+    ($($integer:ty)*) => {$(
+        impl Position for $integer {
+            const LARGEST: u64 = <$integer>::MAX as u64;
+            #[inline(always)]
+            fn from_position(position: u16) -> Self {
+                position as Self
+            }
+        }
+    )*};
+}
+positions!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
+
+/// How a [`Policy`] reads posteriors and breaks ties.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// The class in each column; by default, all in order. A class left out has probability 0.
+    pub columns: Option<Vec<usize>>,
+    /// Which of several equally cheap actions is taken.
+    pub ties: Ties,
+    /// How far from 1 a row may sum. Infinity admits scores that are not normalised.
+    pub tolerance: f64,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { columns: None, ties: Ties::First, tolerance: DEFAULT_TOLERANCE }
+    }
+}
+
+/// Costs, prepared for deciding. A row's decision depends on the row and the policy alone: not on
+/// the batch, the layout, the number of threads or the CPU.
+pub struct Policy {
+    pub(crate) rule: Rule,
+    kernel: Kernel,
+}
+
+impl Policy {
+    /// Prepares the regrets, and picks a kernel for the matrix's size and structure.
+    pub fn new(costs: Costs, options: Options) -> Result<Self> {
+        let columns = options.columns.unwrap_or_else(|| (0..costs.classes()).collect());
+        let rule = Rule::new(costs, columns, options.ties, options.tolerance)?;
+        Ok(Self { kernel: Kernel::new(&rule), rule })
+    }
+
+    /// The costs as given.
+    pub fn costs(&self) -> &Costs {
+        &self.rule.costs
+    }
+
+    /// The number of columns that posteriors must have.
+    pub fn columns(&self) -> usize {
+        self.rule.class_of.len()
+    }
+
+    /// The name of the kernel that batches go to first. For diagnostics; the names may change.
+    pub fn kernel(&self) -> &'static str {
+        self.kernel.name()
+    }
+
+    /// A rough time for deciding one row of a batch.
+    pub fn nanos_per_row(&self) -> f64 {
+        let costs = self.costs();
+        let per_cell = if costs.is_constant() { pace::SCREENED_PRODUCT } else { pace::VARYING_PRODUCT };
+        pace::SCAN + costs.classes() as f64 * (pace::ENTRY + per_cell * costs.actions() as f64)
+    }
+
+    #[inline]
+    pub(crate) fn batch<'a, T: Real>(
+        &self,
+        posteriors: Posteriors<'a, T>,
+        amounts: &'a [Amount<'a>],
+    ) -> Result<Batch<'a, T>> {
+        require(posteriors.columns == self.columns(), "the posteriors have the wrong number of columns")?;
+        self.costs().check_lengths(amounts, posteriors.rows)?;
+        Ok(Batch { posteriors, amounts })
+    }
+
+    /// The position of the cheapest action for one row.
+    #[inline]
+    pub fn decide_one<T: Real>(&self, row: &[T], amounts: &[Amount]) -> Result<usize> {
+        let batch = self.batch(Posteriors::one_row(row), amounts)?;
+        if self.rule.is_small() {
+            return self.rule.decide(&batch, 0).map(usize::from);
+        }
+        let mut out = [0];
+        self.kernel.decide(&self.rule, &batch, 0, &mut out, &mut Scratch::default())?;
+        Ok(out[0].into())
+    }
+
+    /// Writes the position of each row's cheapest action to `out`. After an error, `out` may hold
+    /// the decisions of some rows.
+    pub fn argmin<T: Real, O: Position>(
+        &self,
+        posteriors: Posteriors<T>,
+        amounts: &[Amount],
+        out: &mut [O],
+    ) -> Result<()> {
+        let batch = self.batch(posteriors, amounts)?;
+        require(out.len() == posteriors.rows, "the output needs one entry for each row")?;
+        require(self.costs().actions() as u64 - 1 <= O::LARGEST, "the output's type is too narrow")?;
+        let decide = |rows: std::ops::Range<usize>, out: &mut [O]| {
+            let (mut block, mut scratch) = ([0; BLOCK], Scratch::default());
+            for (start, out) in rows.step_by(BLOCK).zip(out.chunks_mut(BLOCK)) {
+                let block = &mut block[..out.len()];
+                self.kernel.decide(&self.rule, &batch, start, block, &mut scratch)?;
+                dispatch!(_ => for (out, &position) in out.iter_mut().zip(&*block) {
+                    *out = O::from_position(position);
+                });
+            }
+            Ok(())
+        };
+        let unit = if self.nanos_per_row() < SLOW_ROW_NANOS { ROWS_PER_PASS } else { ROWS_PER_SLOW_PASS };
+        Split::new(out.len(), self.nanos_per_row(), unit).fill(out, 1, decide).map(drop)
+    }
+
+    /// Writes each row's expected cost of every action, by the costs as given, to `out`.
+    pub fn expected_costs<T: Real>(
+        &self,
+        posteriors: Posteriors<T>,
+        amounts: &[Amount],
+        out: &mut [f64],
+    ) -> Result<()> {
+        let (batch, actions) = (self.batch(posteriors, amounts)?, self.costs().actions());
+        require(
+            out.len() == posteriors.rows * actions,
+            "the output needs one entry for each row and action",
+        )?;
+        let average = |rows: std::ops::Range<usize>, out: &mut [f64]| {
+            let mut exact = Exact::new(&self.rule);
+            dispatch!(simd => {
+                for (start, out) in rows.clone().step_by(8).zip(out.chunks_mut(8 * actions)) {
+                    exact.evaluate(simd, &batch, &eight_rows(start, rows.end), Measure::AsGiven)?;
+                    for (lane, out) in (0..8).zip(out.chunks_mut(actions)) {
+                        for (out, expected) in out.iter_mut().zip(&exact.expected) {
+                            *out = expected[lane];
+                        }
+                    }
+                }
+                Ok(())
+            })
+        };
+        self.exact_split(posteriors.rows, 1).fill(out, actions, average).map(drop)
+    }
+
+    /// A split for work that takes each row through the exact kernel `passes` times.
+    pub(crate) fn exact_split(&self, rows: usize, passes: usize) -> Split {
+        Split::new(rows, pace::EXACT_OVER_SCREENED * passes as f64 * self.nanos_per_row(), 8)
+    }
+}

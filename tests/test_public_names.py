@@ -1,0 +1,50 @@
+"""The public names: their types and their examples."""
+
+import doctest
+import inspect
+import typing
+from pathlib import Path
+
+import leastcost as lc
+import pytest
+import released
+
+PUBLIC = dict(released.public_objects())
+each_name = pytest.mark.parametrize("name", PUBLIC)
+
+
+def annotated(value):
+    """What a user could ask for the types of."""
+    if inspect.isclass(value):
+        return [value, *filter(inspect.isfunction, [value.__new__, value.__init__])]
+    return list(filter(inspect.isfunction, [getattr(value, "fget", value)]))
+
+
+@each_name
+def test_type_hints_resolve_and_none_is_a_bare_any(name):
+    for value in annotated(PUBLIC[name]):
+        hints = typing.get_type_hints(value)
+        assert [key for key, hint in hints.items() if hint is typing.Any and not key.startswith("_")] == []
+
+
+@pytest.mark.parametrize("name", [name for name, value in PUBLIC.items() if ">>>" in (value.__doc__ or "")])
+def test_the_examples_in_docstrings(name):
+    value = PUBLIC[name]
+    names = vars(lc) | getattr(inspect.unwrap(value), "__globals__", {})
+    session = doctest.DocTestParser().get_doctest(inspect.getdoc(value), names, name, None, None)
+    assert doctest.DocTestRunner().run(session).failed == 0
+
+
+def test_the_example_in_the_packages_docstring():
+    session = doctest.DocTestParser().get_doctest(lc.__doc__, {}, "leastcost", None, None)
+    assert doctest.DocTestRunner().run(session) == (0, 3)
+
+
+def test_cells_are_read_only_where_they_are_stored():
+    package = Path(lc.__file__).parent
+    readers = {
+        path.parent.name
+        for path in package.rglob("*.py")
+        if "table.cells" in (text := path.read_text()) or "costs.cells" in text
+    }
+    assert readers == {"_costs"}
