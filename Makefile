@@ -4,7 +4,7 @@ BIN := $(CURDIR)/$(VENV)/bin
 export PATH := $(BIN):$(PATH)
 export PYO3_PYTHON := $(BIN)/python
 
-.PHONY: demo test lint bench build wheel test-wheel test-oldest test-sources test-platforms
+.PHONY: demo test lint bench build wheel test-wheel test-oldest test-frameworks test-sources test-platforms
 
 demo: $(VENV)/demo.installed build
 	$(BIN)/python examples/quickstart.py
@@ -43,6 +43,10 @@ test-oldest: wheel
 	$(VENV)-oldest/bin/python -m pip install --quiet --force-reinstall --no-deps dist/*.whl
 	HYPOTHESIS_PROFILE=brief $(VENV)-oldest/bin/python -m pytest -q tests \
 		--ignore tests/test_docs.py --ignore tests/test_guest.py --ignore tests/test_real_data.py
+
+# Packages too heavy for CI.
+test-frameworks: $(VENV)/frameworks.installed build
+	$(BIN)/python -m pytest -q tests/frameworks/*.py
 
 # Each of these compiles the extension afresh. The second installs the last commit.
 test-sources: $(VENV)/demo.installed

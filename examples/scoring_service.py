@@ -14,15 +14,20 @@ from pathlib import Path
 import leastcost as lc
 
 LARGEST_REQUEST = 1 << 20
+SECONDS_TO_READ = 5
 
 
 def make_server(policy: lc.Policy, port: int) -> ThreadingHTTPServer:
     class Handler(BaseHTTPRequestHandler):
+        timeout = SECONDS_TO_READ  # Without it, a client that stalls holds its thread for ever.
+
         def do_POST(self) -> None:
             try:
                 status, reply = 200, {"action": self.decide()}
-            except (ValueError, TypeError) as error:  # Covers bad JSON and every refusal of leastcost.
+            except (ValueError, TypeError, RecursionError) as error:  # Bad JSON, or a refusal of leastcost.
                 status, reply = 400, {"error": str(error)}
+            except TimeoutError:
+                status, reply = 408, {"error": f"the body did not arrive within {SECONDS_TO_READ} seconds."}
             body = json.dumps(reply).encode()
             self.send_response(status)
             self.send_header("Content-Type", "application/json")
@@ -45,8 +50,7 @@ def make_server(policy: lc.Policy, port: int) -> ThreadingHTTPServer:
 if __name__ == "__main__":
     if len(sys.argv) < 2:
         sys.exit(__doc__)
-    server = make_server(
-        lc.Policy.from_json(Path(sys.argv[1]).read_bytes()), int(sys.argv[2]) if sys.argv[2:] else 8000
-    )
+    policy = lc.Policy.from_json(Path(sys.argv[1]).read_bytes(), check="raise")
+    server = make_server(policy, int(sys.argv[2]) if sys.argv[2:] else 8000)
     print(f"listening on port {server.server_port}", flush=True)
     server.serve_forever()

@@ -1,6 +1,7 @@
 import cases
 import leastcost as lc
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -94,7 +95,10 @@ def test_a_share_rounds_down_as_on_paper(share, n, count):
 def test_one_is_a_count_and_one_point_zero_a_share():
     p = np.linspace(0.2, 0.6, 10)
     assert (lc.allocate(p, REVIEW, capacity={"review": 1}).decisions == "review").sum() == 1
-    assert (lc.allocate(p, REVIEW, capacity={"review": 1.0}).decisions == "review").sum() == 10
+    from_a_column_with_a_blank = pd.Series({"review": 1, "other": None}).dropna()
+    for capacity in ({"review": 1.0}, from_a_column_with_a_blank):
+        with pytest.warns(lc.CostWarning, match="means every row"):
+            assert (lc.allocate(p, REVIEW, capacity=capacity).decisions == "review").sum() == 10
 
 
 def test_coarse_scores_warn_and_keep_the_limit():

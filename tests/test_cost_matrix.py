@@ -1,5 +1,4 @@
 import copy
-import io
 import math
 import pickle
 
@@ -220,92 +219,6 @@ def test_findings_warn_at_the_callers_line_or_refuse():
     assert caught[0].filename == __file__
     with pytest.raises(lc.LeastCostError, match="from_benefits"):
         matrix([[1, 0], [0, 1]], check="raise")
-
-
-def readers(text):
-    yield pd.read_csv(io.StringIO(text))
-    yield pd.read_csv(io.StringIO(text), index_col=0)
-    yield pd.read_csv(io.StringIO(text), dtype=str)
-    yield pl.read_csv(io.StringIO(text))
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        ",good,bad\ngood,0,1\nbad,5,0\n",
-        "true,bad,good\ngood,1,0\nbad,0,5\n",
-        "true, good ,bad \n good,0, 1\nbad ,5 ,0\n",
-        "true,good,bad\ngood,0,1\n,,\nbad,5,0\n,,\n",
-        'true,good,bad,\ngood,"0"," 1.0",\nbad,"5e0","0",\n',
-    ],
-)
-def test_spreadsheets_give_the_clean_result(text):
-    for frame in readers(text):
-        assert lc.CostMatrix.from_frame(frame, rows="actual", positive="bad") == CREDIT
-
-
-@pytest.mark.parametrize("text", [",0,1\n0,0,1\n1,5,0\n", "true,1,0\n0,1,0\n,,\n1,0,5\n"])
-def test_integer_labels_match_their_spelling_in_the_header(text):
-    for frame in (*list(readers(text))[:2], pl.read_csv(io.StringIO(text))):
-        costs = lc.CostMatrix.from_frame(frame, rows="actual")
-        assert costs == lc.CostMatrix.binary(fp=1, fn=5)
-        assert [type(label) for label in costs.actions] == [int, int]
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ('true,good,bad\ngood,0,1\nbad,"5,000",0\n', "row 'bad', column 'good' is '5,000'"),
-        ("true,good,bad\ngood,,1\nbad,5,0\n", "row 'good', column 'good' is empty"),
-        ("true,Good,Bad\ngood,0,1\nbad,5,0\n", "differ only in case"),
-        ("true,good,bad\u200b\ngood,0,1\nbad,5,0\n", "unseen characters"),
-        ("true,good,bad\n", "no rows"),
-        ("true,good,bad,Total\ngood,0,1,1\nbad,5,0,5\nTotal,5,1,6\n", "totals"),
-        ("true,good,bad\ngood,0,1\nbad,5,0\nAll,5,1\n", "totals"),
-        ("true,good,good\ngood,0,1\nbad,5,0\n", "repeated"),
-        ("true,good,bad\ngood,0,1\n,5,0\n", "no label"),
-        ("Costs,,\ntrue,good,bad\ngood,0,1\nbad,5,0\n", "a title stands above"),
-        ("true;good;bad\ngood;0;1\nbad;5;0\n", "semicolons"),
-        ("true,good,bad\ngood,0,1\nbad,5,0\nTotal,5,1\n", "totals"),
-    ],
-)
-def test_ambiguous_spreadsheets_name_the_cause(text, message):
-    for frame in readers(text):
-        with pytest.raises(lc.LeastCostError, match=message):
-            lc.CostMatrix.from_frame(frame, rows="actual")
-
-
-def test_rows_without_labels_are_refused_unless_the_columns_have_none_either():
-    with pytest.raises(lc.LeastCostError, match="rows have no labels"):
-        lc.CostMatrix.from_frame(pd.DataFrame({"good": [0, 5], "bad": [1, 0]}), rows="actual")
-    assert lc.CostMatrix.from_frame(pd.DataFrame([[0, 1], [5, 0]]), rows="actual") == lc.CostMatrix.binary(
-        fp=1, fn=5
-    )
-
-
-def test_a_stray_word_does_not_turn_costs_into_labels():
-    frame = pd.read_csv(io.StringIO("true,0,1,2\n0,0,1,4\n1,about 2,0,1\n2,8,2,0\n"), index_col=0)
-    with pytest.raises(lc.LeastCostError, match="row 1, column 0 is 'about 2'"):
-        lc.CostMatrix.from_frame(frame, rows="actual")
-
-
-def test_row_numbers_are_not_labels_in_any_order():
-    frame = pd.read_csv(io.StringIO("truth,approve,refuse\n1,500,0\n0,-50,100\n")).sort_values("truth")
-    with pytest.raises(lc.LeastCostError, match="set_index"):
-        lc.CostMatrix.from_frame(frame, rows="actual")
-    assert lc.CostMatrix.from_frame(frame.set_index("truth"), rows="actual").values.tolist() == [
-        [-50, 500],
-        [100, 0],
-    ]
-
-
-def test_numbered_classes_beside_named_actions_and_a_class_called_total():
-    for frame in readers("action,0,1\n0,0,5\n1,1,0\nreview,0.3,0.3\n"):
-        assert lc.CostMatrix.from_frame(frame, rows="predicted") == lc.CostMatrix.binary(
-            fp=1, fn=5
-        ).with_action("review", 0.3)
-    for frame in readers("loss,partial,total\npartial,0,1\ntotal,5,0\n"):
-        assert lc.CostMatrix.from_frame(frame, rows="actual").classes == ("partial", "total")
 
 
 def test_default_actions_that_look_like_classes_warn():

@@ -73,19 +73,24 @@ def test_the_screening_policy_is_served(tmp_path):
         try:
             port = int(service.stdout.readline().split()[-1])
 
+            def send(body, headers=()):
+                connection = http.client.HTTPConnection("127.0.0.1", port, timeout=30)
+                connection.request("POST", "/", body, dict(headers))
+                with connection.getresponse() as response:
+                    return response.status, json.load(response)
+
             def post(risk, principal):
-                connection = http.client.HTTPConnection("127.0.0.1", port, timeout=10)
                 request = {
                     "posteriors": {"repaid": 1 - risk, "default": risk},
                     "amounts": {"principal": principal},
                 }
-                connection.request("POST", "/", json.dumps(request))
-                with connection.getresponse() as response:
-                    return response.status, json.load(response)
+                return send(json.dumps(request))
 
             assert post(0.1, 5000) == (200, {"action": "review"})
             assert post(0.01, 500) == (200, {"action": "approve"})
             status, reply = post(0.1, None)
             assert (status, "'principal'" in reply["error"]) == (400, True)
+            assert send("[" * 2000)[0] == 400
+            assert send("{", {"Content-Length": "100"})[0] == 408
         finally:
             service.terminate()

@@ -175,3 +175,44 @@ def test_dask_reports_a_bad_row_by_its_place_in_the_whole(chunks):
         assert caught.value.row == 777
     with pytest.raises(lc.LeastCostError, match="'loss' has length 999"):
         leastcost.dask.decide(POLICY, rows, amounts={"loss": LOSS[1:]})
+
+
+@pytest.mark.parametrize("engine", ["in-memory", "streaming"])
+def test_polars_refuses_only_rows_that_reach_the_decision(engine, tmp_path):
+    risks = [0.5, -3.0, None, 0.01, 0.9, 0.02]
+    pl.DataFrame({"key": range(6), "p": risks}).write_parquet(tmp_path / "rows.parquet", row_group_size=2)
+    rows, wanted = pl.scan_parquet(tmp_path / "rows.parquet"), pl.LazyFrame({"key": [0, 3, 4]})
+    acts = leastcost.polars.decide(lc.Policy(lc.CostMatrix.binary(fp=1, fn=5)), "p") == 1
+    for query in (
+        rows.join(wanted, on="key"),
+        rows.collect().lazy().join(wanted, on="key", how="semi"),
+        rows.drop_nulls().filter(pl.col("p") >= 0),
+    ):
+        assert sorted(query.filter(acts).collect(engine=engine)["key"]) == [0, 4]
+    with pytest.raises(lc.PosteriorError, match="-3"):
+        rows.drop_nulls().filter(acts).collect(engine=engine)
+
+
+def test_polars_structs_and_arrays():
+    frame = pl.DataFrame(TABLE.to_dict("list"))
+    for column in (pl.struct("good", "bad"), pl.concat_list("bad", "good"), pl.concat_arr("bad", "good")):
+        assert (
+            frame.select(leastcost.polars.decide(POLICY, column))["decision"].to_list() == EXPECTED.tolist()
+        )
+    constant = frame.select(leastcost.polars.decide(POLICY, [pl.lit(0.1), pl.lit(0.9)]))["decision"]
+    assert constant.to_list() == POLICY.decide([[0.1, 0.9]] * N, amounts=TABLE).tolist()
+
+
+@on_cluster
+def test_dask_results_stay_in_the_graph_of_a_frame_from_several_files(tmp_path):
+    costs = lc.CostMatrix.binary(fp=1, fn=lc.Amount("loss")).with_action("review", 0.3)
+    policy, table = lc.Policy(costs), pd.DataFrame({"p": ROWS[:, 0], "y": (ROWS[:, 0] > 0.6).astype(int)})
+    for at in range(5):
+        table[200 * at : 200 * at + 200].to_csv(tmp_path / f"{at}.csv", index=False)
+    frame = dd.read_csv(tmp_path / "*.csv")
+    for loss in (LOSS, da.from_array(LOSS, 77), frame_in((500, 500))["loss"]):
+        decided = frame.assign(d=leastcost.dask.decide(policy, frame.p, amounts={"loss": loss}))
+        expected = policy.decide(table.p, amounts=TABLE)
+        assert decided.compute().d.tolist() == expected.tolist()
+        total = leastcost.dask.total_cost(decided.y, decided.d, costs, amounts={"loss": loss})
+        assert total.compute() == lc.total_cost(table.y, expected, costs, amounts=TABLE)

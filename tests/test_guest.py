@@ -143,6 +143,21 @@ def test_threadpoolctl_limits_apply_in_either_import_order(imports):
     assert run(code, prelude="", LEASTCOST_NUM_THREADS="4") == ["1", "4"]
 
 
+@linux_only
+@pytest.mark.parametrize("limits", ["1", "1, user_api='blas'"])
+def test_leaving_a_threadpoolctl_block_keeps_the_default_free_to_change(limits):
+    code = f"""
+    import threadpoolctl
+    with threadpoolctl.threadpool_limits({limits}):
+        pass
+    if child := os.fork():
+        sys.exit(os.waitpid(child, 0)[1] != 0)
+    os.environ["LEASTCOST_NUM_THREADS"] = "3"
+    print(lc.get_num_threads())
+    """
+    assert run(code, LEASTCOST_NUM_THREADS="4") == ["3"]
+
+
 def test_the_fallback_can_be_forced_and_a_misspelt_setting_warns():
     assert " simd: scalar " in " ".join(run("lc.show_config()", LEASTCOST_SIMD="scalar"))
     code = """
@@ -188,6 +203,48 @@ def test_a_sample_that_cannot_fit_is_refused_at_once():
             print(*str(error).split()[3:5])
     """
     assert run(code) == ["32", "GB"] * 2
+
+
+@linux_only
+@pytest.mark.parametrize(
+    "call",
+    [
+        "lc.Policy(lc.CostMatrix.zero_one(range(1200)))",
+        "lc.Policy(dense).decide(np.eye(1000)[:70])",
+        "lc.Policy(varying)",
+        "lc.decide(P, B)",
+        "lc.Policy(B).expected_costs(P)",
+        "lc.allocate(p[:500_000], B.with_action('a', 0.3), capacity={1: 0.1, 'a': 0.1})",
+        "lc.best_threshold(y, p, B, sample_weight=p)",
+        "lc.cost_curve(y, p, positive=1)",
+        "lc.rebalance(y, B, strategy='over')",
+        "lc.rebalance(y, LOSS, amounts={'x': p})",
+        "[lc.resample(p, method=m, size=len(p)) for m in ('multinomial', 'without_replacement', "
+        "'systematic')]",
+    ],
+)
+def test_running_out_of_memory_at_any_point_raises_memory_error(call):
+    code = f"""
+    import resource
+    rng, B = np.random.default_rng(0), lc.CostMatrix.binary(fp=1, fn=5)
+    LOSS = lc.CostMatrix.binary(fp=1, fn=lc.Amount("x"))
+    p = rng.random(2_000_000)
+    P, y = np.stack([1 - p, p], axis=1), p > rng.random(len(p))
+    dense = lc.CostMatrix(rng.random((1000, 1000)), rows="actual", check="ignore")
+    varying = lc.CostMatrix([[lc.Amount("x")] * 400] * 400, rows="actual", check="ignore")
+    for room in range(2, 400, 2):
+        resource.setrlimit(resource.RLIMIT_AS, (1024 * status("VmSize") + room * 10**6, -1))
+        try:
+            {call}
+            break
+        except MemoryError:
+            pass
+        finally:
+            resource.setrlimit(resource.RLIMIT_AS, (-1, -1))
+    print(2 < room < 398)
+    """
+    # The threshold makes the allocator give freed memory back, so that each round starts alike.
+    assert run(code, LEASTCOST_NUM_THREADS="1", MALLOC_MMAP_THRESHOLD_="65536") == ["True"]
 
 
 @linux_only

@@ -178,7 +178,7 @@ def test_columns_are_never_guessed():
         (np.ones((2, 2, 2)), C, {}, "shape"),
         (0.3, C, {}, "shape"),
         ([[1, 0], [1]], C, {}, "different lengths"),
-        ([["yes", "no"]], C, {}, "'yes' in row 0"),
+        ([["yes", "no"]], C, {}, "row 0 of posteriors has 'yes'"),
         (np.ma.masked_array([[1, 0]], [[0, 1]]), C, {}, "missing"),
         (np.ones((1, 2), complex), C, {}, "real numbers"),
         (sparse.eye(2), C, {}, "toarray"),
@@ -205,7 +205,7 @@ def test_refusals(posteriors, costs, options, message):
 
 def test_amounts_come_from_any_table_by_position():
     columns = {"other": [0, 0], "loss": [5, 50]}
-    frame = pd.DataFrame(columns, index=[1, 0])
+    frame = pd.DataFrame(columns, index=[7, 3])
     for amounts in (columns, frame, frame.astype("Int64"), pl.DataFrame(columns), frame.to_records()):
         assert lc.decide(pd.Series([0.1, 0.1]), LOSS, amounts=amounts).tolist() == [0, 1]
     for amounts in (

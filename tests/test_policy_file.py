@@ -100,3 +100,13 @@ def test_any_other_value_in_a_field_loads_or_is_refused_cleanly(field, value):
 def test_other_text_is_refused(text):
     with pytest.raises(lc.LeastCostError, match="not valid JSON"):
         lc.Policy.from_json(text)
+
+
+def test_an_edited_file_is_checked_on_request():
+    fields = json.loads(lc.Policy(lc.CostMatrix.binary(fp=1, fn=5)).to_json())
+    edited = json.dumps(fields | {"costs": [[0, -5], [1, 0]]})
+    assert lc.Policy.from_json(edited).costs.values[0, 1] == -5
+    with pytest.warns(lc.CostWarning, match="unreasonable|chosen"):
+        lc.Policy.from_json(edited, check="warn")
+    with pytest.raises(lc.LeastCostError, match="unreasonable"):
+        lc.Policy.from_json(edited, check="raise")

@@ -22,6 +22,7 @@ SHARED = (
     "_decide/settings",
     "_evaluate/outcomes",
     "_decide/information.py:likelihood_table",
+    "_decide/information.py:_by_result",
     "_evaluate/sensitivity.py:aligned_alternative",
     "_training/resample.py:Draw",
     "_training/resample.py:check_fits",

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 import sklearn
 from cases import matrix
+from estimators import COSTS, FRAME, KINDS, LOSS, NUMBERS, WEIGHTS, X, Y, build, each_kind
 from imblearn.pipeline import make_pipeline as make_sampling_pipeline
 from leastcost.sklearn import (
     CostingClassifier,
@@ -22,7 +23,6 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
-from sklearn.datasets import make_classification
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.feature_extraction.text import CountVectorizer
@@ -43,27 +43,6 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from xgboost import XGBClassifier
-
-X, NUMBERS = make_classification(600, 5, weights=[0.75], flip_y=0.15, class_sep=0.7, random_state=0)
-Y = np.array(["good", "bad"])[NUMBERS]
-FRAME = pd.DataFrame(X, columns=[*"abcde"]).assign(loss=np.random.default_rng(0).lognormal(1.3, 0.5, len(X)))
-COSTS = lc.CostMatrix.binary(fp=1, fn=5, negative="good", positive="bad")
-LOSS = lc.CostMatrix.binary(fp=1, fn=lc.Amount("loss"), negative="good", positive="bad")
-WEIGHTS = np.random.default_rng(1).uniform(0.5, 2, len(X))
-KINDS = [
-    MinimumCostClassifier,
-    TunedThresholdClassifier,
-    CostWeightedClassifier,
-    CostingClassifier,
-    MetaCostClassifier,
-]
-each_kind = pytest.mark.parametrize("kind", KINDS)
-
-
-def build(kind, estimator, costs=None, **options):
-    if kind in (CostingClassifier, MetaCostClassifier):
-        options = {"n_estimators": 5, "random_state": 0, **options}
-    return kind(estimator, costs, **options)
 
 
 def inherent_failures(estimator):
@@ -330,22 +309,6 @@ def test_metacosts_options():
     with pytest.warns(lc.CostWarning, match="every row the action 'bad'"):
         constant = build(MetaCostClassifier, DummyClassifier(), COSTS).fit(X, Y)
     assert (constant.predict(X[:1]).tolist(), constant.predict_proba(X[:1]).tolist()) == (["bad"], [[1, 0]])
-
-
-@each_kind
-@pytest.mark.parametrize(
-    "inner",
-    [
-        make_pipeline(LogisticRegression(class_weight="balanced")),
-        XGBClassifier(scale_pos_weight=5),
-        CostWeightedClassifier(LogisticRegression(), COSTS),
-        make_sampling_pipeline(CostSampler(COSTS), LogisticRegression()),
-    ],
-    ids=["class_weight", "scale_pos_weight", "wrapped", "sampled"],
-)
-def test_counting_costs_twice_warns(kind, inner):
-    with pytest.raises(lc.CostWarning, match="count twice"):
-        build(kind, inner, COSTS).fit(X, Y)
 
 
 def test_the_sampler_keeps_types_and_values():

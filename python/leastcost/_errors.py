@@ -39,6 +39,10 @@ class PosteriorError(RowError):
     """A row that is not a set of probabilities."""
 
 
+class OutOfMemoryError(LeastCostError, MemoryError):
+    """Callers may catch it as either."""
+
+
 class CostWarning(UserWarning):
     """Input that is valid, but probably not what was meant."""
 

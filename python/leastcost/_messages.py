@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from ._errors import LeastCostError, PosteriorError, RowError, listed, warn
+from ._errors import LeastCostError, OutOfMemoryError, PosteriorError, RowError, listed, warn
 from ._types import Label
 
 NO_DEARER = "a mistake on them costs no more than the right prediction"
@@ -18,7 +18,7 @@ PERFECT_BASELINE = (
 ONE_CLASS_CURVE = "a cost curve needs rows of both classes with some weight. Check positive=."
 FREE_MISTAKES = (
     "no mistake costs more than the right prediction, so all weights are zero. "
-    "If these are benefits, use CostMatrix.from_benefits."
+    "If these are benefits, use CostMatrix.from_benefits, or from_frame with benefits=True."
 )
 FREE_MISSES = "a missed positive costs nothing, so no number of negatives is enough. Check the costs."
 UNWEIGHTED_ROWS = "y has no rows of a class with any weight, so no mean of 1 can be reached."
@@ -109,7 +109,7 @@ def score(row: int, value: float) -> RowError:
 def reversed_rule(row: int | None) -> LeastCostError:
     fault = (
         "each wrong action is cheaper than the right one, so the positive action wins below a threshold, "
-        "not above it. If these are benefits, use CostMatrix.from_benefits. Policy decides such costs "
+        "not above it. If these are benefits, use from_benefits or benefits=True. Policy decides such costs "
         "without a threshold."
     )
     return LeastCostError(fault) if row is None else RowError._at(row, f"has costs by which {fault}")
@@ -131,10 +131,10 @@ def inconsistent(first: Label, second: Label) -> LeastCostError:
     )
 
 
-def memory(size: int) -> LeastCostError:
-    return LeastCostError(
-        f"the result needs {size / 1e9:.3g} GB of memory, which is not available. "
-        "Ask for fewer rows with size=, or work on the table in parts."
+def memory(size: int) -> OutOfMemoryError:
+    return OutOfMemoryError(
+        f"the call needs {size / 1e9:.3g} GB more memory, which is not available. "
+        "Work on the table in parts, or use fewer classes or a smaller sample."
     )
 
 

@@ -12,6 +12,10 @@ from ._options import whole_number
 _MOST_THREADS = 4096
 
 
+class _Default(int):
+    """The number of threads when no limit is set. threadpoolctl hands it back, to restore just that."""
+
+
 def set_num_threads(n: int | None) -> None:
     """Set the most threads that one call may use, for the whole process. `None` restores the default.
 
@@ -55,10 +59,10 @@ def register_with_threadpoolctl() -> None:
         filename_prefixes = ("_leastcost",)
 
         def get_num_threads(self) -> int:
-            return _leastcost.get_num_threads()
+            return _leastcost.thread_limit() or _Default(get_num_threads())
 
         def set_num_threads(self, num_threads: int) -> None:
-            _leastcost.set_num_threads(max(num_threads, 0))
+            _leastcost.set_num_threads(0 if isinstance(num_threads, _Default) else max(num_threads, 0))
 
         def get_version(self) -> str:
             return _leastcost.VERSION

@@ -17,8 +17,8 @@ from ._evaluate.curves import best_threshold, cost_curve
 from ._evaluate.outcomes import Outcomes
 from ._evaluate.sensitivity import sensitivity
 from ._inputs.arrays import double_column
+from ._inputs.containers import column_names, columns_of
 from ._inputs.labels import position
-from ._inputs.posteriors import score_column
 from ._types import Doubles, Label, Named
 
 __all__ = ["cost_by_threshold", "cost_curves", "decision_regions", "regret_by_cost"]
@@ -58,7 +58,7 @@ def cost_by_threshold(
     """
     best = best_threshold(y_true, scores, costs, amounts=amounts, sample_weight=sample_weight)
     outcomes = Outcomes(y_true, costs, amounts, sample_weight)
-    column = score_column(scores, outcomes.rows)
+    column = outcomes.scores(scores)
     cuts = _leastcost.threshold_curve(outcomes, column, positive_cell(outcomes.costs, "a threshold").action)
     thresholds = cuts.thresholds
     # "Nobody" is drawn just beyond the highest score.
@@ -89,10 +89,14 @@ def cost_curves(
     ax: Axes | None = None,
 ) -> Axes:
     """Drummond and Holte's cost curves. `scores` maps each model's name to its scores, or is one column."""
-    named: Any = scores if isinstance(scores, Mapping) or hasattr(scores, "columns") else {"model": scores}
-    names = list(getattr(named, "columns", named))
+    if (names := column_names(scores)) is not None:
+        columns = columns_of(scores)
+    else:
+        names, columns = (
+            (list(scores), list(scores.values())) if isinstance(scores, Mapping) else (["model"], [scores])
+        )
     curves = [
-        cost_curve(y_true, named[name], positive=positive, sample_weight=sample_weight) for name in names
+        cost_curve(y_true, column, positive=positive, sample_weight=sample_weight) for column in columns
     ]
     ax = _axes(ax)
     entries: list[tuple[Artist, object]] = [

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from ._costs.roles import positive_class
 from ._decide.policy import Policy
 from ._errors import LeastCostError, RowError
+from ._inputs.arrays import float_column
 from ._inputs.labels import label_array
 from ._inputs.posteriors import column_order
 
@@ -18,7 +19,8 @@ __all__ = ["decide"]
 def decide(policy: Policy, columns: str | pl.Expr | Sequence[str | pl.Expr]) -> pl.Expr:
     """An expression, named "decision", with each row's cheapest action.
 
-    `columns` are the posteriors in the policy's column order, or the positive class's column alone.
+    `columns` are the posteriors in the policy's column order, the positive class's column alone, or
+    one column of structs, arrays or lists.
     Amounts are read from the columns that bear their names. If the actions mix text and numbers,
     the result is text.
 
@@ -39,33 +41,39 @@ def decide(policy: Policy, columns: str | pl.Expr | Sequence[str | pl.Expr]) -> 
     names = [column.meta.output_name() if column.meta.is_column() else "" for column in given]
     costs, expected = policy._settings.table, policy._settings.labels
     if len(given) == 1 < len(expected):
-        expected = (costs.classes[positive_class(costs, "a single column")],)
+        expected = () if costs.positive is None else (costs.positive,)
     column_order(names, expected, declared=policy.classes is not None, by_position=True, others=costs.classes)
     if len(expected) > 1 and not policy._settings.order_known:
         policy = Policy(policy.costs, classes=expected, ties=policy.ties, tolerance=policy.tolerance)
     labels = label_array(policy.costs.actions)
     actions = pl.Series("decision", labels.astype(str) if labels.dtype == object else labels)
     inputs = [*given, *map(pl.col, policy.costs.amounts)]
-    batch = partial(_decide_batch, policy, actions)
-    return pl.map_batches(inputs, batch, return_dtype=actions.dtype, is_elementwise=True).alias("decision")
+    chosen = pl.map_batches(inputs, partial(_argmin, policy), return_dtype=pl.UInt16, is_elementwise=True)
+    # Polars takes a Python function never to fail, so it would run this one on rows that a join or a filter
+    # removes, and on Parquet statistics. A strict, narrowing cast marks the expression as one that can.
+    guarded = chosen.cast(pl.Int16, strict=True)
+    labelled = guarded.map_batches(partial(_label, actions), return_dtype=actions.dtype, is_elementwise=True)
+    return labelled.alias("decision")
 
 
-def _decide_batch(policy: Policy, actions: pl.Series, inputs: Sequence[pl.Series]) -> pl.Series:
+def _label(actions: pl.Series, chosen: pl.Series) -> pl.Series:
+    return actions.gather(chosen)
+
+
+def _argmin(policy: Policy, inputs: Sequence[pl.Series]) -> pl.Series:
     for column in inputs:
         if column.has_nulls():
-            raise LeastCostError(
-                f"the column {column.name!r} has nulls. Use fill_null or drop_nulls first. "
-                "To filter on the decision after that, add it with with_columns, "
-                "since Polars merges adjacent filters."
-            )
-    arrays = np.broadcast_arrays(*(column.to_numpy() for column in inputs))
-    count = len(arrays) - len(policy.costs.amounts)
-    posteriors = arrays[0] if count == 1 and len(policy._settings.labels) > 1 else np.stack(arrays[:count]).T
+            raise LeastCostError(f"the column {column.name!r} has nulls. Use fill_null or drop_nulls first.")
+    # A literal comes with length 1. The names were checked when the expression was made.
+    length = next((len(column) for column in inputs if len(column) != 1), 1)
+    columns = [(one if len(one) == length else one.new_from_index(0, length)).alias("") for one in inputs]
+    count = len(columns) - len(policy.costs.amounts)
+    posteriors: Any = columns[0]
+    if count > 1 or (len(policy._settings.labels) == 1 and not posteriors.dtype.is_nested()):
+        posteriors = np.stack([float_column(column, "posteriors") for column in columns[:count]]).T
+    amounts = dict(zip(policy.costs.amounts, columns[count:], strict=True))
     try:
-        chosen = policy.argmin(
-            posteriors, amounts=dict(zip(policy.costs.amounts, arrays[count:], strict=True))
-        )
+        return pl.Series(policy.argmin(posteriors, amounts=amounts, out=np.empty(length, np.uint16)))
     except RowError as error:
         # Polars does not say where a batch starts, so the values identify the row.
         raise type(error)(f"{error} (Rows count from the start of a Polars batch.)", error.row) from None
-    return actions.gather(chosen)

@@ -87,6 +87,14 @@ class Amount:
     def __hash__(self) -> int:
         return hash(self._value())
 
+    # These two do what pickle does unasked, and skops does not.
+    def __getstate__(self) -> object:
+        return None, {name: getattr(self, name) for name in self.__slots__}
+
+    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
+        for name, value in state[1].items():
+            setattr(self, name, value)
+
     def __repr__(self) -> str:
         return linear_text(self._constant, self._factors)
 

@@ -1,13 +1,14 @@
 """The numbers of a cost matrix, without their labels."""
 
 import math
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
-from .._errors import LeastCostError
-from .._inputs.arrays import column_names, is_masked, is_missing
+from .._errors import LeastCostError, warn
+from .._inputs.containers import column_names, is_masked, is_missing
 from .._inputs.labels import MAX_LABELS, has_labels
 from .._types import Doubles
 from .amount import ARRAY_IN_CELL, Amount, linear_text, merge_signs
@@ -58,7 +59,12 @@ def _sealed(table: Doubles) -> Doubles:
             f"the cost in row {row}, column {column} is {'NaN or missing' if math.isnan(value) else value}; "
             f"costs are numbers up to 1e300 in size. {cure}"
         )
-    return np.frombuffer((table + 0.0).tobytes(), dtype=np.float64).reshape(table.shape)
+    return np.ndarray(table.shape, np.float64, (table + 0.0).tobytes())
+
+
+def packed(table: Doubles) -> bytes:
+    """A sealed table as little-endian floats, which on most machines are the bytes that it rests on."""
+    return table.base if sys.byteorder == "little" else table.astype("<f8").tobytes()  # type: ignore[return-value]
 
 
 def check_size(count: int) -> None:
@@ -70,7 +76,10 @@ def check_size(count: int) -> None:
 
 def parse_matrix(values: Any) -> Cells:
     if column_names(values) is not None:
-        raise TypeError("the costs are a frame, whose labels would be lost; use CostMatrix.from_frame.")
+        raise TypeError(
+            "the costs are a frame, whose labels would be lost; use CostMatrix.from_frame, with "
+            "benefits=True if more is better."
+        )
     if is_masked(values):
         values = values.tolist()
     if not isinstance(values, list | tuple):
@@ -81,7 +90,10 @@ def parse_matrix(values: Any) -> Cells:
         raise LeastCostError("the costs must be a table, one list for each row, such as [[0, 1], [5, 0]].")
     check_size(len(values))
     if isinstance(values, list | tuple) and any(map(has_labels, values)):
-        raise TypeError("the rows are Series, whose labels would be lost; use CostMatrix.from_frame.")
+        lost = "the rows have labels, which would be lost; use CostMatrix.from_frame."
+        if not all(isinstance(row, tuple) for row in values):
+            raise TypeError(lost)
+        warn(lost)
     lengths = sorted({len(row) for row in values})
     if len(lengths) > 1:
         raise LeastCostError(f"the costs are ragged, with rows of lengths {lengths}; make them all the same.")

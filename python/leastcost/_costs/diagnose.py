@@ -30,7 +30,8 @@ def findings(costs: Table, status_quo: int | None) -> Iterator[Finding]:
         yield Finding(
             "unreasonable",
             f"a wrong prediction is cheaper than the right one: {_some(cases)}. If these are benefits, "
-            "use CostMatrix.from_benefits; otherwise check rows= and the order of the labels.",
+            "use CostMatrix.from_benefits, or from_frame with benefits=True; otherwise check rows= and the "
+            "order of the labels.",
         )
     # One row for each action: it is never dearer than another just when it is in every entry.
     profiles = layers.transpose(1, 0, 2).reshape(len(costs.actions), -1)

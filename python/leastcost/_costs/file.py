@@ -5,14 +5,16 @@ and a fixture in tests/fixtures.
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
+
+import numpy as np
 
 from .._errors import LeastCostError, listed
 from .._inputs.labels import as_labels
 from .._types import Doubles
-from .cells import Cells, parse_matrix
+from .cells import Cells, packed, parse_matrix
 from .roles import resolve_positive
 from .table import Table
 
@@ -22,12 +24,23 @@ _FIELDS = ["format", "version", "classes", "actions", "positive", "costs", "amou
 
 
 def dump(costs: Table, kind: str, **settings: object) -> str:
-    amounts = {
-        term.name: {"signed": term.signed, "factors": term.factors.tolist()} for term in costs.linear().terms
-    }
-    constant = costs.cells.constant.tolist()
-    values = [kind, VERSION, costs.classes, costs.actions, costs.positive, constant, amounts]
-    return _layout(dict(zip(_FIELDS, values, strict=True)) | settings)
+    return _layout(_fields(costs, kind, np.ndarray.tolist) | settings)
+
+
+def state(costs: Table, kind: str, **settings: object) -> dict[str, Any]:
+    """The file's fields for a pickle, with each table as the bytes of little-endian floats."""
+    return _fields(costs, kind, packed) | settings
+
+
+def is_state(value: object) -> bool:
+    return type(value) is dict and isinstance(value.get("costs"), bytes)
+
+
+def _fields(costs: Table, kind: str, store: Callable[[Doubles], object]) -> dict[str, Any]:
+    constant, terms = costs.linear()
+    amounts = {term.name: {"signed": term.signed, "factors": store(term.factors)} for term in terms}
+    values = [kind, VERSION, costs.classes, costs.actions, costs.positive, store(constant), amounts]
+    return dict(zip(_FIELDS, values, strict=True))
 
 
 def _layout(value: Any, indent: str = "") -> str:
@@ -42,9 +55,10 @@ def _layout(value: Any, indent: str = "") -> str:
     return f"{brackets[0]}\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}{brackets[1]}"
 
 
-def load(text: str | bytes, kind: str, *settings: str) -> tuple[Table, list[Any]]:
-    """The costs, and the values of the fields named in `settings`."""
-    fields = _parse(text, kind, [*_FIELDS, *settings])
+def load(stored: Any, kind: str, *settings: str) -> tuple[Table, list[Any]]:
+    """From a file's text or a pickle's state: the costs, and the values of the fields named in `settings`."""
+    fields = stored if is_state(stored) else _parse(stored)
+    _check_format(fields, kind, [*_FIELDS, *settings])
     with malformed():
         return _costs(fields), [fields[name] for name in settings]
 
@@ -53,22 +67,27 @@ def load(text: str | bytes, kind: str, *settings: str) -> tuple[Table, list[Any]
 def malformed() -> Iterator[None]:
     try:
         yield
+    except MemoryError:
+        raise
     except (LeastCostError, TypeError) as error:
         raise LeastCostError(f"the policy file is malformed: {error}") from None
 
 
-def _parse(text: str | bytes, kind: str, names: list[str]) -> dict[str, Any]:
+def _parse(text: str | bytes) -> Any:
     if not isinstance(text, str | bytes | bytearray):
         raise TypeError(
             f"from_json takes the file's text, such as path.read_bytes(), not {type(text).__name__}."
         )
     try:
-        fields = json.loads(text, object_pairs_hook=_without_repeats)
+        return json.loads(text, object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:
         raise LeastCostError(
             f"the policy file is truncated or is not valid JSON ({error}). "
             "Pass the whole text that to_json wrote, not the file's name."
         ) from None
+
+
+def _check_format(fields: Any, kind: str, names: list[str]) -> None:
     if not isinstance(fields, dict) or fields.get("format") != kind:
         raise LeastCostError(
             f'this is not a policy file: it lacks "format": "{kind}". Write one with to_json.'
@@ -83,7 +102,6 @@ def _parse(text: str | bytes, kind: str, names: list[str]) -> dict[str, Any]:
         if type(version) is not int or version < 1:
             raise LeastCostError(f'"version" is {version!r}; it must be a whole number from 1.')
         _check_fields(fields, names, "it")
-    return fields
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -108,6 +126,8 @@ def _costs(fields: dict[str, Any]) -> Table:
     classes, actions = as_labels(fields["classes"], '"classes"'), as_labels(fields["actions"], '"actions"')
 
     def table(rows: Any, what: str) -> Doubles:
+        if isinstance(rows, bytes) and len(rows) == 8 * len(actions) * len(classes):
+            return np.frombuffer(rows, "<f8").reshape(len(actions), len(classes))
         values = parse_matrix(rows).constant
         if values.shape != (len(actions), len(classes)) or any(bool in map(type, row) for row in rows):
             raise LeastCostError(f"{what} must have a row for each action, with a number for each class.")

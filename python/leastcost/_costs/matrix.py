@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import replace
-from typing import Literal, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,7 @@ from . import display, file
 from .amount import Amount
 from .cells import Cells, check_size, parse_matrix, parse_rows
 from .diagnose import Finding, findings
+from .doubts import about_spelling
 from .roles import resolve_positive
 from .sheet import read_frame
 from .table import Table
@@ -66,6 +67,8 @@ class CostMatrix:
         positive: Label | None = None,
         check: Check = "warn",
     ) -> Self:
+        if rows is None and file.is_state(values):
+            return cls._from_state(values)
         _check_rows(rows)
         cells = parse_matrix(values)
         if rows == "actual":
@@ -88,9 +91,16 @@ class CostMatrix:
     def _with_cells(self, cells: Cells) -> Self:
         return self._of(replace(self._table, cells=cells))
 
-    def _checked(self, check: Check, known: Sequence[Finding] = ()) -> Self:
+    def _checked(self, check: Check, known: Sequence[Finding] | None = None) -> Self:
+        """`known` are the findings of the matrix that this one grew from."""
         check_choice("check", check, ["warn", "raise", "ignore"])
-        found = [] if check == "ignore" else [finding for finding in self.diagnose() if finding not in known]
+        for slip in about_spelling(self.classes, self.actions) if check != "ignore" and known is None else ():
+            warn(slip)
+        found = (
+            []
+            if check == "ignore"
+            else [finding for finding in self.diagnose() if finding not in (known or ())]
+        )
         if found and check == "raise":
             raise LeastCostError("\n".join(map(str, found)))
         for finding in found:
@@ -114,16 +124,26 @@ class CostMatrix:
 
     @classmethod
     def from_frame(
-        cls, frame: Named, *, rows: Rows | None = None, positive: Label | None = None, check: Check = "warn"
+        cls,
+        frame: Named,
+        *,
+        rows: Rows | None = None,
+        positive: Label | None = None,
+        check: Check = "warn",
+        benefits: bool = False,
     ) -> Self:
         """Costs from a pandas or Polars frame, whose row labels are its index or its first column.
 
-        Spaces around labels, empty rows and numbers stored as text are cleaned up.
+        Spaces around labels, empty rows and numbers stored as text are cleaned up. With `benefits`,
+        more is better, as in `from_benefits`.
         """
         _check_rows(rows)
-        down, across, cells = read_frame(frame)
+        down, across, cells, slips = read_frame(frame, str(rows))
+        for slip in slips if check != "ignore" else ():
+            warn(slip)
         classes, actions = (down, across) if rows == "actual" else (across, down)
-        return cls(cells, rows=rows, classes=classes, actions=actions, positive=positive, check=check)
+        build = cls.from_benefits if benefits else cls
+        return build(cells, rows=rows, classes=classes, actions=actions, positive=positive, check=check)
 
     @classmethod
     def binary(
@@ -254,13 +274,19 @@ class CostMatrix:
     def __deepcopy__(self, memo: object) -> Self:
         return self
 
-    def __reduce__(self) -> tuple[object, ...]:
-        return type(self)._from_json, (file.dump(self._table, file.COSTS),)
+    def __reduce__(self) -> tuple[Any, ...]:
+        # skops, which asks this method, loads only by calling the class itself.
+        return type(self), (file.state(self._table, file.COSTS),)
+
+    def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
+        return self._from_state, self.__reduce__()[1]
 
     @classmethod
-    def _from_json(cls, text: str) -> Self:
-        # Stored pickles name this method: it must keep its name.
-        return cls._of(file.load(text, file.COSTS)[0])
+    def _from_state(cls, state: Any) -> Self:
+        return cls._of(file.load(state, file.COSTS)[0])
+
+    # Stored pickles name both methods: they must keep their names.
+    _from_json = _from_state
 
 
 def _warn_of_default_actions(classes: Labels, count: int) -> None:

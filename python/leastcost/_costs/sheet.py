@@ -1,56 +1,138 @@
 """Reading a labelled cost table out of a pandas or Polars frame."""
 
-import math
+import itertools
 import re
-from collections.abc import Sequence
-from typing import Any
+import unicodedata
+from typing import Any, NamedTuple
 
 from .._errors import LeastCostError, listed
-from .._inputs.arrays import column_names, is_missing
-from .._inputs.labels import MAX_LABELS
+from .._inputs.containers import column_names, columns_of, is_missing
+from .._inputs.labels import MAX_LABELS, as_labels
+from . import doubts
 from .amount import Amount
 
 # What pandas and Polars call a column whose header is empty.
 _NO_HEADER = re.compile(r"Unnamed: \d+|_duplicated_\d+|")
-_MARGINS = {"total", "totals", "sum", "grandtotal", "all"}
+_READ_AS_MISSING = {"NA", "N/A", "n/a", "NaN", "nan", "None", "null", "NULL"}
+_LONG = (
+    "the table is in long form, with a row for each cell. Give it a row and a column for each label, "
+    "as with frame.pivot(index='truth', columns='estimate', values='cost'); Polars calls columns= on=."
+)
 
 
-def read_frame(frame: Any) -> tuple[list[Any], list[Any], list[list[Any]]]:
-    """The labels of the rows, those of the columns, and the cells."""
-    names = column_names(frame)
-    if names is None or not (hasattr(frame, "iloc") or hasattr(frame, "get_columns")):
+class Sheet(NamedTuple):
+    down: list[Any]
+    across: list[Any]
+    cells: list[list[Amount | float]]
+    doubts: list[str]
+
+
+class _Column(NamedTuple):
+    name: Any
+    cells: list[Any]
+
+
+def read_frame(frame: Any, rows: str) -> Sheet:
+    index, columns = _columns(frame)
+    every = columns if index.name is None and _counts_rows(index.cells) else [index, *columns]
+    if (
+        len(every) == 3
+        and {doubts.axis_kind(one.name) for one in every} == {"actual", "predicted", None}
+        and any(doubts.letters(one.name) in ("cost", "costs") for one in every)
+    ):
+        raise LeastCostError(_LONG)
+    try:
+        return _read(frame, rows, index, columns)
+    except LeastCostError:
+        _check_shape(every, columns)
+        raise
+
+
+def _columns(frame: Any) -> tuple[_Column, list[_Column]]:
+    """The index, and the columns that are not blank."""
+    names, is_pandas = column_names(frame), hasattr(frame, "iloc")
+    if names is None or not (hasattr(frame, "columns") and (is_pandas or hasattr(frame, "get_columns"))):
         raise TypeError(f"from_frame takes a pandas or Polars DataFrame, not {type(frame).__name__}.")
     if len(names) > MAX_LABELS + 1 or len(frame) > 4 * MAX_LABELS:
         raise LeastCostError(f"a cost table has at most {MAX_LABELS:,} rows and columns; got {frame.shape}.")
     if len(frame) == 0:
         raise LeastCostError(f"the table has a header, {listed(names)}, but no rows; add the costs below it.")
-    is_pandas = hasattr(frame, "iloc")
-    series = [frame.iloc[:, at] for at in range(len(names))] if is_pandas else frame.get_columns()
+    if is_pandas and frame.columns.nlevels > 1:
+        raise LeastCostError(
+            f"the header has {frame.columns.nlevels} levels, as in {names[-1]!r}. Keep the one with the "
+            "labels: frame.droplevel(0, axis=1), or pass pivot one name as values=, not a list."
+        )
+    if is_pandas and frame.index.nlevels > 1:
+        raise LeastCostError(
+            f"the index has {frame.index.nlevels} levels, as in {frame.index[0]!r}. If the table is in long "
+            "form, pivot it with frame['cost'].unstack(); otherwise keep the level with the labels, with "
+            "frame.droplevel(0)."
+        )
     columns = [
-        (_tidy(name), [_tidy(cell) for cell in cells.to_list()])
-        for name, cells in zip(names, series, strict=True)
+        _Column(_tidy(name), list(map(_tidy, cells.to_list())))
+        for name, cells in zip(names, columns_of(frame), strict=True)
     ]
-    columns = [(name, cells) for name, cells in columns if not (_is_unnamed(name) and _is_empty(cells))]
-    index = [_tidy(label) for label in frame.index] if is_pandas else list(range(len(frame)))
-    if columns and _starts_with_labels(columns, index):
-        index = columns.pop(0)[1]
-    elif _counts_rows(index) and not _same_labels(index, [name for name, _ in columns]):
-        _check_numbers_are_labels(frame, [name for name, _ in columns])
+    index = (
+        _Column(frame.index.name, list(map(_tidy, frame.index)))
+        if is_pandas
+        else _Column(None, list(range(len(frame))))
+    )
+    return index, [column for column in columns if not (_is_unnamed(column.name) and _is_empty(column.cells))]
+
+
+def _read(frame: Any, orientation: str, index: _Column, columns: list[_Column]) -> Sheet:
+    if columns and _starts_with_labels(columns, index.cells):
+        index, *columns = columns
+    elif (
+        _counts_rows(index.cells)
+        and index.name is None
+        and not _same_labels(index.cells, names := [name for name, _ in columns])
+    ):
+        # Integers with no name may be row numbers, in any order after a sort or a filter.
+        raise LeastCostError(
+            f"the table's columns are {listed(names)}, but its rows have no labels. Put them in a first "
+            "column of text. If they are numbers, make them a named pandas index, with set_index."
+        )
     if not columns:
         raise LeastCostError(
-            f"the table has no columns of costs, only {listed(names)}. "
+            f"the table has no columns of costs, only {listed(list(frame.columns))}. "
             "If the file uses semicolons or tabs, read it with that separator."
         )
-    rows = [(label, [cells[at] for _, cells in columns]) for at, label in enumerate(index)]
+    rows = [(label, [cells[at] for _, cells in columns]) for at, label in enumerate(index.cells)]
     rows = [(label, cells) for label, cells in rows if not (label is None and _is_empty(cells))]
-    row_labels, column_labels = _reconcile([label for label, _ in rows], [name for name, _ in columns])
+    down, across = _reconcile([label for label, _ in rows], [name for name, _ in columns])
+    found = list(doubts.about_copies(across, down))
     costs = [
-        [_cost(cell, label, name) for cell, name in zip(cells, column_labels, strict=True)]
-        for label, cells in rows
+        [_cost(cell, label, name) for cell, name in zip(cells, across, strict=True)] for label, cells in rows
     ]
-    _check_no_totals(row_labels, column_labels, costs)
-    _check_no_totals(column_labels, row_labels, list(zip(*costs, strict=True)))
-    return row_labels, column_labels, costs
+    as_labels(down, "the table's first column")
+    found += doubts.about_summaries(down, across, costs)
+    found += doubts.about_summaries(across, down, list(zip(*costs, strict=True)))
+    found += doubts.about_titles(index.name, getattr(frame.columns, "name", None), orientation)
+    return Sheet(down, across, costs, found)
+
+
+def _check_shape(every: list[_Column], columns: list[_Column]) -> None:
+    """Names the cause, if a table could not be read for its shape. `every` includes the index."""
+    for first, second in itertools.pairwise(every if len(every) == 3 else []):
+        labels = [set(map(str, one.cells)) for one in (first, second)]
+        pairs = set(zip(map(str, first.cells), map(str, second.cells), strict=True))
+        is_grid = all(2 <= len(one) < len(pairs) for one in labels) and len(pairs) == len(first.cells)
+        is_text = all(_is_text(cell) for cell in first.cells + second.cells)
+        if (is_grid and len(pairs) > 3) or (is_text and labels[0] == labels[1]):
+            raise LeastCostError(_LONG) from None
+    if len(columns) > 1 and all(
+        _is_text(one.cells[0]) and not all(map(_is_text, one.cells)) for one in columns[-2:]
+    ):
+        raise LeastCostError(
+            f"the first row holds text, {listed([one.cells[0] for one in columns])}, as if the header had "
+            "two levels or a title stands above it. Skip the upper line, with header=1 in pandas or "
+            "skip_rows=1 in Polars."
+        ) from None
+
+
+def _is_text(cell: Any) -> bool:
+    return isinstance(cell, str) and _as_number(cell) is None and not re.search(r"\d[,.]\d", cell)
 
 
 def _tidy(value: Any) -> Any:
@@ -92,7 +174,7 @@ def _counts_rows(index: list[Any]) -> bool:
     return all(type(label) is int for label in index)
 
 
-def _starts_with_labels(columns: list[tuple[Any, list[Any]]], index: list[Any]) -> bool:
+def _starts_with_labels(columns: list[_Column], index: list[Any]) -> bool:
     (name, cells), others = columns[0], [name for name, _ in columns[1:]]
     if not (_counts_rows(index) or _is_empty(index)):
         return False
@@ -103,42 +185,39 @@ def _starts_with_labels(columns: list[tuple[Any, list[Any]]], index: list[Any]) 
     return bool(is_text) and (all(is_text) or (_as_number(name) is None and _same_labels(cells, others)))
 
 
-def _check_numbers_are_labels(frame: Any, names: list[Any]) -> None:
-    """An index of integers with no name may be row numbers, in any order after a sort or a filter."""
-    if getattr(getattr(frame, "index", None), "name", None) is None:
-        raise LeastCostError(
-            f"the table's columns are {listed(names)}, but its rows have no labels. Put them in a first "
-            "column of text. If they are numbers, make them a named pandas index, with set_index."
-        )
-
-
 def _spells_integer(label: Any) -> bool:
     return isinstance(label, str) and re.fullmatch(r"0|-?[1-9][0-9]{0,17}", label) is not None
 
 
-def _check_no_totals(labels: list[Any], others: list[Any], lines: Sequence[Sequence[Any]]) -> None:
-    """Such a name on both axes can be a class, as in a total loss, unless the figures add up too."""
-    for at, label in enumerate(labels):
-        if _visible(label).rstrip(":") in _MARGINS:
-            sums = [(cells[at], sum(cells) - cells[at]) for cells in zip(*lines, strict=True)]
-            adds_up = all(isinstance(rest, float) and math.isclose(own, rest) for own, rest in sums)
-            if adds_up or (label not in others and _visible(label) != "all"):
-                raise LeastCostError(
-                    f"{label!r} looks like a row or a column of totals; drop it, or rename it."
-                )
-
-
 def _visible(label: Any) -> str:
-    return "".join(char for char in str(label).casefold() if char.isprintable() and not char.isspace())
+    return "".join(
+        char
+        for char in unicodedata.normalize("NFKC", str(label)).casefold()
+        if char.isprintable() and not char.isspace()
+    )
+
+
+def _composed(labels: list[Any], others: list[Any]) -> list[Any]:
+    """A label that the two axes encode differently takes its composed form, which is what keyboards give."""
+    forms = {unicodedata.normalize("NFC", other): other for other in others if isinstance(other, str)}
+    composed = [unicodedata.normalize("NFC", one) if isinstance(one, str) else one for one in labels]
+    return [one if forms.get(form, one) == one else form for one, form in zip(labels, composed, strict=True)]
 
 
 def _reconcile(rows: list[Any], columns: list[Any]) -> tuple[list[Any], list[Any]]:
     """The labels, with a header's text given the type that the same label has in the rows."""
+    if None in rows and (lost := _READ_AS_MISSING.intersection(columns)):
+        raise LeastCostError(
+            f"a row has no label, probably because pandas reads {min(lost)!r} as a missing value. "
+            "Read the file with keep_default_na=False."
+        )
     if any(map(_is_unnamed, columns)) or None in rows:
         raise LeastCostError(
             f"a row or a column has costs but no label: the rows are {listed(rows)} and the columns "
-            f"{listed(columns)}. Label it; or, if a title stands above the header, skip it when reading."
+            f"{listed(columns)}. Label it; or, if a title stands above the header, skip it when reading. "
+            "pandas reads labels such as 'NA' and 'None' as missing, unless keep_default_na=False."
         )
+    rows, columns = _composed(rows, columns), _composed(columns, rows)
     if all(isinstance(label, float) and label.is_integer() for label in rows):
         rows = [int(label) for label in rows]  # An empty row turns a column of integers into floats.
     typed = {_key(label): label for label in rows}
@@ -156,10 +235,6 @@ def _reconcile(rows: list[Any], columns: list[Any]) -> tuple[list[Any], list[Any
                 f"the row {other!r} and the column {label!r} differ only in case, spaces or unseen "
                 "characters; spell them alike."
             )
-        copy = re.fullmatch(r"(.+?)(\.\d+|_duplicated_\d+)", label) if isinstance(label, str) else None
-        if copy and label not in rows and copy[1] in columns:
-            raise LeastCostError(f"the column {copy[1]!r} is repeated; each label must appear once.")
-
     return rows, columns
 
 

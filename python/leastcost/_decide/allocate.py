@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 from .. import _leastcost
 from .._costs.matrix import CostMatrix, matrix_of, table_of
 from .._errors import LeastCostError, warn
-from .._inputs.labels import position
-from .._types import Label, Named, Positions
+from .._inputs.labels import by_label, has_labels, position
+from .._types import ByLabel, Label, Named, Positions
 from .policy import Policy
 
 # The priced policy may miss a limit by this share, or by one row for each limit, without a warning.
@@ -47,7 +47,7 @@ def allocate(
     posteriors: ArrayLike,
     costs: CostMatrix,
     *,
-    capacity: Mapping[Any, int | float],
+    capacity: ByLabel,
     amounts: Named | None = None,
     classes: Iterable[Label] | None = None,
 ) -> Allocation:
@@ -79,13 +79,13 @@ def allocate(
 
 
 def _limits(capacity: Any, costs: CostMatrix, rows: int) -> list[_Limit]:
-    if not isinstance(capacity, Mapping):
+    if not has_labels(capacity):
         raise TypeError(f"capacity must map actions to limits, as in {{{costs.actions[-1]!r}: 200}}.")
     limits = [
         _Limit(
             position(action, costs.actions, "capacity", "actions"), min(_places(action, limit, rows), rows)
         )
-        for action, limit in capacity.items()
+        for action, limit in by_label(capacity, "capacity").items()
     ]
     places = sum(limit for _, limit in limits)
     if len(limits) == len(costs.actions) and places < rows:
@@ -108,7 +108,14 @@ def _places(action: Label, limit: Any, rows: int) -> int:
     if not limit <= 1:
         raise LeastCostError(
             f"the limit on {action!r} is {limit}. "
-            "A float is a share from 0 to 1; write a count as an integer."
+            "A float is a share from 0 to 1; write a count as an integer, and leave out an action "
+            "that has no limit. A blank in a column of counts turns them all into floats."
+        )
+    if limit == 1:
+        warn(
+            f"the limit on {action!r} is the float 1.0, a share, which means every row. For one row, write "
+            "the integer 1; for no limit, leave the action out. A blank in a column of counts turns them "
+            "all into floats."
         )
     # As on paper: in floats, 0.29 * 100 is just under 29.
     return math.floor(Fraction(str(limit)).limit_denominator(10**12) * rows)

@@ -1,14 +1,16 @@
 """The value of seeing a test's result before acting."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _leastcost
 from .._costs.matrix import CostMatrix
-from .._errors import LeastCostError, listed
+from .._errors import LeastCostError, listed, warn
 from .._inputs.arrays import double_column
+from .._inputs.containers import fields_of
 from .._inputs.labels import by_label, has_labels, in_order, positions
 from .._types import ByLabel, Doubles, Label, Named
 from .policy import Policy
@@ -50,7 +52,9 @@ def likelihood_table(likelihood: ByLabel, costs: CostMatrix) -> Doubles:
     given = by_label(likelihood, "likelihood")
     positions(tuple(given), costs.classes, "likelihood", "classes")
     pairs = zip(costs.classes, in_order(given, costs.classes, "likelihood"), strict=True)
-    columns = [double_column(values, f"the likelihood of {label!r}") for label, values in pairs]
+    columns = [
+        double_column(values, f"the likelihood of {label!r}") for label, values in _by_result(list(pairs))
+    ]
     for label, column in zip(costs.classes, columns, strict=True):
         if len(column) != len(columns[0]):
             raise LeastCostError(
@@ -63,3 +67,21 @@ def likelihood_table(likelihood: ByLabel, costs: CostMatrix) -> Doubles:
                 "for every result, so that its entries are from 0 to 1 and sum to 1."
             )
     return np.stack(columns, axis=1)
+
+
+def _by_result(pairs: list[tuple[Label, Any]]) -> list[tuple[Label, Any]]:
+    """Where every class names the results, its probabilities are put in the first class's order."""
+    named = [fields for _, values in pairs if (fields := fields_of(values)) is not None]
+    if len(named) < len(pairs):
+        return pairs
+    results = list(named[0].keys())
+    if all(len(set(results)) == len(fields) and set(results) == set(fields.keys()) for fields in named):
+        return [
+            (label, [fields[result] for result in results])
+            for (label, _), fields in zip(pairs, named, strict=True)
+        ]
+    if any(list(fields.keys()) != results for fields in named):
+        warn(
+            f"not every class's likelihood names the results {listed(results)}. Give them all the same names."
+        )
+    return pairs

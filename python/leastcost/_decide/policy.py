@@ -6,8 +6,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._costs.matrix import CostMatrix
+from .._costs.file import is_state
+from .._costs.matrix import Check, CostMatrix
 from .._errors import LeastCostError
+from .._inputs.alignment import Alignment
 from .._inputs.amounts import amount_values
 from .._inputs.labels import label_array
 from .._leastcost import Engine
@@ -52,7 +54,8 @@ class Policy(Engine):
         ties: Ties = None,
         tolerance: float = DEFAULT_TOLERANCE,
     ) -> Self:
-        settings = Settings(costs, classes, ties, tolerance)
+        settings = file.load(costs) if is_state(costs) else Settings(costs, classes, ties, tolerance)
+        costs = settings.costs
         policy = super().__new__(cls, settings.table.linear(), settings, _tie_break(settings), costs.actions)
         numbered = all(type(label) is int and label == at for at, label in enumerate(costs.actions))
         policy._settings, policy._labels = settings, None if numbered else label_array(costs.actions)
@@ -118,14 +121,16 @@ class Policy(Engine):
         self._expected_costs(array, values, out)
         return out
 
-    def _admit(self, posteriors: Any, amounts: Any) -> tuple[Floats, AmountValues]:
-        array = self._settings.admit(posteriors)
-        return array, amount_values(self.costs.amounts, amounts, len(array))
+    def _admit(
+        self, posteriors: Any, amounts: Any, rows: Alignment | None = None
+    ) -> tuple[Floats, AmountValues]:
+        rows = rows or Alignment()
+        return self._settings.admit(posteriors, rows), amount_values(self.costs.amounts, amounts, rows)
 
     def _decide_any_row(self, row: Any, amounts: Any) -> Label:
         """What `decide_one` calls for input that it cannot read by itself."""
         array, out = self._settings.admit_row(row), np.empty(1, dtype=np.uint16)
-        self._argmin(array, amount_values(self.costs.amounts, amounts, 1), out)
+        self._argmin(array, amount_values(self.costs.amounts, amounts, Alignment(1)), out)
         return self.costs.actions[int(out[0])]
 
     def to_json(self) -> str:
@@ -133,13 +138,20 @@ class Policy(Engine):
         return file.dump(self._settings)
 
     @classmethod
-    def from_json(cls, text: str | bytes) -> Self:
-        """The policy that `to_json` wrote. Loading runs no code."""
+    def from_json(cls, text: str | bytes, *, check: Check = "ignore") -> Self:
+        """The policy that `to_json` wrote. Loading runs no code.
+
+        For a file that may have been edited, `check="warn"` or `"raise"` runs the checks of `CostMatrix`.
+        """
         read = file.load(text)
-        return cls(read.costs, classes=read.classes, ties=read.ties, tolerance=read.tolerance)
+        return cls(read.costs._checked(check), classes=read.classes, ties=read.ties, tolerance=read.tolerance)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self).from_json, (self.to_json(),)
+        # skops, which asks this method, loads only by calling the class itself.
+        return type(self), (file.state(self._settings),)
+
+    def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
+        return type(self).from_json, self.__reduce__()[1]
 
     def __deepcopy__(self, memo: object) -> Self:
         return self

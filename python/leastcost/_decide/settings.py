@@ -8,9 +8,9 @@ import numpy as np
 from .._costs.matrix import CostMatrix, table_of
 from .._costs.roles import positive_class
 from .._errors import LeastCostError, listed
-from .._inputs.arrays import as_floats
-from .._inputs.labels import as_labels, has_labels, is_sorted, positions
-from .._inputs.posteriors import check_single_column, column_order, named_floats
+from .._inputs.alignment import Alignment
+from .._inputs.labels import as_labels, is_sorted, positions
+from .._inputs.posteriors import FLATTEN, check_single_column, column_order, named_floats, named_row
 from .._options import check_choice, real_number
 from .._types import Floats, Label, Labels
 
@@ -43,9 +43,10 @@ class Settings:
         # The column that 1-D posteriors stand for, where they are allowed at all.
         self.single_column = int(self.labels[0] != costs.positive)
 
-    def admit(self, posteriors: Any) -> Floats:
+    def admit(self, posteriors: Any, rows: Alignment) -> Floats:
         """Rows with their columns in this policy's order, or the positive class's column alone."""
-        array, names = named_floats(posteriors)
+        array, names = named_floats(posteriors, rows)
+        rows.count = len(array) if array.ndim else None
         if array.shape == (0,):
             return array.reshape(0, len(self.labels))
         if array.ndim == 1 and names is None:
@@ -59,29 +60,26 @@ class Settings:
 
     def admit_row(self, row: Any) -> Floats:
         """One row, of shape (1, k)."""
-        names: list[Any] | None
-        if has_labels(row) and getattr(row, "ndim", 1) == 1:
-            names = list(row.keys())
-            array = as_floats([value for _, value in row.items()], "the row")
-        else:
-            array, names = named_floats(row)
+        array, names = named_row(row)
         if array.ndim == 0 or array.size != array.shape[-1] or array.ndim > 2:
             raise LeastCostError(
                 f"the row has shape {array.shape}; decide_one takes one probability for each of "
                 f"{listed(self.labels)}. For several rows, or the positive class's column alone, use decide."
             )
-        return self._in_order(array.reshape(1, -1), names)
+        return self._in_order(array.reshape(1, -1), names, one_row=True)
 
-    def _in_order(self, array: Floats, names: list[Any] | None) -> Floats:
+    def _in_order(self, array: Floats, names: list[Any] | None, *, one_row: bool = False) -> Floats:
         if array.shape[1] != len(self.labels):
             cure = "Pass a column for each, or name the columns that there are with classes=model.classes_."
-            if array.shape[0] == len(self.labels):
+            if array.shape[1] == 1 and len(self.labels) == 2 and not one_row:
+                cure = FLATTEN
+            elif array.shape[0] == len(self.labels):
                 cure += " If each column is a case, transpose the array."
             raise LeastCostError(
                 f"posteriors has {array.shape[1]} columns, but there are {len(self.labels)} classes, "
                 f"{listed(self.labels)}. {cure}"
             )
-        order = column_order(names, self.labels, declared=self.classes is not None)
+        order = column_order(names, self.labels, declared=self.classes is not None, others=self.costs.classes)
         return array if order == sorted(order) else np.take(array, order, axis=-1)
 
     def _check_single_column(self, posteriors: Any, length: int) -> None:

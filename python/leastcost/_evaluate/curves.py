@@ -9,6 +9,7 @@ from .. import _leastcost, _messages
 from .._costs.matrix import CostMatrix
 from .._costs.roles import positive_cell
 from .._errors import LeastCostError
+from .._inputs.alignment import Alignment
 from .._inputs.label_columns import encode, positive_rows
 from .._inputs.posteriors import score_column
 from .._types import Doubles, Label, Named
@@ -48,7 +49,7 @@ def best_threshold(
     """
     outcomes = Outcomes(y_true, costs, amounts, sample_weight)
     action = positive_cell(outcomes.costs, "a threshold").action
-    best = _leastcost.best_threshold(outcomes, score_column(scores, outcomes.rows), action)
+    best = _leastcost.best_threshold(outcomes, outcomes.scores(scores), action)
     if best.ranking_z < _CLEARLY_FALLING:
         _messages.warn_of_falling(costs.positive)
     return BestThreshold(best.threshold, per_row(exact_sum([best.total]), best.weight))
@@ -83,8 +84,7 @@ def cost_curve(
     >>> cost_curve([0, 1, 0, 1], [0.1, 0.2, 0.3, 0.9], positive=1)
     CostCurve(2 segments, area 0.125)
     """
-    is_positive = positive_rows(encode, y_true, positive)
-    rows = len(is_positive)
+    is_positive = positive_rows(encode, y_true, positive, rows := Alignment())
     hull = _leastcost.roc_hull(is_positive, score_column(scores, rows), sample_weights(sample_weight, rows))
     if not (hull.negatives[-1] > 0 and hull.positives[-1] > 0):
         raise LeastCostError(_messages.ONE_CLASS_CURVE)

@@ -9,6 +9,7 @@ from .. import _leastcost
 from .._costs.matrix import CostMatrix, matrix_of, table_of
 from .._decide.policy import Policy
 from .._errors import LeastCostError, listed
+from .._inputs.alignment import Alignment
 from .._inputs.amounts import amount_values
 from .._types import Label, Named
 from .metrics import exact_sum, per_row
@@ -42,8 +43,8 @@ def sensitivity(
     """
     policy = Policy(costs, classes=classes)
     other = Policy(aligned_alternative(costs, alternative), classes=policy.classes)
-    array, values = policy._admit(posteriors, amounts)
-    other_values = amount_values(alternative.amounts, amounts, len(array))
+    array, values = policy._admit(posteriors, amounts, rows := Alignment())
+    other_values = amount_values(alternative.amounts, amounts, rows)
     found = _leastcost.sensitivity(array, policy, values, other, other_values)
     return Sensitivity(per_row(found.flipped, len(array)), per_row(exact_sum([found.regret]), len(array)))
 

@@ -7,7 +7,9 @@ import numpy as np
 
 from .._errors import LeastCostError, listed
 from .._types import AmountValues
-from .arrays import as_floats, column_names, one_dimension, readable
+from .alignment import Alignment
+from .arrays import as_floats, one_dimension, readable
+from .containers import column_names, columns_of, fields_of, only_column, unzipped
 
 
 def amount_source(names: Sequence[str], amounts: Any) -> list[Any]:
@@ -19,38 +21,37 @@ def amount_source(names: Sequence[str], amounts: Any) -> list[Any]:
             f"these costs depend on the amounts {listed(names)}. "
             f"Pass amounts={{{names[0]!r}: values}}, or a frame with those columns."
         )
-    if hasattr(type(amounts), "keys"):
-        available = amounts.keys()
-    elif (available := column_names(amounts)) is None:
+    if (columns := _by_name(amounts)) is None:
         raise TypeError(
             f"amounts must be a dict, a frame or a structured array, not {type(amounts).__name__}. "
             f"Pass amounts={{{names[0]!r}: values}}."
         )
+    available = columns.keys() if hasattr(type(columns), "keys") else column_names(columns) or []
     for name in names:
         if name not in available:
             raise LeastCostError(
                 f"the amount {name!r} is missing from {listed(list(available))}. "
                 "Pass a mapping or a frame that has a column of that name."
             )
-    return [amounts[name] for name in names]
+    return [columns[name] for name in names]
 
 
-def amount_values(names: Sequence[str], amounts: Any, rows: int | None) -> AmountValues:
-    """A column or a number for each name. If `rows` is None, the first column sets it.
+def _by_name(amounts: Any) -> Any:
+    """Something that gives each amount when indexed by its name, or None."""
+    if isinstance(amounts, dict) or hasattr(type(amounts), "columns"):
+        return amounts
+    if (names := column_names(amounts)) is not None:
+        return dict(zip(names, columns_of(amounts), strict=True))
+    return unzipped(amounts, "amounts") if (fields := fields_of(amounts)) is None else fields
 
-    Their values are checked later, row by row.
-    """
+
+def amount_values(names: Sequence[str], amounts: Any, rows: Alignment) -> AmountValues:
+    """A column or a number for each name. Their values are checked later, row by row."""
     values: AmountValues = []
-    for name, source in zip(names, amount_source(names, amounts), strict=True):
+    for name, source in zip(names, map(only_column, amount_source(names, amounts)), strict=True):
         what = f"the amount {name!r}"
         array = as_floats(source, what)
-        if array.ndim == 0:
-            values.append(float(array))
-        else:
-            values.append(readable(one_dimension(array, what, rows), np.float64))
-            rows = len(array)
+        values.append(
+            readable(one_dimension(source, array, what, rows), np.float64) if array.ndim else float(array)
+        )
     return values
-
-
-def row_count(values: AmountValues) -> int | None:
-    return next((len(value) for value in values if not isinstance(value, float)), None)

@@ -1,38 +1,19 @@
-"""Turning what users pass into arrays that the core can read. Clean arrays are not copied."""
+"""Turning what users pass into arrays of numbers that the core can read. Clean arrays are not copied."""
 
+import itertools
 import math
 import numbers
-import sys
+import reprlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._errors import LeastCostError
+from .._errors import LeastCostError, RowError
 from .._types import Doubles, Floats
-
-
-def is_missing(value: object) -> bool:
-    """None, NaN, NaT or pandas.NA."""
-    if value is None or type(value).__name__ in ("NAType", "NaTType", "MaskedConstant"):
-        return True
-    return isinstance(value, float | np.floating) and math.isnan(value)
-
-
-def is_masked(values: object) -> bool:
-    # Naming numpy.ma would import it.
-    masked_arrays = sys.modules.get("numpy.ma")
-    return masked_arrays is not None and isinstance(values, masked_arrays.MaskedArray)
-
-
-def column_names(table: Any) -> list[Any] | None:
-    """The names of the columns of a pandas, Polars or Arrow table, or of a structured array."""
-    if isinstance(table, np.ndarray | np.void):
-        return None if table.dtype.names is None else list(table.dtype.names)
-    for attribute in ("column_names", "columns"):
-        if hasattr(type(table), attribute):
-            return list(getattr(table, attribute))
-    return None
+from .alignment import Alignment
+from .containers import computed, is_missing, only_column, plain
 
 
 def readable(array: NDArray[Any], dtype: Any) -> NDArray[Any]:
@@ -46,14 +27,7 @@ def readable(array: NDArray[Any], dtype: Any) -> NDArray[Any]:
 
 def as_floats(values: Any, what: str) -> Floats:
     """float32 or float64. Missing values become NaN, for the row checks to report."""
-    if hasattr(type(values), "toarray"):
-        raise TypeError(f"{what} is a sparse matrix; pass a dense one, from .toarray().")
-    if is_masked(values):
-        values = values.astype(np.float64).filled(np.nan)
-    try:
-        array = np.asarray(values)
-    except ValueError:
-        raise LeastCostError(f"{what} has rows of different lengths; make them all the same.") from None
+    array = values if type(values) is np.ndarray else _as_array(computed(values), what)
     kind = array.dtype.kind
     if kind in "OUT" and (array.ndim > 0 or isinstance(values, numbers.Number | str | None)):
         return _parse(array, what)
@@ -61,6 +35,32 @@ def as_floats(values: Any, what: str) -> Floats:
         found = type(values).__name__ if kind == "O" else f"dtype {array.dtype}"
         raise TypeError(f"{what} must be real numbers in an array, a list or a frame, not {found}.")
     return readable(array, np.float32 if kind == "f" and array.itemsize <= 4 else np.float64)
+
+
+def _as_array(values: Any, what: str) -> NDArray[Any]:
+    if hasattr(type(values), "toarray"):
+        raise TypeError(f"{what} is a sparse matrix; pass a dense one, from .toarray().")
+    try:
+        return _from_list(values) if isinstance(values, list | tuple) else plain(values)
+    except ValueError:
+        raise LeastCostError(f"{what} has rows of different lengths; make them all the same.") from None
+
+
+def _from_list(values: Sequence[Any]) -> NDArray[Any]:
+    """NumPy would drop the masks of rows, and give every entry the width of the longest text."""
+    kinds, shape, entries = set(map(type, values)), [len(values)], iter(values)
+    if kinds and kinds <= {list, tuple}:
+        (width,) = set(map(len, values))
+        shape, entries = [len(values), width], itertools.chain.from_iterable(values)
+    elif not kinds <= {float, int}:
+        if any(issubclass(kind, str | bytes | list | tuple) for kind in kinds):
+            return np.array(values, dtype=object)
+        has_rows = any(hasattr(kind, "__len__") for kind in kinds - {np.ndarray})
+        return np.asarray([plain(row) for row in values] if has_rows else values)
+    try:
+        return np.fromiter(entries, np.float64, math.prod(shape)).reshape(shape)
+    except (TypeError, ValueError, OverflowError):
+        return np.array(values, dtype=object)
 
 
 def _parse(array: NDArray[Any], what: str) -> Doubles:
@@ -72,28 +72,30 @@ def _parse(array: NDArray[Any], what: str) -> Doubles:
             try:
                 parsed[place] = math.nan if is_missing(value) else float(value)
             except (TypeError, ValueError, OverflowError):
-                where = f" in row {place[0]}" if place else ""
-                raise LeastCostError(f"{what} has {value!r}{where}, where a number is needed.") from None
+                fault = f"has {reprlib.repr(value)}, where a number is needed."
+                raise (
+                    RowError._at(place[0], f"of {what} {fault}")
+                    if place
+                    else LeastCostError(f"{what} {fault}")
+                ) from None
     return parsed
 
 
-def one_dimension(array: NDArray[Any], what: str, rows: int | None) -> NDArray[Any]:
-    """One value for each row. A table of one column counts as that."""
+def one_dimension(given: Any, array: NDArray[Any], what: str, rows: Alignment | None) -> NDArray[Any]:
+    """`array`, which was made from `given`, as one value for each row. Shape (n, 1) counts as that."""
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != 1:
         raise LeastCostError(f"{what} has shape {array.shape}; pass one value for each row.")
-    if rows is not None and len(array) != rows:
-        raise LeastCostError(
-            f"{what} has length {len(array)}, but there are {rows} rows. "
-            "Pass one value for each row, in the same order."
-        )
+    if rows is not None:
+        rows.add(given, len(array), what)
     return array
 
 
-def float_column(values: Any, what: str, rows: int | None = None) -> Floats:
-    return one_dimension(as_floats(values, what), what, rows)
+def float_column(values: Any, what: str, rows: Alignment | None = None) -> Floats:
+    values = only_column(values)
+    return one_dimension(values, as_floats(values, what), what, rows)
 
 
-def double_column(values: Any, what: str, rows: int | None = None) -> Doubles:
+def double_column(values: Any, what: str, rows: Alignment | None = None) -> Doubles:
     return readable(float_column(values, what, rows), np.float64)

@@ -9,8 +9,8 @@ import numpy as np
 from .._errors import LeastCostError, listed, warn
 from .._types import Doubles, Label, Labels
 from .arrays import as_floats
-from .labels import MAX_LABELS, as_labels, by_label, has_labels, in_order, is_sorted
-from .posteriors import check_single_column, column_order, named_floats
+from .labels import MAX_LABELS, as_labels, by_label, has_labels, in_order, is_sorted, spelled
+from .posteriors import FLATTEN, check_single_column, column_order, named_floats
 
 
 class ColumnWeights:
@@ -20,7 +20,11 @@ class ColumnWeights:
         self._count = shape[1] if len(shape) == 2 else 2
         if len(shape) not in (1, 2) or not 1 <= self._count <= MAX_LABELS:
             raise LeastCostError(f"posteriors has shape {shape}; pass (n, k), or the second of two columns.")
+        if self._count == 1 and classes is None and (self.posteriors < 0.5).any():
+            raise LeastCostError(f"posteriors has one column. {FLATTEN}")
         self._classes = None if classes is None else as_labels(classes, "classes")
+        # What the columns are called, as far as any argument says.
+        self._labels = self._classes or self._names
         if self._classes is not None:
             self._check_count(len(self._classes), "classes")
             column_order(self._names, self._classes, declared=True, by_position=True)
@@ -31,6 +35,8 @@ class ColumnWeights:
             )
 
     def _check_count(self, count: int, what: str) -> None:
+        if self._count == 1 < count:
+            raise LeastCostError(f"{what} has {count} entries, but posteriors has one column. {FLATTEN}")
         if count != self._count:
             raise LeastCostError(
                 f"{what} has {count} entries, but the posteriors have {self._count} columns. "
@@ -57,7 +63,7 @@ class ColumnWeights:
         labels: Iterable[object] = range(self._count)
         if has_labels(values):
             known = by_label(values, what)
-            labels = ordered = self._column_labels(tuple(known), what)
+            labels = self._labels = ordered = self._column_labels(tuple(known), what)
             values = in_order(known, ordered, what)
             if self.posteriors.ndim == 1:
                 self._check_single_column(*ordered)
@@ -73,8 +79,24 @@ class ColumnWeights:
             raise LeastCostError(f"{what} is all zeros; at least one must be positive.")
         return array.ravel()
 
-    def shares(self, priors: Any, what: str, *, zero_allowed: bool) -> Doubles:
-        if not has_labels(priors) and self._count == 2 and not (rate := as_floats(priors, what)).ndim:
+    def priors(self, old: Any, new: Any) -> tuple[Doubles, Doubles]:
+        """The class shares before and after."""
+        shares = self._shares(old, "old", zero_allowed=False), self._shares(new, "new", zero_allowed=True)
+        labels = self._labels or (0, 1)
+        if (self._is_rate(old) or self._is_rate(new)) and spelled(labels[1]) not in ("1", "true"):
+            warn(
+                f"a prior that is one number is the share of the second column, {labels[1]!r}, which need "
+                "not be the positive class. Pass the shares by label: "
+                f"{{{labels[0]!r}: ..., {labels[1]!r}: ...}}."
+            )
+        return shares
+
+    def _is_rate(self, priors: Any) -> bool:
+        return self._count == 2 and not has_labels(priors) and not as_floats(priors, "a prior").ndim
+
+    def _shares(self, priors: Any, what: str, *, zero_allowed: bool) -> Doubles:
+        if self._is_rate(priors):
+            rate = as_floats(priors, what)
             if not 0 <= rate <= 1:
                 raise LeastCostError(
                     f"{what} is {rate:g}; one number is the second class's share, from 0 to 1."

@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from .. import _leastcost
 from .._errors import LeastCostError, RowError, listed
 from .._types import Label, Labels, Positions
-from .arrays import is_masked, is_missing, one_dimension, readable
+from .alignment import Alignment
+from .arrays import one_dimension, readable
+from .containers import is_missing, only_column, plain
 from .labels import as_label, not_among
 
 # Takes a column, the labels, the column's name and what the labels are ("classes" or "actions").
@@ -18,15 +20,14 @@ Encoder: TypeAlias = Callable[[NDArray[Any], Labels, str, str], Positions]
 _UNKNOWN = 0xFFFF
 
 
-def label_column(values: Any, what: str, rows: int | None = None) -> NDArray[Any]:
-    if is_masked(values):
-        values = values.tolist()
+def label_column(values: Any, what: str, rows: Alignment | None = None) -> NDArray[Any]:
+    values = only_column(values)
     # NumPy would turn a list that mixes numbers and text into all text.
     try:
-        array = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
+        array = np.array(values, dtype=object) if isinstance(values, list | tuple) else plain(values)
     except ValueError:
         raise LeastCostError(f"{what} holds arrays; pass one label for each row.") from None
-    return one_dimension(array, what, rows)
+    return one_dimension(values, array, what, rows)
 
 
 def encode(column: NDArray[Any], labels: Labels, what: str, kind: str) -> Positions:
@@ -76,16 +77,16 @@ def _unknown_label(column: NDArray[Any], row: int, labels: Labels, what: str, ki
     if isinstance(value, float) and 0 < value < 1:
         cure = f"Pass labels from the {kind} {listed(labels)}; Policy.decide makes them from probabilities."
         return RowError._at(row, f"of {what} is {value!r}, which looks like a probability. {cure}")
-    return RowError._at(row, f"of {what} is {value!r}, {not_among(value, labels, kind)}")
+    return RowError._at(row, f"of {what} is {value!r:.200}, {not_among(value, labels, kind)}")
 
 
-def positive_rows(encode: Encoder, y_true: Any, positive: Label) -> Positions:
+def positive_rows(encode: Encoder, y_true: Any, positive: Label, rows: Alignment) -> Positions:
     """1 for the positive rows and 0 for the others, which must all be of one class."""
-    column, positive = label_column(y_true, "y_true"), as_label(positive, "positive")
+    column, positive = label_column(y_true, "y_true", rows), as_label(positive, "positive")
     try:
         encode(column, (positive,), "y_true", "classes")
     except RowError as first_other:
-        other = as_label(column[first_other.row], f"row {first_other.row} of y_true")
+        other = _label_at(column, first_other)
     else:
         raise LeastCostError(
             f"y_true has no rows but those of {positive!r}; a cost curve needs both classes."
@@ -93,8 +94,14 @@ def positive_rows(encode: Encoder, y_true: Any, positive: Label) -> Positions:
     try:
         return encode(column, (other, positive), "y_true", "classes")
     except RowError as third:
-        found = [other, as_label(column[third.row], f"row {third.row} of y_true")]
+        found = [other, _label_at(column, third)]
         raise LeastCostError(
             f"y_true has {listed(found)}, and neither is positive={positive!r}. A cost curve needs two "
             "classes: check positive=, or pass y_true == positive with positive=True."
         ) from None
+
+
+def _label_at(column: NDArray[Any], refusal: RowError) -> Label:
+    if is_missing(column[refusal.row]):
+        raise refusal
+    return as_label(column[refusal.row], f"row {refusal.row} of y_true")

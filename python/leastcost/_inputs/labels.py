@@ -3,6 +3,7 @@
 import itertools
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from .._errors import LeastCostError, listed
 from .._types import Label, Labels
-from .arrays import is_missing
+from .containers import column_names, columns_of, computed, fields_of, is_missing, plain
 
 MAX_LABELS = 16_384
 
@@ -21,6 +22,8 @@ def as_label(value: object, what: str) -> Label:
     """The plain Python value, so that labels compare, print and save alike whatever their source."""
     if isinstance(value, np.generic) and value.dtype.kind in "biufU":
         value = value.item()
+    elif hasattr(value, "as_py"):
+        value = value.as_py()
     if is_missing(value) or (isinstance(value, float) and math.isinf(value)):
         raise LeastCostError(f"{what} has {value!r} where a label is needed; give each one a name.")
     if isinstance(value, bool):
@@ -57,14 +60,17 @@ def positions(wanted: Labels, labels: Labels, what: str, kind: str) -> list[int]
 
 
 def spelled(label: object) -> str:
-    """Equal for labels that differ only in type, case or surrounding spaces."""
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", str(label).strip().casefold())
+    """Equal for labels that differ only in type, case, surrounding spaces or Unicode composition."""
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", unicodedata.normalize("NFC", str(label)).strip().casefold())
 
 
 def not_among(value: object, labels: Labels, kind: str) -> str:
     alike = [label for label in labels if spelled(label) == spelled(value)]
     if alike:
-        cure = f"It differs from {alike[0]!r} only in type, case or spaces: make the two the same."
+        cure = (
+            f"It differs from {alike[0]!r} only in type, case or spaces, or in how an accent is encoded: "
+            "make the two the same."
+        )
     elif labels == tuple(range(len(labels))):
         cure = f"Those are the default labels: give the cost matrix yours, with {kind}=[...]."
     else:
@@ -89,14 +95,20 @@ def label_array(labels: Labels) -> NDArray[Any]:
 
 
 def has_labels(values: object) -> bool:
-    return hasattr(type(values), "keys")
+    return fields_of(values) is not None or column_names(values) is not None
 
 
 def by_label(values: Any, what: str) -> dict[Label, Any]:
-    """The entries of a mapping or a Series."""
-    return dict(
-        zip(as_labels(list(values.keys()), what), (value for _, value in values.items()), strict=True)
-    )
+    """The entries of a dict, a Series or a record; or a table's columns, or their cells if it has one row."""
+    values = computed(values)
+    if getattr(values, "ndim", 1) and (keys := column_names(values)) is not None:
+        entries = [column if len(values) != 1 else plain(column)[0] for column in columns_of(values)]
+    else:
+        fields = fields_of(values)
+        keys, entries = (
+            ([], []) if fields is None else (list(fields.keys()), [one for _, one in fields.items()])
+        )
+    return dict(zip(as_labels(keys, what), entries, strict=True))
 
 
 def in_order(values: dict[Label, Any], classes: Labels, what: str) -> list[Any]:

@@ -1,28 +1,108 @@
 """Posteriors and scores, and which class each of their columns belongs to."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from .._errors import LeastCostError, listed
+from .._errors import LeastCostError, listed, warn
 from .._types import Floats, Label, Labels
-from .arrays import as_floats, column_names, one_dimension
+from .alignment import Alignment
+from .arrays import as_floats, one_dimension
+from .containers import (
+    column_names,
+    columns_of,
+    computed,
+    converts_whole,
+    fields_of,
+    is_polars_struct,
+    only_column,
+    plain,
+    unzipped,
+)
 from .labels import is_sorted, spelled
 
+FLATTEN = (
+    "If it is the positive class's probability, flatten it with .ravel(). A model fitted on one class also "
+    "returns one column."
+)
 
-def named_floats(posteriors: Any) -> tuple[Floats, list[Any] | None]:
+
+class _Hints(list[Any]):
+    """Names that were often chosen for no class, as a struct's "field_0". Those only warn."""
+
+
+def named_floats(posteriors: Any, rows: Alignment | None = None) -> tuple[Floats, list[Any] | None]:
     """The values, and the names of the columns if there are any."""
-    names = column_names(posteriors)
-    if names is not None and isinstance(posteriors, np.ndarray):
-        posteriors = np.stack([posteriors[name] for name in names], axis=-1)
-    return as_floats(posteriors, "posteriors"), names
+    if type(posteriors) is np.ndarray and posteriors.dtype.kind == "f":
+        return as_floats(posteriors, "posteriors"), None
+    posteriors, rows = computed(posteriors), rows or Alignment()
+    rows.compare_index(posteriors, "posteriors")
+    if (names := column_names(posteriors)) is not None:
+        if converts_whole(posteriors) and len(names) != 1:
+            return as_floats(posteriors, "posteriors"), names
+        return _side_by_side(
+            _Hints(names) if is_polars_struct(posteriors) else names, columns_of(posteriors), rows
+        )
+    if isinstance(posteriors, Mapping):
+        return _side_by_side(list(posteriors), list(posteriors.values()), rows)
+    if hasattr(type(posteriors), "coords") and posteriors.ndim == 2:  # xarray
+        return as_floats(posteriors, "posteriors"), _Hints(posteriors[posteriors.dims[1]].values.tolist())
+    entries = _entries(posteriors)
+    if (columns := unzipped(entries, "posteriors")) is not None:
+        kind = list if isinstance(entries[0], Mapping) else _Hints
+        return _side_by_side(kind(columns), list(columns.values()), rows)
+    return as_floats(entries, "posteriors"), None
 
 
-def score_column(scores: Any, rows: int) -> Floats:
+def named_row(row: Any) -> tuple[Floats, list[Any] | None]:
+    """As `named_floats`, where a Series or a record is one row."""
+    if (fields := fields_of(row)) is None or getattr(row, "ndim", 1) > 1:
+        return named_floats(row)
+    kind = _Hints if isinstance(row, tuple) else list
+    return as_floats([value for _, value in fields.items()], "the row"), kind(fields.keys())
+
+
+def _entries(values: Any) -> Any:
+    """A column whose entries are lists or records becomes a list of them."""
+    if isinstance(values, list | tuple) or not hasattr(type(values), "__array__"):
+        return values
+    array = plain(values)
+    is_nested = array.dtype == object and array.ndim == 1 and len(array) and hasattr(array[0], "__len__")
+    return array.tolist() if is_nested else array
+
+
+def _side_by_side(names: list[Any], columns: list[Any], rows: Alignment) -> tuple[Floats, list[Any] | None]:
+    if len(columns) == 1:
+        array, inner_names = named_floats(columns[0])
+        return (array, inner_names) if array.ndim > 1 else (array[..., np.newaxis], names)
+    arrays = [as_floats(column, "posteriors") for column in columns]
+    if len({array.shape for array in arrays}) != 1:
+        raise LeastCostError(
+            "posteriors has no columns, or some of different lengths; pass one for each class."
+        )
+    for name, column in zip(names, columns, strict=True):
+        rows.compare_index(column, f"the column {name!r}")
+    return np.stack(arrays).T, names
+
+
+def score_column(scores: Any, rows: Alignment, other: Label | None = None) -> Floats:
+    """`other` is the class that the scores are not for."""
+    scores = only_column(scores)
     array = as_floats(scores, "scores")
     if array.ndim == 2 and array.shape[1] == 2:
         raise LeastCostError("scores has two columns; pass the positive class's column alone.")
-    return one_dimension(array, "scores", rows)
+    if other is not None and _is_named(scores, other):
+        warn(
+            f"the scores are named {scores.name!r}, but must be those of the positive class. Check the "
+            "column."
+        )
+    return one_dimension(scores, array, "scores", rows)
+
+
+def _is_named(column: Any, label: Label) -> bool:
+    """The integer 0 says nothing: it is what pandas calls any first column."""
+    return isinstance(name := getattr(column, "name", None), str) and spelled(name) == spelled(label)
 
 
 def column_order(
@@ -38,10 +118,13 @@ def column_order(
     order = None if names is None or (unnamed and by_position) else _order_by_name(names, labels)
     if names is not None and not unnamed and (order is None or by_position):
         if not (declared or by_position):
-            raise LeastCostError(
+            unknown = (
                 f"the columns are named {listed(names)}, not after the classes {listed(labels)}. "
                 "Rename them, or say which class each one is with classes=[...]."
             )
+            if not isinstance(names, _Hints):
+                raise LeastCostError(unknown)
+            warn(unknown)
         known = set(map(spelled, labels + others))
         pairs = zip(map(spelled, names), map(spelled, labels), strict=False)
         if any(name != label and name in known for name, label in pairs):
@@ -73,13 +156,19 @@ def _order_by_name(names: list[Any], labels: Labels) -> list[int] | None:
 
 def check_single_column(posteriors: Any, label: Label, other: Label) -> None:
     """Refuses a Series whose text says that it is not the probability of `label` for each row."""
-    name, index = getattr(posteriors, "name", None), getattr(posteriors, "index", None)
-    if isinstance(other, str) and isinstance(name, str) and spelled(name) == spelled(other) != spelled(label):
-        raise LeastCostError(
-            f"1-D posteriors are the probability of {label!r}, but these are named {name!r}. "
+    if _is_named(posteriors, other) and not _is_named(posteriors, label):
+        misnamed = (
+            f"1-D posteriors are the probability of {label!r}, but these are named {posteriors.name!r}. "
             "Pass both columns."
         )
-    is_pair = isinstance(other, str) and hasattr(index, "tolist") and len(posteriors) == 2
+        if isinstance(other, str):
+            raise LeastCostError(misnamed)
+        warn(misnamed)  # A file whose only column had no name calls it "0" too.
+    is_pair = (
+        isinstance(other, str)
+        and hasattr(getattr(posteriors, "index", None), "tolist")
+        and len(posteriors) == 2
+    )
     if is_pair and set(posteriors.index) == {label, other}:
         raise LeastCostError(
             "this Series is indexed by class, so it is one row. Use decide_one, or pass a frame."

@@ -52,8 +52,8 @@ def adjust_priors(
     [0.3077]
     """
     columns = ColumnWeights(posteriors, classes)
-    before = columns.shares(old, "old", zero_allowed=False)
-    return _reweighted(columns.posteriors, columns.shares(new, "new", zero_allowed=True), before)
+    before, after = columns.priors(old, new)
+    return _reweighted(columns.posteriors, after, before)
 
 
 def _reweighted(posteriors: Floats, above: Doubles | float, below: Doubles | float) -> Floats:

@@ -4,6 +4,7 @@ Results are lazy, and equal those of the single call under any partitioning. Arg
 position. A bad row is reported by its place in the whole, though not always the first of several.
 """
 
+import functools
 import itertools
 from collections.abc import Callable
 from typing import Any
@@ -22,11 +23,12 @@ from .._evaluate.outcomes import Outcomes
 from .._inputs.amounts import amount_source
 from .._inputs.arrays import float_column
 from .._inputs.labels import label_array
+from .._inputs.posteriors import named_floats
 from .._inputs.seeds import seed_of
 from .._training.resample import Draw, Method
 from .._training.resample import resample as resample_part
 from .._types import Named, Seed
-from ._partitions import Lazy, Partitions, delayed, is_frame, is_lazy, is_lazy_number, placed
+from ._partitions import Lazy, Partitions, delayed, is_frame, is_lazy_number, placed, shares_graph
 
 __all__ = ["decide", "resample", "total_cost"]
 
@@ -39,9 +41,13 @@ def _columns(costs: Table, amounts: Any) -> dict[str, Any]:
     return {name: values.compute() if is_lazy_number(values) else values for name, values in sources}
 
 
+def _is_column(values: Any) -> bool:
+    return hasattr(values, "__len__") and getattr(values, "ndim", 1) > 0 and not isinstance(values, str)
+
+
 def _cut(values: Any, what: str, like: Partitions) -> list[Any]:
     """One piece for each part of `like`; a single number, or None, serves them all."""
-    if values is None or (not is_frame(values) and np.ndim(values) == 0):
+    if not _is_column(values):
         return [values] * len(like.parts)
     return Partitions(values, what).cut_like(like)
 
@@ -58,7 +64,7 @@ def decide(policy: Policy, posteriors: ArrayLike, *, amounts: Named | None = Non
     columns, dtype = _columns(table_of(policy.costs), amounts), label_array(policy.costs.actions).dtype
     if is_frame(posteriors):
         return _decide_frame(policy, posteriors, columns)  # type: ignore[no-any-return]
-    rows = Partitions(posteriors, "posteriors")
+    rows = Partitions(posteriors, "posteriors", lambda values: len(named_floats(values)[0]))
     pieces = zip(rows.starts, rows.lengths, rows.parts, _cut_amounts(columns, rows), strict=True)
     return _concatenate(
         [
@@ -69,47 +75,56 @@ def decide(policy: Policy, posteriors: ArrayLike, *, amounts: Named | None = Non
 
 
 def _decide_frame(policy: Policy, posteriors: Any, columns: dict[str, Any]) -> Any:
-    import dask.dataframe as dd
-
-    meta = _decide_partition(None, policy, 0, {})
-    lazy = {name: values for name, values in columns.items() if is_lazy(values) or np.ndim(values)}
-    rows = Partitions(posteriors, "posteriors") if lazy else None
-    if rows is None or all(
-        is_frame(values) and Partitions(values, "").lengths == rows.lengths for values in lazy.values()
-    ):
-        # Staying inside the frame's own graph lets the result be assigned back as a column.
-        ends = posteriors.map_partitions(_ones, meta=("ones", "int64")).cumsum()
-        numbers = {name: values for name, values in columns.items() if name not in lazy}
-        return posteriors.map_partitions(
-            _decide_aligned, ends, *lazy.values(), policy=policy, names=list(lazy), numbers=numbers, meta=meta
-        )
-    pieces = zip(rows.starts, rows.parts, _cut_amounts(columns, rows), strict=True)
-    parts = [delayed(_decide_partition)(part, policy, start, own) for start, part, own in pieces]
-    divisions = (
-        posteriors.divisions if posteriors.npartitions == len(parts) and posteriors.known_divisions else None
+    """The result stays in the frame's graph. Dask would align any other by its index, which may repeat."""
+    rows = functools.cache(lambda: Partitions(posteriors, "posteriors"))
+    beside, whole = {}, {}
+    for name, values in columns.items():
+        if not _is_column(values):
+            whole[name] = values
+            continue
+        (own := Partitions(values, f"the amount {name!r}")).check_length(rows())
+        if shares_graph(values, posteriors) and own.lengths == rows().lengths:
+            beside[name] = values
+        else:
+            whole[name] = delayed(_joined)(own.parts, name)
+    ends = posteriors.map_partitions(_ones, meta=("ones", "int64")).cumsum()
+    return posteriors.map_partitions(
+        _decide_partition,
+        ends,
+        *beside.values(),
+        *whole.values(),
+        policy=policy,
+        beside=list(beside),
+        whole=list(whole),
+        meta=_series(label_array(policy.costs.actions)).iloc[:0],
     )
-    return dd.from_delayed(parts, meta=meta, divisions=divisions, verify_meta=False)
+
+
+def _joined(parts: list[Any], name: str) -> Any:
+    return np.concatenate([float_column(part, f"the amount {name!r}") for part in parts])
+
+
+def _series(values: Any, index: Any = None) -> Any:
+    import pandas as pd
+
+    return pd.Series(values, index=index, name="decision")
 
 
 def _ones(part: Any) -> Any:
-    import pandas as pd
-
-    return pd.Series(1, index=part.index, dtype="int64", name="ones")
+    return _series(np.ones(len(part), np.int64), part.index).rename("ones")
 
 
-def _decide_aligned(
-    part: Any, ends: Any, *columns: Any, policy: Policy, names: list[str], numbers: dict[str, Any]
+def _decide_partition(
+    part: Any, ends: Any, *columns: Any, policy: Policy, beside: list[str], whole: list[str]
 ) -> Any:
-    start = int(ends.iloc[0]) - 1 if len(ends) else 0
-    return _decide_partition(part, policy, start, numbers | dict(zip(names, columns, strict=True)))
-
-
-def _decide_partition(part: Any, policy: Policy, start: int, amounts: dict[str, Any]) -> Any:
-    import pandas as pd
-
-    if part is None:
-        return pd.Series(label_array(policy.costs.actions), name="decision").iloc[:0]
-    return pd.Series(placed(start, policy.decide, part, amounts=amounts), index=part.index, name="decision")
+    start, amounts = (
+        int(ends.iloc[0]) - 1 if len(ends) else 0,
+        dict(zip(beside + whole, columns, strict=True)),
+    )
+    for name in whole:
+        if np.ndim(amounts[name]):
+            amounts[name] = amounts[name][start : start + len(part)]
+    return _series(placed(start, policy.decide, part, amounts=amounts), part.index)
 
 
 def total_cost(

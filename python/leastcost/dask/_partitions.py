@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._errors import LeastCostError, RowError
+from .._inputs.label_columns import label_column
 
 Result = TypeVar("Result")
 delayed: Any = dask.delayed  # type: ignore[attr-defined]
@@ -28,8 +29,11 @@ def is_frame(values: Any) -> bool:
     return hasattr(type(values), "map_partitions")
 
 
-def is_lazy(values: Any) -> bool:
-    return is_frame(values) or isinstance(values, da.Array)
+def shares_graph(values: Any, frame: Any) -> bool:
+    """Whether Dask would put the two side by side as they are, and not align them by index."""
+    from dask.dataframe.dask_expr._expr import are_co_aligned
+
+    return is_frame(values) and bool(are_co_aligned(values.expr, frame.expr))  # type: ignore[no-untyped-call]
 
 
 def is_lazy_number(values: Any) -> bool:
@@ -40,7 +44,7 @@ def is_lazy_number(values: Any) -> bool:
 class Partitions:
     """Lengths that Dask does not know are computed at once, in a pass of their own."""
 
-    def __init__(self, values: Any, what: str) -> None:
+    def __init__(self, values: Any, what: str, count: Callable[[Any], int] = len) -> None:
         self._what = what
         self.parts: list[Any]
         lengths: Sequence[Any] = [np.nan]
@@ -52,30 +56,35 @@ class Partitions:
             whole_rows: Any = values.rechunk(dict.fromkeys(range(1, values.ndim), -1))  # type: ignore[no-untyped-call]
             self.parts, lengths = list(whole_rows.to_delayed().ravel()), whole_rows.chunks[0]
         else:
-            self.parts, lengths = [delayed(values, traverse=False)], [len(values)]
+            self.parts, lengths = [delayed(values, traverse=False)], [count(values)]
         if np.isnan(lengths).any():
             lengths = delayed([delayed(len)(part) for part in self.parts]).compute()
         self.lengths = [int(length) for length in lengths]
         self.starts = [0, *itertools.accumulate(self.lengths)][:-1]
 
-    def cut_like(self, other: "Partitions") -> list[Any]:
-        """The same rows, by position, in parts of the other's lengths."""
+    def check_length(self, other: "Partitions") -> None:
         if sum(self.lengths) != sum(other.lengths):
             raise LeastCostError(
                 f"{self._what} has length {sum(self.lengths)}, but there are {sum(other.lengths)} rows. "
                 "Pass one value for each row, in the same order."
             )
+
+    def cut_like(self, other: "Partitions") -> list[Any]:
+        """The same rows, by position, in parts of the other's lengths."""
+        self.check_length(other)
         if self.lengths == other.lengths:
             return self.parts
         cut = []
         for start, length in zip(other.starts, other.lengths, strict=True):
             first, last = np.searchsorted(self.starts, [start, start + max(length - 1, 0)], side="right") - 1
-            cut.append(delayed(_rows)(self.parts[first : last + 1], start - self.starts[first], length))
+            cut.append(
+                delayed(_rows)(self.parts[first : last + 1], start - self.starts[first], length, self._what)
+            )
         return cut
 
 
-def _rows(parts: list[Any], skip: int, length: int) -> Any:
-    pieces = [np.asarray(part, dtype=object if isinstance(part, list) else None) for part in parts]
+def _rows(parts: list[Any], skip: int, length: int, what: str) -> Any:
+    pieces = [label_column(part, what) for part in parts]
     return (
         np.concatenate([pieces[0][skip:], *pieces[1:]])[:length].copy()
         if pieces[1:]

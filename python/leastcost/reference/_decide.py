@@ -12,9 +12,10 @@ from .._costs.roles import positive_cell
 from .._decide.information import likelihood_table
 from .._decide.settings import DEFAULT_TOLERANCE, Settings, Ties
 from .._evaluate.sensitivity import Sensitivity, aligned_alternative
-from .._inputs.amounts import amount_values, row_count
+from .._inputs.alignment import Alignment
+from .._inputs.amounts import amount_values
 from .._inputs.labels import label_array
-from .._types import ByLabel, Doubles, Floats, Indices, Label, Named
+from .._types import ByLabel, Doubles, Indices, Label, Named
 from . import _rows
 from ._rows import TIED, amount_checks, both_columns, cell, mean, refuse_first, rounded_sum
 
@@ -23,10 +24,10 @@ class _Batch:
     """Checked rows `p`, of shape (n, k) in class order, and their `expected` costs, (n, m)."""
 
     @np.errstate(all="ignore")
-    def __init__(self, rule: Settings, posteriors: Floats, amounts: Any, *, regrets: bool = True) -> None:
-        given = both_columns(posteriors, rule.single_column)
+    def __init__(self, rule: Settings, posteriors: Any, amounts: Any, *, regrets: bool = True) -> None:
+        given = both_columns(rule.admit(posteriors, rows := Alignment()), rule.single_column)
         self.rule, self.regrets = rule, regrets
-        self.amounts = amount_values(rule.table.amounts, amounts, len(given))
+        self.amounts = amount_values(rule.table.amounts, amounts, rows)
         self.p = np.zeros((len(given), len(rule.table.classes)))
         self.p[:, rule.column_classes] = np.maximum(given, 0)
         self.expected = self.average(self.p)
@@ -79,7 +80,7 @@ def decide(
 ) -> NDArray[Any]:
     """The twin of `leastcost.decide`."""
     rule = Settings(costs, classes, ties, tolerance)
-    return label_array(costs.actions)[_Batch(rule, rule.admit(posteriors), amounts).argmin()]
+    return label_array(costs.actions)[_Batch(rule, posteriors, amounts).argmin()]
 
 
 def expected_costs(
@@ -92,7 +93,7 @@ def expected_costs(
 ) -> Doubles:
     """The twin of `Policy.expected_costs`."""
     rule = Settings(costs, classes, None, tolerance)
-    return _Batch(rule, rule.admit(posteriors), amounts, regrets=False).expected
+    return _Batch(rule, posteriors, amounts, regrets=False).expected
 
 
 @np.errstate(all="ignore")
@@ -100,7 +101,7 @@ def threshold(costs: CostMatrix, *, amounts: Named | None = None) -> Doubles | f
     """The twin of `CostMatrix.threshold`."""
     table = table_of(costs)
     action, column = positive_cell(table, "a threshold")
-    values = amount_values(costs.amounts, amounts, None)
+    values = amount_values(costs.amounts, amounts, rows := Alignment())
     false_alarm, miss = (
         np.atleast_1d(cell(table, wrong, true, values) - cell(table, 1 - wrong, true, values))
         for wrong, true in ((action, 1 - column), (1 - action, column))
@@ -114,7 +115,7 @@ def threshold(costs: CostMatrix, *, amounts: Named | None = None) -> Doubles | f
     )
     never, always = (false_alarm >= 0) & (miss <= 0), false_alarm <= 0
     found = np.select([never, always], [np.inf, 0.0], false_alarm / (false_alarm + miss))
-    return float(found[0]) if row_count(values) is None else found
+    return float(found[0]) if rows.count is None else found
 
 
 def sensitivity(
@@ -128,8 +129,7 @@ def sensitivity(
     """The twin of `leastcost.sensitivity`."""
     rule = Settings(costs, classes)
     other_rule = Settings(aligned_alternative(costs, alternative), rule.classes)
-    array = rule.admit(posteriors)
-    kept, other = _Batch(rule, array, amounts).argmin(), _Batch(other_rule, array, amounts)
+    kept, other = _Batch(rule, posteriors, amounts).argmin(), _Batch(other_rule, posteriors, amounts)
     flipped = kept != other.argmin()
     regrets = other.expected[np.arange(len(kept)), kept] - other.expected.min(axis=1)
     return Sensitivity(mean(int(flipped.sum()), len(kept)), mean(rounded_sum(regrets[flipped]), len(kept)))
@@ -146,7 +146,7 @@ def value_of_information(
     """The twin of `leastcost.value_of_information`."""
     rule = Settings(costs, classes)
     table = likelihood_table(likelihood, costs)
-    batch = _Batch(rule, rule.admit(posteriors), amounts)
+    batch = _Batch(rule, posteriors, amounts)
     untested, value = batch.argmin(), np.zeros(len(batch.p))
     for given_class in table:
         expected = batch.average(batch.p * given_class)

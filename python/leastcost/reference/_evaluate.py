@@ -15,10 +15,11 @@ from .._errors import LeastCostError
 from .._evaluate.curves import BestThreshold, CostCurve
 from .._evaluate.metrics import Comparison
 from .._evaluate.outcomes import sample_weights
+from .._inputs.alignment import Alignment
 from .._inputs.label_columns import encode_by_lookup, positive_rows
 from .._inputs.posteriors import score_column
 from .._options import open_probability
-from .._types import Doubles, Label, Named
+from .._types import Doubles, Floats, Indices, Label, Named
 from ._outcomes import CheckedOutcomes
 from ._rows import TIED, checked_weights, finite_costs, mean, refuse_first, rounded_sum
 
@@ -89,10 +90,16 @@ def cost_skill(
     return (cost - base) / (perfect - base) + 0.0
 
 
-def _checked_scores(scores: Any, rows: int) -> Doubles:
-    values = score_column(scores, rows).astype(np.float64) + 0.0
+def _checked_scores(scores: Floats) -> Doubles:
+    values = scores.astype(np.float64) + 0.0
     refuse_first([(~np.isfinite(values), lambda row: _messages.score(row, float(values[row])))])
     return values
+
+
+def _by_score(scores: Doubles, weights: Doubles) -> Indices:
+    """The rows that have some weight, from the lowest score up."""
+    order = np.argsort(scores, kind="stable")
+    return order[weights[order] > 0]
 
 
 def _ranking_z(worth: Doubles, others: Doubles) -> float:
@@ -114,8 +121,8 @@ def best_threshold(
     """The twin of `leastcost.best_threshold`."""
     rows = CheckedOutcomes(y_true, costs, amounts, sample_weight)
     action = positive_cell(rows.costs, "a threshold").action
-    values = _checked_scores(scores, rows.rows)
-    order = np.argsort(values, kind="stable")
+    values = _checked_scores(rows.scores(scores))
+    order = _by_score(values, rows.weight)
     with np.errstate(all="ignore"):
         saving = finite_costs(rows.weight * (rows.cost(1 - action) - rows.cost(action)))[order]
     missed_below = np.append(0.0, np.cumsum(np.maximum(saving, 0)))
@@ -133,13 +140,13 @@ def cost_curve(
     y_true: ArrayLike, scores: ArrayLike, *, positive: Label, sample_weight: ArrayLike | None = None
 ) -> CostCurve:
     """The twin of `leastcost.cost_curve`."""
-    is_positive = positive_rows(encode_by_lookup, y_true, positive)
-    given = sample_weights(sample_weight, len(is_positive))
+    is_positive = positive_rows(encode_by_lookup, y_true, positive, rows := Alignment())
+    column, given = score_column(scores, rows), sample_weights(sample_weight, rows)
     weights = np.ones(len(is_positive)) if given is None else checked_weights(given)
-    values = _checked_scores(scores, len(is_positive))
-    order = np.argsort(values, kind="stable")[::-1]
+    values = _checked_scores(column)
+    order = _by_score(values, weights)[::-1]
     values, weights, is_positive = values[order], weights[order] / (weights.max() or 1.0), is_positive[order]
-    run_ends = np.append(values[1:] != values[:-1], True)
+    run_ends = values != np.append(values[1:], -np.inf)
     roc = np.stack([values, np.cumsum(weights * (1 - is_positive)), np.cumsum(weights * is_positive)], axis=1)
     hull = [(math.inf, 0.0, 0.0)]
     for threshold, x, y in roc[run_ends].tolist():
@@ -187,6 +194,7 @@ def compare(
     # Squares are taken relative to the mean size, so that they cannot overflow.
     size = rounded_sum(np.abs(deviation))
     squares = rounded_sum(np.square(deviation / size)) if size else 0.0
-    error = size * math.sqrt(squares * rows.rows / (rows.rows - 1))
+    counted = np.count_nonzero(rows.weight)
+    error = size * math.sqrt(squares * counted / (counted - 1))
     z = NormalDist().inv_cdf((1 - confidence) / 2)
     return Comparison(centre, centre + z * error, centre - z * error, confidence)

@@ -160,5 +160,5 @@ def adjust_priors(
 ) -> Floats:
     """The twin of `leastcost.adjust_priors`."""
     columns = ColumnWeights(posteriors, classes)
-    before = columns.shares(old, "old", zero_allowed=False)
-    return _reweighted(columns.posteriors, columns.shares(new, "new", zero_allowed=True), before)
+    before, after = columns.priors(old, new)
+    return _reweighted(columns.posteriors, after, before)

@@ -21,3 +21,7 @@ __all__ = [
     "TunedThresholdClassifier",
     "cost_scorer",
 ]
+
+# Stored estimators then name the public path, which is also the one that skops must be told to trust.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

@@ -1,6 +1,6 @@
 """What the cost-sensitive classifiers share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -19,19 +19,16 @@ from .._costs.roles import right_actions
 from .._errors import LeastCostError, listed, warn
 from .._evaluate.metrics import mean_cost
 from .._evaluate.outcomes import Outcomes
+from .._inputs.containers import arrow_array, column_names, is_masked, plain
 from .._inputs.labels import as_labels, label_array, positions
+from .._training.weights import example_weights
 from .._types import Doubles
-from ._inner import frozen_classes, is_frozen, nested_params, routing_enabled
+from ._held_out import HeldOut, held_out, with_held_out
+from ._inner import frozen_classes, is_frozen, routing_enabled
 from ._sampler import CostSampler
-from ._tables import amounts_in, count_rows, training_amounts, without_columns
-from ._types import Features, Model
-
-# Parameters that tilt a model's training, and their values that do not.
-_TILTING: dict[str, list[Any]] = {
-    "class_weight": [None],
-    "scale_pos_weight": [None, 1],
-    "is_unbalance": [None, False],
-}
+from ._tables import aligned, amounts_in, count_rows, training_amounts, without_columns
+from ._tilt import check_effect, settings_that_tilt
+from ._types import Dropped, Features, Model
 
 
 @dataclass(frozen=True)
@@ -42,6 +39,12 @@ class Training:
     y: NDArray[Any]
     amounts: Any
     weights: Doubles | None
+    # Whether a tilt in the inner model would matter, and has not been warned of yet.
+    watch_for_tilt: bool
+
+    def check_tilt(self, models: Sequence[Any], weights: Doubles | None) -> None:
+        if self.watch_for_tilt:
+            check_effect(models, self.X, self.y, weights)
 
 
 def inner_has(method: str) -> Callable[[Any], bool]:
@@ -53,7 +56,7 @@ class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
 
     estimator: Model
     costs: CostMatrix | None
-    drop_amounts: bool
+    drop_amounts: Dropped
     # The action for each class of the inner model.
     _answers: NDArray[Any]
 
@@ -61,7 +64,8 @@ class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         """Sets `classes_`, `costs_` and the attributes that describe X."""
         if y is None:
             raise LeastCostError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        y = column_or_1d(y, warn=True)
+        aligned(X, y=y, sample_weight=sample_weight)
+        y = column_or_1d(plain(y) if is_masked(y) or arrow_array(y) is not None else y, warn=True)
         if self.costs is None:
             assert_all_finite(y, input_name="y")
             check_classification_targets(y)
@@ -83,12 +87,12 @@ class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         outcomes = Outcomes(y, costs, amounts, sample_weight, "y")
         if _leastcost.totals(outcomes, []).weight == 0:
             raise _messages.no_weight()
-        if self.costs is not None:
-            self._warn_of_double_counting()
         validate_data(self, X, skip_check_array=True)
         self.classes_, self.costs_ = np.unique(y), costs
-        self._dropped = costs.amounts if self.drop_amounts else ()
-        return Training(without_columns(X, self._dropped), y, amounts, outcomes.weights)
+        self._dropped = self._amounts_to_drop(X)
+        return Training(
+            without_columns(X, self._dropped), y, amounts, outcomes.weights, self._check_settings()
+        )
 
     def _default_costs(self, y: NDArray[Any]) -> CostMatrix:
         classes = (
@@ -101,19 +105,55 @@ class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
             ~np.eye(len(classes), dtype=bool), rows="actual", classes=classes, positive=positive
         )
 
-    def _warn_of_double_counting(self) -> None:
-        for name, value in nested_params(self.estimator):
-            neutral = _TILTING.get(name.split("__")[-1])
-            if neutral is not None and not any(
-                value is plain or np.array_equal(value, plain) for plain in neutral
-            ):
-                cause = f"has {name}={value!r}"
-            elif isinstance(value, CostClassifier | CostSampler) and value.costs is not None:
-                cause = f"is cost-sensitive already, through {type(value).__name__}"
-            else:
-                continue
+    def _amounts_to_drop(self, X: Any) -> tuple[str, ...]:
+        if not isinstance(self.drop_amounts, Iterable):
+            return self.costs_.amounts if self.drop_amounts else ()
+        names = (self.drop_amounts,) if isinstance(self.drop_amounts, str) else tuple(self.drop_amounts)
+        if unknown := [name for name in names if name not in (column_names(X) or ())]:
+            raise LeastCostError(
+                f"drop_amounts lists {listed(unknown)}, which X does not have. List columns of X, or pass "
+                f"True for all the amounts, {listed(self.costs_.amounts)}."
+            )
+        return names
+
+    def _undoes_tilt(self) -> bool:
+        return False
+
+    def _check_settings(self) -> bool:
+        """Warns of a setting that makes the costs count twice. True if the effect is still to be checked."""
+        if self.costs is None or self._undoes_tilt():
+            return False
+        if cause := next(settings_that_tilt(self.estimator, (CostClassifier, CostSampler)), None):
             warn(f"the inner model {cause}, so the costs would count twice. Use one or the other.")
-            return
+        return cause is None
+
+    def _for_inner(
+        self, params: dict[str, Any], model: Any, sets: list[HeldOut] | None = None
+    ) -> dict[str, Any]:
+        """`params`, in which the held-out rows, or `sets` in their place, lack the columns that X lacks."""
+        sets = (held_out(params) if self._dropped else []) if sets is None else sets
+        return with_held_out(
+            params, [one._replace(X=without_columns(one.X, self._dropped)) for one in sets], model
+        )
+
+    def _has_costs(self, rows: HeldOut) -> bool:
+        if rows.y is not None and set(self.costs_.amounts) <= set(column_names(rows.X) or ()):
+            return True
+        warn(
+            "the costs of the held-out rows are unknown, so the model would stop early without regard to "
+            "them. Pass eval_set as pairs (X, y), with the same columns as the X of fit."
+        )
+        return False
+
+    def _weighted_for_inner(self, params: dict[str, Any], model: Any) -> dict[str, Any]:
+        """As `_for_inner`, with the held-out rows weighted as the training rows are."""
+        sets = held_out(params)
+        for at, rows in enumerate(sets):
+            if self.costs is not None and self._has_costs(rows):
+                sets[at] = rows._replace(
+                    weights=example_weights(rows.y, self.costs_, amounts=rows.X, sample_weight=rows.weights)
+                )
+        return self._for_inner(params, model, sets)
 
     def _require_training(self, *, on_subsets: bool) -> None:
         if is_frozen(self.estimator):
@@ -156,6 +196,7 @@ class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
     def score(self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Minus the mean cost of the predictions, so that a search picks the cheapest model."""
         predicted = self.predict(X)
+        aligned(X, y=y)
         return -mean_cost(
             y, predicted, self.costs_, amounts=amounts_in(X, self.costs_), sample_weight=sample_weight
         )

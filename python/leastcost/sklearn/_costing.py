@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn.base import clone
 
 from .._costs.matrix import CostMatrix
 from .._errors import warn
@@ -13,9 +14,11 @@ from .._training.weights import example_weights
 from .._types import Doubles
 from ._base import Training
 from ._ensemble import Ensemble, fit_on_rows, votes
-from ._types import Features, Model
+from ._inner import all_or_nothing
+from ._types import Dropped, Features, Model
 
 _FEW_ROWS = 30
+_MODELS_CHECKED = 10
 
 
 class CostingClassifier(Ensemble):
@@ -30,8 +33,9 @@ class CostingClassifier(Ensemble):
     costs : CostMatrix, optional
         One action for each class. By default, 0-1 costs with ties to the first class.
     n_estimators : int
-    drop_amounts : bool
-        Keep the amounts' columns of X from the inner model. `predict` then does not need them.
+    drop_amounts : bool or list of names
+        Keep those columns of X, or all the amounts', from the inner model.
+        `predict` then does not need them.
     n_jobs : int, optional
     random_state : int or RandomState, optional
         Seeds the samples, and each model's own `random_state`.
@@ -51,7 +55,7 @@ class CostingClassifier(Ensemble):
         costs: CostMatrix | None = None,
         *,
         n_estimators: int = 50,
-        drop_amounts: bool = False,
+        drop_amounts: Dropped = False,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
         verbose: int = 0,
@@ -64,6 +68,7 @@ class CostingClassifier(Ensemble):
         self.random_state = random_state
         self.verbose = verbose
 
+    @all_or_nothing
     def fit(
         self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: object
     ) -> Self:
@@ -79,8 +84,12 @@ class CostingClassifier(Ensemble):
                 f"each model gets about {kept:.0f} of {len(weights):,} rows, because a few weights are far "
                 "above the rest. Use CostWeightedClassifier or MinimumCostClassifier."
             )
-        member = partial(_fit_member, self.estimator, training, self._routed(params), weights)
+        model = clone(self.estimator)
+        member = partial(
+            _fit_member, model, training, self._weighted_for_inner(self._routed(params), model), weights
+        )
         self.estimators_ = list(self._each(member, self._seeds()))
+        training.check_tilt(self.estimators_[:_MODELS_CHECKED], weights)
         return self
 
     def predict_proba(self, X: Features) -> Doubles:

@@ -12,6 +12,7 @@ from .._options import whole_number
 from .._types import Doubles, Indices
 from ._base import CostClassifier, Training
 from ._inner import fit_model, seeded
+from ._outputs import predicted
 from ._tables import take_params, take_rows
 
 Member = TypeVar("Member")
@@ -45,13 +46,4 @@ def fit_on_rows(estimator: Any, training: Training, params: dict[str, Any], rows
 
 def votes(model: Any, X: Any, classes: NDArray[Any]) -> Doubles:
     """1 in the column of each row's predicted class."""
-    return np.asarray(
-        np.equal.outer(np.searchsorted(classes, model.predict(X)), np.arange(len(classes))), float
-    )
-
-
-def spread(probabilities: Any, columns: Any, width: int) -> Doubles:
-    """The probabilities in those columns, and 0 in the others."""
-    wider = np.zeros((len(probabilities), width))
-    wider[:, columns] = probabilities
-    return wider
+    return np.asarray(np.equal.outer(predicted(model, X, classes), np.arange(len(classes))), float)

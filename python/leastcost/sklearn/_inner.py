@@ -1,8 +1,9 @@
 """Looking into, and fitting, the user's estimator."""
 
+import functools
 import inspect
-from collections.abc import Iterator, Mapping
-from typing import Any, Self
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, ParamSpec, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +11,10 @@ from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
-from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.metadata_routing import MetadataRequest, MetadataRouter, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from .._errors import LeastCostError, warn
@@ -22,6 +24,9 @@ from .._types import Doubles, Labels
 
 # Under this name, routed weights reach the last step of a Pipeline and no other.
 _ALIAS = "leastcost_sample_weight"
+
+Arguments = ParamSpec("Arguments")
+Fitted = TypeVar("Fitted")
 
 
 def routing_enabled() -> bool:
@@ -40,14 +45,29 @@ def frozen_classes(estimator: Any) -> Labels:
     return as_labels(estimator.classes_, "the frozen model's classes_")
 
 
-def nested_params(estimator: Any) -> Iterator[tuple[str, Any]]:
-    """The estimator itself, then every parameter at any depth, inside frozen estimators too."""
-    yield "estimator", estimator
-    for name, value in [("", estimator), *estimator.get_params().items()]:
-        if name:
-            yield name, value
-        if isinstance(value, FrozenEstimator):
-            yield from nested_params(value.estimator)
+def members(estimator: Any) -> Iterator[Any]:
+    """The estimators among its own parameters, such as the steps of a Pipeline."""
+    for value in estimator.get_params(deep=False).values():
+        for entry in value if isinstance(value, list | tuple) else [value]:
+            for part in entry if isinstance(entry, list | tuple) else [entry]:
+                if hasattr(part, "get_params") and not isinstance(part, type):
+                    yield part
+
+
+def all_or_nothing(fit: Callable[Arguments, Fitted]) -> Callable[Arguments, Fitted]:
+    """A `fit` that fails leaves the estimator as it was."""
+
+    @functools.wraps(fit)
+    def guarded(*args: Arguments.args, **params: Arguments.kwargs) -> Fitted:
+        before = dict(attributes := vars(args[0]))
+        try:
+            return fit(*args, **params)
+        except BaseException:
+            attributes.clear()
+            attributes.update(before)
+            raise
+
+    return guarded
 
 
 def with_weights(estimator: Any, weights: Doubles | None, params: Mapping[str, Any]) -> dict[str, Any]:
@@ -61,21 +81,33 @@ def with_weights(estimator: Any, weights: Doubles | None, params: Mapping[str, A
         )
     if routing_enabled():
         key = "sample_weight"
-        _check_routed(last)
+        _request_weights(last)
         if last is not estimator and has_fit_parameter(last, key):
             last.set_fit_request(sample_weight=_ALIAS)
             key = _ALIAS
     return {**params, key: weights}
 
 
-def _check_routed(estimator: Any) -> None:
-    """A search accepts routed weights even if only its scorer wants them."""
-    inner = getattr(estimator, "estimator", None)
-    if inner is not None and not get_routing_for_object(inner).consumes("fit", ["sample_weight"]):
-        raise LeastCostError(
-            f"{type(inner).__name__} does not request sample_weight, and weights are never dropped. "
-            "Call set_fit_request(sample_weight=True) on it."
-        )
+def _request_weights(estimator: Any) -> None:
+    """Makes each model inside a clone ask for routed weights, unless the user has said otherwise."""
+    if not isinstance(get_routing_for_object(estimator), MetadataRouter):
+        return
+    for model in (last_step(member) for member in members(estimator) if hasattr(member, "predict")):
+        request = get_routing_for_object(model)
+        if (
+            has_fit_parameter(model, "sample_weight")
+            and isinstance(request, MetadataRequest)
+            and request.fit.requests.get("sample_weight") is None
+        ):
+            model.set_fit_request(sample_weight=True)
+        _request_weights(model)
+        # A search accepts routed weights even if only its scorer wants them. Bagging draws rows by them.
+        draws = isinstance(estimator, BaggingClassifier)
+        if not (draws or get_routing_for_object(model).consumes("fit", ["sample_weight"])):
+            raise LeastCostError(
+                f"{type(model).__name__} does not request sample_weight, and weights are never dropped. "
+                "Call set_fit_request(sample_weight=True) on it."
+            )
 
 
 def _weight_key(estimator: Any) -> str:
@@ -83,9 +115,9 @@ def _weight_key(estimator: Any) -> str:
         name, step = estimator.steps[-1]
         return f"{name}__{_weight_key(step)}"
     inner = getattr(estimator, "estimator", None)
-    # Given weights that its estimator does not take by that name, this one calibrates with them alone.
-    if isinstance(estimator, CalibratedClassifierCV) and inner is not None:
-        if _weight_key(inner) == "sample_weight" or routing_enabled():
+    # These pass weights on under that very name. The first would calibrate with them alone otherwise.
+    if isinstance(estimator, CalibratedClassifierCV | VotingClassifier | StackingClassifier):
+        if all(_weight_key(member) == "sample_weight" or routing_enabled() for member in members(estimator)):
             return "sample_weight"
     elif has_fit_parameter(estimator, "sample_weight"):
         return "sample_weight"
@@ -108,6 +140,10 @@ def seeded(estimator: Any, seed: int) -> Any:
     return clone(estimator).set_params(**dict.fromkeys(names, seed))
 
 
+def _has_xgboost(estimator: Any) -> bool:
+    return type(estimator).__module__.startswith("xgboost") or any(map(_has_xgboost, members(estimator)))
+
+
 def fit_model(estimator: Any, X: Any, y: NDArray[Any], params: Mapping[str, Any]) -> Any:
     """Fits a clone that the caller made. A model fitted on one class always predicts that class."""
     if is_frozen(estimator):
@@ -115,8 +151,7 @@ def fit_model(estimator: Any, X: Any, y: NDArray[Any], params: Mapping[str, Any]
     classes = np.unique(y)
     if len(classes) == 1:
         return DummyClassifier().fit(np.zeros((len(y), 1)), y)
-    needs_numbers = any(type(value).__module__.startswith("xgboost") for _, value in nested_params(estimator))
-    if needs_numbers and classes.tolist() != list(range(len(classes))):
+    if _has_xgboost(estimator) and classes.tolist() != list(range(len(classes))):
         estimator = Numbered(estimator)
     estimator.fit(X, y, **params)
     return estimator

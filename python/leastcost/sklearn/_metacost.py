@@ -14,11 +14,14 @@ from .._errors import LeastCostError, warn
 from .._inputs.labels import label_array
 from .._options import real_number, whole_number
 from .._training.resample import resample
-from .._types import Doubles
+from .._types import Doubles, Floats
 from ._base import Training
-from ._ensemble import Ensemble, fit_on_rows, spread, votes
-from ._inner import fit_model, last_step, seeded, with_weights
-from ._types import Features, Model
+from ._ensemble import Ensemble, fit_on_rows, votes
+from ._held_out import held_out
+from ._inner import all_or_nothing, fit_model, last_step, seeded, with_weights
+from ._outputs import predicted, probabilities
+from ._tables import count_rows
+from ._types import Dropped, Features, Model
 
 
 def _actions_are_classes(self: "MetaCostClassifier") -> bool:
@@ -46,8 +49,9 @@ class MetaCostClassifier(Ensemble):
         Average the models' probabilities, or else their votes.
     oob : bool
         Average only the models that did not see the row. A row that is in every bag gets all models.
-    drop_amounts : bool
-        Keep the amounts' columns of X from the inner model. `predict` then does not need them.
+    drop_amounts : bool or list of names
+        Keep those columns of X, or all the amounts', from the inner model.
+        `predict` then does not need them.
     n_jobs : int, optional
     random_state : int or RandomState, optional
         Seeds the bags, and each model's own `random_state`.
@@ -71,7 +75,7 @@ class MetaCostClassifier(Ensemble):
         max_samples: float = 1.0,
         use_proba: bool = True,
         oob: bool = False,
-        drop_amounts: bool = False,
+        drop_amounts: Dropped = False,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
         verbose: int = 0,
@@ -87,6 +91,7 @@ class MetaCostClassifier(Ensemble):
         self.random_state = random_state
         self.verbose = verbose
 
+    @all_or_nothing
     def fit(
         self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: object
     ) -> Self:
@@ -99,10 +104,14 @@ class MetaCostClassifier(Ensemble):
         training, params = self._start_fit(X, y, sample_weight), self._routed(params)
         *seeds, final_seed = self._seeds(extra=1)
         final = seeded(self.estimator, final_seed)
-        final_params = with_weights(final, training.weights, params)
+        with_weights(final, training.weights, params)  # A refusal should come before the bags are fitted.
 
+        sets = held_out(params)
+        known = [at for at, rows in enumerate(sets) if self.costs is not None and self._has_costs(rows)]
+        tables = [self._features(sets[at].X) for at in known]
+        own, *others = self._posteriors(training, self._for_inner(params, final), seeds, tables)
         policy = Policy(self.costs_, classes=self.classes_, ties="first" if self.costs is None else None)
-        chosen = policy.argmin(self._posteriors(training, params, seeds), amounts=training.amounts)
+        chosen = policy.argmin(own, amounts=training.amounts)
         actions, used = label_array(self.costs_.actions), np.unique(chosen)
         self.relabelled_ = actions[chosen]
         if len(used) == 1:
@@ -111,25 +120,38 @@ class MetaCostClassifier(Ensemble):
                 "predicted. The model may be too weak to beat it at these costs."
             )
         labels = np.arange(len(actions)) if actions.dtype == object else actions
-        self.estimator_ = fit_model(final, training.X, labels[chosen], final_params)
+        for at, posteriors in zip(known, others, strict=True):
+            # The final model can only be judged on the actions that it learns.
+            cheapest = policy.expected_costs(posteriors, amounts=sets[at].X)[:, used].argmin(axis=1)
+            sets[at] = sets[at]._replace(y=labels[used[cheapest]])
+        params = with_weights(final, training.weights, self._for_inner(params, final, sets))
+        self.estimator_ = fit_model(final, training.X, labels[chosen], params)
         self._answers = actions[used[np.argsort(labels[used])]]
         if self.costs_.actions == self.costs_.classes:
             # A class that no row has can still be the cheapest compromise.
             self.classes_ = np.union1d(self.classes_, self._answers)
         return self
 
-    def _posteriors(self, training: Training, params: dict[str, Any], seeds: list[int]) -> Doubles:
-        rows = len(training.y)
-        bag = partial(_bag, self.estimator, training, params, self._bag_size(rows), self.use_proba)
-        everyone, outsiders = np.zeros((2, rows, len(self.classes_)))
-        times_out = np.zeros((rows, 1))
-        for estimate, left_out in self._each(bag, seeds):
-            everyone += estimate
-            outsiders[left_out] += estimate[left_out]
+    def _posteriors(
+        self, training: Training, params: dict[str, Any], seeds: list[int], tables: list[Any]
+    ) -> list[Doubles]:
+        """The bagged models' mean estimates for the training rows, and then for each of `tables`."""
+        rows, tables = len(training.y), [training.X, *tables]
+        bag = partial(_bag, self.estimator, training, params, self._bag_size(rows), self.use_proba, tables)
+        sums = [np.zeros((count_rows(table), len(self.classes_))) for table in tables]
+        outsiders, times_out = np.zeros_like(sums[0]), np.zeros((rows, 1))
+        for done, (model, estimates, left_out) in enumerate(self._each(bag, seeds)):
+            if not done:
+                training.check_tilt([model], training.weights)
+            for total, estimate in zip(sums, estimates, strict=True):
+                total += estimate
+            outsiders[left_out] += estimates[0][left_out]
             times_out[left_out] += 1
-        return np.where(
-            bool(self.oob) & (times_out > 0), outsiders / np.maximum(times_out, 1), everyone / len(seeds)
-        )
+        own, *others = (total / len(seeds) for total in sums)
+        return [
+            np.where(bool(self.oob) & (times_out > 0), outsiders / np.maximum(times_out, 1), own),
+            *others,
+        ]
 
     def _bag_size(self, rows: int) -> int:
         if isinstance(self.max_samples, numbers.Integral):
@@ -140,38 +162,43 @@ class MetaCostClassifier(Ensemble):
             )
         return max(1, round(self.max_samples * rows))
 
+    def _learnt(self) -> NDArray[Any]:
+        """The final model's label for each of `_answers`."""
+        if self._answers.dtype != object:
+            return self._answers
+        return np.array([self.costs_.actions.index(action) for action in self._answers])
+
     def predict(self, X: Features) -> NDArray[Any]:
         """The final model's action for each row, of shape (n,)."""
         features = self._features(X)
-        return np.asarray(
-            self._answers[np.searchsorted(self.estimator_.classes_, self.estimator_.predict(features))]
-        )
+        return np.asarray(self._answers[predicted(self.estimator_, features, self._learnt())])
 
     @available_if(_actions_are_classes)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Features) -> Doubles:
         """How likely each class is to be the cheapest prediction, not to be true, of shape (n, k)."""
         features = self._features(X)
-        columns = np.searchsorted(self.classes_, self._answers)
-        return spread(self.estimator_.predict_proba(features), columns, len(self.classes_))
+        return probabilities(self.estimator_, features, self.classes_).astype(np.float64)
 
 
 def _bag(
-    estimator: Any, training: Training, params: dict[str, Any], size: int, use_proba: bool, seed: int
-) -> tuple[Doubles, NDArray[np.bool_]]:
-    """One bagged model's estimate for every row, and which rows it did not see."""
+    estimator: Any,
+    training: Training,
+    params: dict[str, Any],
+    size: int,
+    use_proba: bool,
+    tables: list[Any],
+    seed: int,
+) -> tuple[Any, list[Floats], NDArray[np.bool_]]:
+    """One bagged model, its estimates for each of `tables`, and which training rows it did not see."""
     rows, classes = len(training.y), np.unique(training.y)
-    drawn = resample(
-        np.ones(rows) if training.weights is None else training.weights,
-        method="multinomial",
-        size=size,
-        rng=seed,
-    )
-    model, left_out = (
+    weights = np.ones(rows) if training.weights is None else training.weights
+    drawn = resample(weights, method="multinomial", size=size, rng=seed)
+    model, estimate = (
         fit_on_rows(estimator, training, params, drawn, seed),
+        probabilities if use_proba else votes,
+    )
+    return (
+        model,
+        [estimate(model, table, classes) for table in tables],
         np.bincount(drawn, minlength=rows) == 0,
     )
-    if not use_proba:
-        return votes(model, training.X, classes), left_out
-    return spread(
-        model.predict_proba(training.X), np.searchsorted(classes, model.classes_), len(classes)
-    ), left_out

@@ -14,12 +14,14 @@ from sklearn.utils.metadata_routing import MetadataRouter
 from .._costs.matrix import CostMatrix
 from .._decide.policy import Policy
 from .._errors import LeastCostError, listed
+from .._inputs.labels import is_sorted
 from .._options import check_choice
 from .._types import Doubles, Floats
 from ._base import CostClassifier, Training, route_to_splitter
-from ._inner import fit_model, is_frozen, last_step, routing_enabled, with_weights
+from ._inner import all_or_nothing, fit_model, is_frozen, last_step, routing_enabled, with_weights
+from ._outputs import probabilities
 from ._tables import amounts_in
-from ._types import Features, Folds, Model
+from ._types import Dropped, Features, Folds, Model
 
 
 class MinimumCostClassifier(CostClassifier):
@@ -35,8 +37,8 @@ class MinimumCostClassifier(CostClassifier):
         Calibrate the probabilities with `CalibratedClassifierCV`.
     cv : int or splitter
         The folds for calibration; fewer if a class has fewer rows. A frozen model needs none.
-    drop_amounts : bool
-        Keep the amounts' columns of X from the inner model.
+    drop_amounts : bool or list of names
+        Keep those columns of X, or all the amounts', from the inner model.
 
     Attributes
     ----------
@@ -53,7 +55,7 @@ class MinimumCostClassifier(CostClassifier):
         *,
         calibration: Literal["sigmoid", "isotonic"] | None = None,
         cv: Folds = 5,
-        drop_amounts: bool = False,
+        drop_amounts: Dropped = False,
     ) -> None:
         self.estimator = estimator
         self.costs = costs
@@ -61,6 +63,7 @@ class MinimumCostClassifier(CostClassifier):
         self.cv = cv
         self.drop_amounts = drop_amounts
 
+    @all_or_nothing
     def fit(
         self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: object
     ) -> Self:
@@ -72,6 +75,7 @@ class MinimumCostClassifier(CostClassifier):
                 "Set calibration='sigmoid', or use TunedThresholdClassifier."
             )
         training, model = self._start_fit(X, y, sample_weight), clone(self.estimator)
+        params = self._for_inner(params, model)
         if self.calibration is not None:
             self.estimator_ = self._calibrated(model, training, params)
         elif routing_enabled():
@@ -79,13 +83,23 @@ class MinimumCostClassifier(CostClassifier):
             self.estimator_ = fit_model(model, training.X, training.y, self._routed(weighted))
         else:
             self.estimator_ = fit_model(model, training.X, training.y, _unrouted(model, training, params))
-        self.classes_ = self.estimator_.classes_
+        training.check_tilt([self.estimator_], training.weights)
+        self.classes_ = np.asarray(self.estimator_.classes_)
         self.policy_ = Policy(
             self.costs_, classes=self.classes_, ties="first" if self.costs is None else None
         )
         return self
 
+    def _undoes_tilt(self) -> bool:
+        return self.calibration is not None
+
     def _calibrated(self, model: Any, training: Training, params: dict[str, Any]) -> Any:
+        order = model.classes_ if is_frozen(model) else last_step(model).get_params().get("class_names")
+        if order is not None and len(order) == 2 and not is_sorted(order):
+            raise LeastCostError(
+                "scikit-learn cannot calibrate a model whose two classes are not in sorted order, "
+                f"{listed(list(order))}. Train it with sorted class_names, or leave calibration out."
+            )
         folds = self._folds(model, training, params)
         params = dict(params) if routing_enabled() else _unrouted(model, training, params)
         if training.weights is not None:
@@ -127,7 +141,7 @@ class MinimumCostClassifier(CostClassifier):
     def predict_proba(self, X: Features) -> Floats:
         """The model's own probabilities, which the costs do not change, of shape (n, k)."""
         features = self._features(X)
-        return self.estimator_.predict_proba(features)  # type: ignore[no-any-return]
+        return probabilities(self.estimator_, features, self.classes_)
 
     def predict(self, X: Features) -> NDArray[Any]:
         """Each row's action of least expected cost, of shape (n,)."""

@@ -11,7 +11,8 @@ from .._costs.matrix import CostMatrix, table_of
 from .._inputs.label_columns import label_column
 from .._training.rebalance import Strategy, rebalance
 from .._types import Label, Seed
-from ._tables import count_rows, take_rows, training_amounts
+from ._inner import all_or_nothing
+from ._tables import aligned, take_rows, training_amounts
 from ._types import Features
 
 
@@ -50,11 +51,12 @@ class CostSampler(BaseEstimator):  # type: ignore[misc]
         self.size = size
         self.random_state = random_state
 
+    @all_or_nothing
     def fit(self, X: Features, y: ArrayLike) -> Self:
         """Draw the sample of X, of shape (n, d), and y, of shape (n,), without taking its rows."""
         costs = table_of(self.costs)
         sample = rebalance(
-            label_column(y, "y", count_rows(X)),
+            label_column(y, "y", aligned(X)),
             self.costs,
             strategy=self.strategy,
             deterministic=self.deterministic,

@@ -8,8 +8,9 @@ from sklearn.utils.metadata_routing import MetadataRequest
 
 from .._costs.matrix import CostMatrix, table_of
 from .._evaluate.metrics import cost_skill, mean_cost, savings
+from .._inputs.containers import column_names
 from .._options import check_choice
-from ._tables import amounts_in
+from ._tables import aligned, amounts_in, without_columns
 from ._types import Features
 
 _METRICS: dict[str, tuple[int, Callable[..., float]]] = {
@@ -27,9 +28,9 @@ class CostScorer:
     def __call__(self, estimator: Any, X: Features, y: ArrayLike, sample_weight: Any = None) -> float:
         sign, metric = _METRICS[self._metric]
         amounts = amounts_in(X, self._costs)
-        return sign * metric(
-            y, estimator.predict(X), self._costs, amounts=amounts, sample_weight=sample_weight
-        )
+        aligned(X, y=y)
+        predicted = estimator.predict(without_columns(X, _unseen(estimator, X, self._costs.amounts)))
+        return sign * metric(y, predicted, self._costs, amounts=amounts, sample_weight=sample_weight)
 
     def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
         """Say whether, or under which name, routed weights reach the score. By default they do."""
@@ -49,9 +50,23 @@ class CostScorer:
         return f"cost_scorer(metric={self._metric!r})"
 
 
+def _unseen(estimator: Any, X: Any, amounts: tuple[str, ...]) -> tuple[str, ...]:
+    """The amounts that the model was trained without."""
+    if not amounts:
+        return ()
+    if (seen := getattr(estimator, "feature_names_in_", None)) is not None:
+        return tuple(name for name in amounts if name not in seen)
+    return (
+        amounts
+        if getattr(estimator, "n_features_in_", None) == len(column_names(X) or ()) - len(amounts)
+        else ()
+    )
+
+
 def cost_scorer(costs: CostMatrix, *, metric: Literal["cost", "savings", "skill"] = "cost") -> CostScorer:
     """A scorer for `GridSearchCV` and `cross_val_score`, with amounts taken from the columns of X.
 
+    A model that was trained without those columns is not given them.
     Greater is better: "cost" is minus `mean_cost`, "savings" is `savings`, and "skill" is `cost_skill`.
     """
     check_choice("metric", metric, list(_METRICS))

@@ -8,9 +8,11 @@ from scipy import sparse
 
 from .._costs.matrix import CostMatrix, table_of
 from .._errors import LeastCostError, listed, warn
+from .._inputs.alignment import Alignment
 from .._inputs.amounts import amount_values
-from .._inputs.arrays import column_names
+from .._inputs.containers import arrow_array, column_names
 from .._types import Doubles, Indices
+from ._held_out import PARAMETERS
 
 
 def count_rows(table: Any) -> int:
@@ -29,7 +31,7 @@ def take_rows(table: Any, rows: Indices) -> Any:
         return type(table)(table[row] for row in rows)
     if isinstance(table, np.ndarray):
         return table.take(rows, axis=0)
-    if hasattr(table, "column_names"):
+    if hasattr(table, "column_names") or arrow_array(table) is not None:
         return table.take(rows)
     return (table if hasattr(table, "__getitem__") else np.asarray(table))[rows]
 
@@ -37,12 +39,19 @@ def take_rows(table: Any, rows: Indices) -> Any:
 def take_params(params: Mapping[str, Any], rows: Indices, total: int) -> dict[str, Any]:
     """Fit parameters for some of the rows: those with one entry for each row are cut down."""
 
-    def by_row(value: Any) -> bool:
-        return (isinstance(value, list | tuple) or len(getattr(value, "shape", ())) > 0) and count_rows(
-            value
-        ) == total
+    def by_row(name: str, value: Any) -> bool:
+        has_rows = isinstance(value, list | tuple) or len(getattr(value, "shape", ())) > 0
+        return has_rows and count_rows(value) == total and name.rpartition("__")[2] not in PARAMETERS
 
-    return {name: take_rows(value, rows) if by_row(value) else value for name, value in params.items()}
+    return {name: take_rows(value, rows) if by_row(name, value) else value for name, value in params.items()}
+
+
+def aligned(X: Any, **others: Any) -> Alignment:
+    """The rows of X, with a warning if another argument has its index in another order."""
+    rows = Alignment(count_rows(X))
+    for what, given in {"X": X, **others}.items():
+        rows.compare_index(given, what)
+    return rows
 
 
 def without_columns(table: Any, names: tuple[str, ...]) -> Any:
@@ -70,7 +79,7 @@ def amounts_in(table: Any, costs: CostMatrix) -> Any:
 def training_amounts(table: Any, costs: CostMatrix) -> Any:
     """As `amounts_in`, with a warning for columns that a scaler has evidently been fitted to."""
     amounts = amounts_in(table, costs)
-    for name, values in zip(costs.amounts, amount_values(costs.amounts, amounts, None), strict=True):
+    for name, values in zip(costs.amounts, amount_values(costs.amounts, amounts, Alignment()), strict=True):
         # Negative values that were not declared are refused, which says as much.
         allowed = table_of(costs).is_signed(name) or np.min(values, initial=0) >= 0
         if allowed and not isinstance(values, float) and _looks_scaled(values):
@@ -83,6 +92,9 @@ def training_amounts(table: Any, costs: CostMatrix) -> Any:
 
 def _looks_scaled(values: Doubles) -> bool:
     if not np.isfinite(values).all() or len(np.unique(values)) <= 2:
+        return False
+    # Shares that people write, such as 0.25 or a third, often peak at 1 too. A scaler's are not so round.
+    if np.allclose(np.modf(np.abs(values) * 3000 + 0.5)[0], 0.5, rtol=0, atol=1e-3):
         return False
     low, median, high = np.percentile(values, [25, 50, 75])
     spreads = [np.abs(values).max(), values.std(), high - low if abs(median) < 1e-6 else 0.0]

@@ -18,9 +18,10 @@ from .._evaluate.curves import best_threshold
 from .._inputs.labels import label_array
 from .._types import Doubles, Floats, Indices, Label
 from ._base import CostClassifier, Training, inner_has, route_to_splitter
-from ._inner import fit_model, is_frozen, routing_enabled, with_weights
+from ._inner import all_or_nothing, fit_model, is_frozen, routing_enabled, with_weights
+from ._outputs import margins, probabilities
 from ._tables import take_params, take_rows
-from ._types import Features, Folds, Model
+from ._types import Dropped, Features, Folds, Model
 
 
 class TunedThresholdClassifier(CostClassifier):
@@ -35,8 +36,8 @@ class TunedThresholdClassifier(CostClassifier):
         2 x 2, with a positive class. By default, 0-1 costs with `classes_[1]` as positive.
     cv : int or splitter
         The folds. Pass `groups` to `fit` for a splitter that needs them.
-    drop_amounts : bool
-        Keep the amounts' columns of X from the inner model.
+    drop_amounts : bool or list of names
+        Keep those columns of X, or all the amounts', from the inner model.
     n_jobs : int, optional
         Folds to fit at once.
 
@@ -55,7 +56,7 @@ class TunedThresholdClassifier(CostClassifier):
         costs: CostMatrix | None = None,
         *,
         cv: Folds = 5,
-        drop_amounts: bool = False,
+        drop_amounts: Dropped = False,
         n_jobs: int | None = None,
     ) -> None:
         self.estimator = estimator
@@ -64,6 +65,7 @@ class TunedThresholdClassifier(CostClassifier):
         self.drop_amounts = drop_amounts
         self.n_jobs = n_jobs
 
+    @all_or_nothing
     def fit(
         self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: object
     ) -> Self:
@@ -79,20 +81,27 @@ class TunedThresholdClassifier(CostClassifier):
         self._answers = label_array(self.costs_.actions)[[1 - action, action]]
         if is_frozen(self.estimator):
             self.estimator_ = fit_model(clone(self.estimator), training.X, training.y, {})
-            rows, scores = np.arange(len(training.y)), _scores(self.estimator_, training.X, self._positive)
+            rows, scores = (
+                np.arange(len(training.y)),
+                _scores(self.estimator_, training.X, self.classes_, self._positive),
+            )
         else:
-            rows, scores = self._fit_folds(training, params)
+            rows, scores = self._fit_folds(training, self._for_inner(params, self.estimator))
+        weights = np.ones(len(rows)) if training.weights is None else training.weights[rows]
         best = best_threshold(
             training.y[rows],
             scores,
             self.costs_,
             amounts=None if training.amounts is None else take_rows(training.amounts, rows),
-            sample_weight=None if training.weights is None else training.weights[rows],
+            sample_weight=weights,
         )
         # Acting on everybody must hold for new rows too, even those that score below all of these.
-        self.best_threshold_ = -np.inf if best.threshold == scores.min() else best.threshold
+        self.best_threshold_ = -np.inf if best.threshold == scores[weights > 0].min() else best.threshold
         self.best_cost_ = best.cost
         return self
+
+    def _undoes_tilt(self) -> bool:
+        return True
 
     def _fit_folds(self, training: Training, params: dict[str, Any]) -> tuple[Indices, Doubles]:
         """Sets `estimator_`, and returns the held-out rows with their scores."""
@@ -119,7 +128,7 @@ class TunedThresholdClassifier(CostClassifier):
     def predict(self, X: Features) -> NDArray[Any]:
         """The positive action where the score reaches `best_threshold_`, else the other; shape (n,)."""
         features = self._features(X)
-        scores = _scores(self.estimator_, features, self._positive)
+        scores = _scores(self.estimator_, features, self.classes_, self._positive)
         if np.isnan(scores).any():
             raise _messages.score(int(np.isnan(scores).argmax()), np.nan)
         return self._answers[(scores >= self.best_threshold_).astype(np.intp)]
@@ -128,13 +137,13 @@ class TunedThresholdClassifier(CostClassifier):
     def predict_proba(self, X: Features) -> Floats:
         """The model's own probabilities, which the threshold does not change, of shape (n, 2)."""
         features = self._features(X)
-        return self.estimator_.predict_proba(features)  # type: ignore[no-any-return]
+        return probabilities(self.estimator_, features, self.classes_)
 
     @available_if(inner_has("decision_function"))  # type: ignore[untyped-decorator]
     def decision_function(self, X: Features) -> Floats:
         """The model's own scores for `classes_[1]`, of shape (n,)."""
         features = self._features(X)
-        return self.estimator_.decision_function(features)  # type: ignore[no-any-return]
+        return margins(self.estimator_, features, self.classes_)
 
     def get_metadata_routing(self) -> MetadataRouter:
         """The routing of `fit`'s metadata to the inner model and to the folds."""
@@ -146,11 +155,11 @@ class TunedThresholdClassifier(CostClassifier):
         return tags
 
 
-def _scores(model: Any, X: Any, positive: Label) -> Doubles:
-    column = model.classes_.tolist().index(positive)
+def _scores(model: Any, X: Any, classes: NDArray[Any], positive: Label) -> Doubles:
+    column = classes.tolist().index(positive)
     if hasattr(model, "predict_proba"):
-        return np.asarray(model.predict_proba(X), dtype=np.float64)[:, column]
-    return np.asarray(model.decision_function(X), dtype=np.float64) * (1 if column else -1)
+        return probabilities(model, X, classes)[:, column].astype(np.float64)
+    return margins(model, X, classes).astype(np.float64) * (1 if column else -1)
 
 
 def _fold_scores(
@@ -160,4 +169,4 @@ def _fold_scores(
     model = fit_model(
         model, take_rows(training.X, train), training.y[train], take_params(params, train, len(training.y))
     )
-    return _scores(model, take_rows(training.X, test), positive)
+    return _scores(model, take_rows(training.X, test), np.unique(training.y), positive)

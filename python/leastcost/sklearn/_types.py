@@ -25,3 +25,5 @@ class Splitter(Protocol):
 
 Features: TypeAlias = ArrayLike | Shaped
 Folds: TypeAlias = int | Splitter | Iterable[tuple[ArrayLike, ArrayLike]] | None
+# Whether to keep the amounts from the inner model, or the names of those to keep from it.
+Dropped: TypeAlias = bool | Iterable[str]

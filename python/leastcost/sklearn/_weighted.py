@@ -11,8 +11,9 @@ from .._costs.matrix import CostMatrix
 from .._training.weights import example_weights
 from .._types import Floats
 from ._base import CostClassifier, inner_has
-from ._inner import fit_model, with_weights
-from ._types import Features, Model
+from ._inner import all_or_nothing, fit_model, with_weights
+from ._outputs import margins, predicted, probabilities
+from ._types import Dropped, Features, Model
 
 
 class CostWeightedClassifier(CostClassifier):
@@ -24,8 +25,9 @@ class CostWeightedClassifier(CostClassifier):
         It must take `sample_weight`, or be a Pipeline whose last step does.
     costs : CostMatrix, optional
         One action for each class. By default, 0-1 costs.
-    drop_amounts : bool
-        Keep the amounts' columns of X from the inner model. `predict` then does not need them.
+    drop_amounts : bool or list of names
+        Keep those columns of X, or all the amounts', from the inner model.
+        `predict` then does not need them.
 
     Attributes
     ----------
@@ -35,12 +37,13 @@ class CostWeightedClassifier(CostClassifier):
     """
 
     def __init__(
-        self, estimator: Model, costs: CostMatrix | None = None, *, drop_amounts: bool = False
+        self, estimator: Model, costs: CostMatrix | None = None, *, drop_amounts: Dropped = False
     ) -> None:
         self.estimator = estimator
         self.costs = costs
         self.drop_amounts = drop_amounts
 
+    @all_or_nothing
     def fit(
         self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: object
     ) -> Self:
@@ -51,24 +54,24 @@ class CostWeightedClassifier(CostClassifier):
         weights = example_weights(
             training.y, self.costs_, amounts=training.amounts, sample_weight=training.weights
         )
-        self.estimator_ = fit_model(
-            model, training.X, training.y, with_weights(model, weights, self._routed(params))
-        )
+        params = with_weights(model, weights, self._weighted_for_inner(self._routed(params), model))
+        self.estimator_ = fit_model(model, training.X, training.y, params)
+        training.check_tilt([self.estimator_], weights)
         return self
 
     def predict(self, X: Features) -> NDArray[Any]:
         """The right action for the class that the model predicts, of shape (n,)."""
         features = self._features(X)
-        return np.asarray(self._answers[np.searchsorted(self.classes_, self.estimator_.predict(features))])
+        return np.asarray(self._answers[predicted(self.estimator_, features, self.classes_)])
 
     @available_if(inner_has("predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Features) -> Floats:
         """Probabilities tilted by the weights, not true ones, of shape (n, k). See `leastcost.unweight`."""
         features = self._features(X)
-        return self.estimator_.predict_proba(features)  # type: ignore[no-any-return]
+        return probabilities(self.estimator_, features, self.classes_)
 
     @available_if(inner_has("decision_function"))  # type: ignore[untyped-decorator]
     def decision_function(self, X: Features) -> Floats:
         """The weighted model's scores."""
         features = self._features(X)
-        return self.estimator_.decision_function(features)  # type: ignore[no-any-return]
+        return margins(self.estimator_, features, self.classes_)

@@ -5,8 +5,10 @@
 //! are arbitrary, but the core checks every index that it derives from them.
 
 use leastcost::{Amount, Costs, Posteriors, Real};
-use numpy::npyffi::{_PyArray_GET_ITEM_DATA, _PyDataType_GET_ITEM_DATA, NPY_TYPES};
-use numpy::{Element, PyArray1, PyArrayDyn, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods};
+use numpy::npyffi::{_PyArray_GET_ITEM_DATA, _PyDataType_GET_ITEM_DATA, NPY_TYPES, PY_ARRAY_API};
+use numpy::{
+    Element, PyArray1, PyArrayDescrMethods, PyArrayDyn, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods,
+};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
@@ -35,11 +37,15 @@ pub fn output<'a, T: Element>(array: &'a Array<'_, T>) -> PyResult<&'a mut [T]> 
     unsafe { array.as_slice_mut() }.map_err(|_| unreadable())
 }
 
-/// A new array of `len` positions, for the core to fill.
-pub fn new_positions(py: Python<'_>, len: usize) -> Array<'_, isize> {
-    // SAFETY: the array reaches Python only once every entry is written. Zeroing it first would
-    // add a pass over the output.
-    unsafe { PyArray1::<isize>::new(py, len, false) }.to_dyn().clone()
+/// A new array, to be filled. `PyArray1::new` would panic if memory ran out.
+pub fn empty<T: Element + Copy>(py: Python<'_>, len: usize) -> PyResult<Array<'_, T>> {
+    let (mut shape, dtype) = ([len as isize], T::get_dtype(py).into_dtype_ptr());
+    // SAFETY: `PyArray_Empty` takes over the dtype, and returns a new array of it or sets an error. The
+    // array reaches Python only once every entry is written; zeroing it would add a pass over it.
+    unsafe {
+        let array = PY_ARRAY_API.PyArray_Empty(py, 1, shape.as_mut_ptr(), dtype, 0);
+        Ok(Bound::from_owned_ptr_or_err(py, array)?.cast_into_unchecked())
+    }
 }
 
 /// Hands row numbers to NumPy without a copy.
@@ -64,11 +70,13 @@ macro_rules! with_floats {
 }
 pub(crate) use with_floats;
 
-/// A plain `ndarray` of native, aligned, contiguous `float32` or `float64`.
+/// A plain `ndarray` of native, aligned, contiguous `float32` or `float64`, in one or two dimensions.
 #[derive(Clone, Copy)]
 pub struct FloatArray<'a> {
     pub values: Floats<'a>,
-    pub shape: &'a [usize],
+    /// The shape is copied, since NumPy frees its own when another thread reshapes the array.
+    pub rows: usize,
+    pub columns: Option<usize>,
     row_major: bool,
 }
 
@@ -79,6 +87,11 @@ impl<'a> FloatArray<'a> {
             .cast_exact::<PyUntypedArray>()
             .ok()
             .filter(|array| array.is_contiguous() && array.is_aligned())?;
+        let (rows, columns) = match *array.shape() {
+            [rows] => (rows, None),
+            [rows, columns] => (rows, Some(columns)),
+            _ => return None,
+        };
         // SAFETY: `array` is an ndarray, so its fields and its descriptor's can be read. The flags and
         // the type number say that `data` holds `len` values; see the module's comment on writes.
         let values = unsafe {
@@ -97,15 +110,11 @@ impl<'a> FloatArray<'a> {
                 return None;
             }
         };
-        Some(Self { values, shape: array.shape(), row_major: array.is_c_contiguous() })
+        Some(Self { values, rows, columns, row_major: array.is_c_contiguous() })
     }
 
     pub fn require(object: &'a Bound<'_, PyAny>) -> PyResult<Self> {
-        Self::borrow(object).filter(|array| !array.shape.is_empty()).ok_or_else(unreadable)
-    }
-
-    pub fn rows(&self) -> usize {
-        self.shape[0]
+        Self::borrow(object).ok_or_else(unreadable)
     }
 
     /// `values` are this array's. If it has one dimension, it is column `single` of two.
@@ -114,10 +123,10 @@ impl<'a> FloatArray<'a> {
         values: &'a [T],
         single: usize,
     ) -> leastcost::Result<Posteriors<'a, T>> {
-        match *self.shape {
-            [_, columns] if self.row_major => Posteriors::row_major(values, columns),
-            [_, columns] => Posteriors::column_major(values, columns),
-            _ => Posteriors::single_column(values, single),
+        match self.columns {
+            Some(columns) if self.row_major => Posteriors::row_major(values, columns),
+            Some(columns) => Posteriors::column_major(values, columns),
+            None => Posteriors::single_column(values, single),
         }
     }
 }

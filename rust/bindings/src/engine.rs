@@ -86,15 +86,13 @@ impl Engine {
 
     /// The decisions, if `posteriors` can be read as they are and there are no amounts.
     fn _try_argmin<'py>(&self, posteriors: &Bound<'py, PyAny>) -> PyResult<Option<Array<'py, isize>>> {
-        let fits =
-            |array: &FloatArray| matches!(*array.shape, [_, columns] if columns == self.policy.columns());
         let Some(array) = FloatArray::borrow(posteriors)
-            .filter(fits)
+            .filter(|array| array.columns == Some(self.policy.columns()))
             .filter(|_| self.order_known && self.amount_names.is_empty())
         else {
             return Ok(None);
         };
-        let out = arrays::new_positions(posteriors.py(), array.rows());
+        let out = arrays::empty(posteriors.py(), array.rows)?;
         self.argmin(posteriors.py(), array, &[], arrays::output(&out)?)?;
         Ok(Some(out))
     }
@@ -131,7 +129,7 @@ impl Engine {
 
 impl Engine {
     pub fn nanos(&self, array: FloatArray) -> f64 {
-        self.nanos_per_row * array.rows() as f64
+        self.nanos_per_row * array.rows as f64
     }
 
     fn argmin<O: leastcost::Position>(
@@ -165,7 +163,8 @@ impl Engine {
             &*numbers
         };
         let values = if let Some(array) = FloatArray::borrow(row) {
-            matches!(*array.shape, [len] | [1, len] if len == columns).then_some(array.values)?
+            matches!((array.rows, array.columns), (len, None) | (1, Some(len)) if len == columns)
+                .then_some(array.values)?
         } else {
             listed = [0.0; LONGEST_LIST];
             Floats::Double(read_sequence(row, listed.get_mut(..columns)?)?)

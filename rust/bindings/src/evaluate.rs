@@ -152,10 +152,14 @@ pub fn roc_hull(
         is_positive.len(),
         || with_floats!(scores, scores => leastcost::evaluate::roc_hull(is_positive, scores, weights)),
     )?;
-    let field = |of: fn(&Corner) -> f64| column(py, hull.iter().map(of).collect());
+    let field = |of: fn(&Corner) -> f64| -> PyResult<Column> {
+        let out = arrays::empty::<f64>(py, hull.len())?;
+        arrays::output(&out)?.iter_mut().zip(&hull).for_each(|(out, corner)| *out = of(corner));
+        Ok(out.into_any().cast_into()?.unbind())
+    };
     Ok(Hull {
-        thresholds: field(|corner| corner.threshold),
-        negatives: field(|corner| corner.negatives),
-        positives: field(|corner| corner.positives),
+        thresholds: field(|corner| corner.threshold)?,
+        negatives: field(|corner| corner.negatives)?,
+        positives: field(|corner| corner.positives)?,
     })
 }

@@ -20,6 +20,11 @@ fn get_num_threads() -> usize {
 }
 
 #[pyfunction]
+fn thread_limit() -> usize {
+    leastcost::thread_limit()
+}
+
+#[pyfunction]
 fn simd_level() -> &'static str {
     leastcost::simd_level()
 }
@@ -42,7 +47,7 @@ mod _leastcost {
         count_classes, encode_labels, example_weights, mistake_costs, rebalance, resample, reweight,
     };
     #[pymodule_export]
-    use super::{force_scalar, get_num_threads, set_num_threads, simd_level};
+    use super::{force_scalar, get_num_threads, set_num_threads, simd_level, thread_limit};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -89,7 +89,7 @@ pub fn resample<'py>(
     let (py, array) = (weights.py(), FloatArray::require(weights)?);
     let DrawArgument { method, size, max_weight, start } = draw;
     let stream = Stream::new(stream.state, stream.inc);
-    let rows = run_rows(py, array.rows().max(size), || {
+    let rows = run_rows(py, array.rows.max(size), || {
         with_floats!(array.values, weights => match method.as_str() {
             "rejection" => core::rejection(weights, &stream, max_weight, start),
             "multinomial" => core::multinomial(weights, size, &stream),

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::error::require;
+use crate::memory::push;
 use crate::simd::dispatch;
 use crate::table::Table;
 use crate::{Error, Result};
@@ -61,7 +62,7 @@ impl Costs {
         let sized = [classes, actions].iter().all(|count| (2..=MAX_LABELS).contains(count));
         require(sized, "a cost matrix has from 2 to 16,384 classes and actions")?;
         check_cells(values, actions * classes)?;
-        let constant = Table::from_fn(actions, classes, |action, class| values[action * classes + class]);
+        let constant = Table::from_fn(actions, classes, |action, class| values[action * classes + class])?;
         Ok(Self { constant, declared: Vec::new(), terms: vec![Vec::new(); classes] })
     }
 
@@ -71,7 +72,7 @@ impl Costs {
         let (classes, amount) = (self.classes(), self.declared.len());
         check_cells(factors, self.actions() * classes)?;
         for (cell, &factor) in factors.iter().enumerate().filter(|(_, factor)| **factor != 0.0) {
-            self.terms[cell % classes].push(Term { action: cell / classes, amount, factor });
+            push(&mut self.terms[cell % classes], Term { action: cell / classes, amount, factor })?;
         }
         self.declared.push(Declared { name: name.into(), lowest: if signed { f64::MIN } else { 0.0 } });
         Ok(self)

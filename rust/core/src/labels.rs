@@ -1,6 +1,7 @@
 //! Numeric labels to positions.
 
 use crate::error::require;
+use crate::memory::zeroed;
 use crate::pace;
 use crate::simd::{dispatch, prefetch};
 use crate::threads::Split;
@@ -96,8 +97,8 @@ pub(crate) fn all_below(positions: &[u16], end: usize) -> bool {
 pub(crate) struct Histogram(Vec<[usize; 4]>);
 
 impl Histogram {
-    pub fn new(keys: usize) -> Self {
-        Self(vec![[0; 4]; keys])
+    pub fn new(keys: usize) -> Result<Self> {
+        zeroed(keys).map(Self)
     }
 
     pub fn add(&mut self, keys: &[u16]) {
@@ -121,7 +122,7 @@ impl Histogram {
 pub fn count_classes(positions: &[u16], classes: usize) -> Result<Vec<usize>> {
     let parts = Split::new(positions.len(), pace::LOOK_UP, 1).map(|rows| {
         require(all_below(&positions[rows.clone()], classes), "a position is not that of a class")?;
-        let mut histogram = Histogram::new(classes);
+        let mut histogram = Histogram::new(classes)?;
         histogram.add(&positions[rows]);
         Ok(histogram)
     })?;

@@ -48,4 +48,4 @@ pub use real::Real;
 pub use reweight::reweight;
 pub use simd::{force_scalar, simd_level};
 pub use sum::ExactSum;
-pub use threads::{num_threads, set_interrupt_check, set_num_threads};
+pub use threads::{num_threads, set_interrupt_check, set_num_threads, thread_limit};

@@ -1,12 +1,11 @@
-//! Large buffers: refused, not fatal, when they do not fit.
+//! Buffers that input can make large: refused, not fatal, when they do not fit.
 
 use crate::{Error, Result};
 
 pub(crate) fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
-    let bytes = len.saturating_mul(size_of::<T>());
-    let buffer = bytemuck::try_zeroed_vec::<T>(len).map_err(|()| Error::Memory { bytes })?;
+    let buffer = bytemuck::try_zeroed_vec::<T>(len).map_err(|()| refusal::<T>(len))?;
     #[cfg(target_os = "linux")]
-    if bytes >= 4 << 20 {
+    if let bytes @ 0x40_0000.. = size_of_val(&buffer[..]) {
         let start = buffer.as_ptr().cast::<u8>();
         let skip = start.align_offset(1 << 16);
         // SAFETY: the range lies inside the buffer, and the advice changes no contents. Without
@@ -14,6 +13,43 @@ pub(crate) fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
         unsafe {
             libc::madvise(start.add(skip).cast_mut().cast(), bytes - skip, libc::MADV_HUGEPAGE);
         }
+    }
+    Ok(buffer)
+}
+
+fn refusal<T>(len: usize) -> Error {
+    Error::Memory { bytes: len.saturating_mul(size_of::<T>()) }
+}
+
+/// Makes room for `more` items.
+#[inline(always)]
+pub(crate) fn reserve<T>(buffer: &mut Vec<T>, more: usize) -> Result<()> {
+    buffer.try_reserve(more).map_err(|_| refusal::<T>(buffer.len().saturating_add(more)))
+}
+
+pub(crate) fn with_room<T>(len: usize) -> Result<Vec<T>> {
+    let mut buffer = Vec::new();
+    reserve(&mut buffer, len).map(|()| buffer)
+}
+
+pub(crate) fn filled<T: Clone>(len: usize, value: T) -> Result<Vec<T>> {
+    let mut buffer = with_room(len)?;
+    buffer.resize(len, value);
+    Ok(buffer)
+}
+
+#[inline(always)]
+pub(crate) fn push<T>(buffer: &mut Vec<T>, item: T) -> Result<()> {
+    reserve(buffer, 1).map(|()| buffer.push(item))
+}
+
+pub(crate) fn collect<T>(items: impl IntoIterator<Item = T>) -> Result<Vec<T>> {
+    let mut items = items.into_iter();
+    let mut buffer = with_room(items.size_hint().0)?;
+    if items.size_hint().1 == Some(items.size_hint().0) {
+        buffer.extend(items);
+    } else {
+        items.try_for_each(|item| push(&mut buffer, item))?;
     }
     Ok(buffer)
 }

@@ -1,6 +1,7 @@
 //! The boundary of the smallest keys, in linear time and without moving them.
 
 use crate::Result;
+use crate::memory::{collect, push};
 use crate::pace;
 use crate::simd::{dispatch, for_each_bit, prefetch};
 use crate::threads::Split;
@@ -57,18 +58,21 @@ fn likely_range(keys: &[u64], count: usize) -> (u64, u64) {
 fn sift(keys: &[u64], (low, high): (u64, u64)) -> Result<(usize, Vec<u64>)> {
     let parts = Split::new(keys.len(), pace::LOOK_UP, 64).map(|rows| {
         let (mut below, mut inside) = (0, Vec::new());
-        dispatch!(_ => for keys in keys[rows].chunks(64) {
-            prefetch(keys, 256, 64);
-            let mut bits = 0;
-            for (bit, &key) in keys.iter().enumerate() {
-                below += usize::from(key < low);
-                bits |= u64::from(key.wrapping_sub(low) <= high - low) << bit;
+        dispatch!(_ => {
+            for keys in keys[rows].chunks(64) {
+                prefetch(keys, 256, 64);
+                let mut bits = 0;
+                for (bit, &key) in keys.iter().enumerate() {
+                    below += usize::from(key < low);
+                    bits |= u64::from(key.wrapping_sub(low) <= high - low) << bit;
+                }
+                for_each_bit!(bit in bits => push(&mut inside, keys[bit])?);
             }
-            for_each_bit!(bit in bits => inside.push(keys[bit]));
-        });
+            Ok(())
+        })?;
         Ok((below, inside))
     })?;
-    Ok((parts.iter().map(|part| part.0).sum(), parts.into_iter().flat_map(|part| part.1).collect()))
+    Ok((parts.iter().map(|part| part.0).sum(), collect(parts.into_iter().flat_map(|part| part.1))?))
 }
 
 fn select(keys: &mut [u64], count: usize) -> Cut {

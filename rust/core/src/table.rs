@@ -1,5 +1,8 @@
 //! An actions x classes table, stored so that eight actions are summed at once.
 
+use crate::Result;
+use crate::memory::zeroed;
+
 #[derive(Clone)]
 pub(crate) struct Table {
     pub actions: usize,
@@ -9,14 +12,14 @@ pub(crate) struct Table {
 }
 
 impl Table {
-    pub fn from_fn(actions: usize, classes: usize, cell: impl Fn(usize, usize) -> f64) -> Self {
-        let mut cells = vec![[0.0; 8]; actions.div_ceil(8) * classes];
+    pub fn from_fn(actions: usize, classes: usize, cell: impl Fn(usize, usize) -> f64) -> Result<Self> {
+        let mut cells = zeroed::<[f64; 8]>(actions.div_ceil(8) * classes)?;
         for action in 0..actions {
             for (class, group) in cells[action / 8 * classes..][..classes].iter_mut().enumerate() {
                 group[action % 8] = cell(action, class);
             }
         }
-        Self { actions, classes, cells }
+        Ok(Self { actions, classes, cells })
     }
 
     #[inline(always)]
@@ -45,7 +48,7 @@ impl Table {
         cheapest
     }
 
-    pub fn regrets(&self) -> Self {
+    pub fn regrets(&self) -> Result<Self> {
         let cheapest = self.cheapest();
         Self::from_fn(self.actions, self.classes, |action, class| self.get(action, class) - cheapest[class])
     }

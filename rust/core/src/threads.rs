@@ -24,10 +24,15 @@ pub fn set_num_threads(threads: usize) {
     LIMIT.store(threads, Relaxed);
 }
 
+/// The value that [`set_num_threads`] was last given.
+pub fn thread_limit() -> usize {
+    LIMIT.load(Relaxed)
+}
+
 /// The most threads that one call may use: the value set, else `LEASTCOST_NUM_THREADS`, else
 /// `OMP_NUM_THREADS`, else the number of CPUs that the process may run on.
 pub fn num_threads() -> usize {
-    match LIMIT.load(Relaxed) {
+    match thread_limit() {
         0 => default_threads(),
         limit => limit,
     }

@@ -8,10 +8,11 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::problem::Problem;
-use crate::Result;
+use crate::memory::{collect, zeroed};
 use crate::pace;
 use crate::select::{from_ordered_key, ordered_key, smallest};
 use crate::threads::{Split, poll};
+use crate::{Error, Result};
 
 /// What moving a row adds to the cost, and the row; the least comes first.
 type Moves = BinaryHeap<Reverse<(u64, usize)>>;
@@ -59,6 +60,7 @@ pub(super) fn remove_excess(problem: &mut Problem, prices: &mut [f64]) -> Result
         while let Some((from, row)) = arrival[to] {
             problem.move_row(row, to);
             for (onward, heap) in moves[to].iter_mut().enumerate().filter(|(onward, _)| *onward != to) {
+                heap.try_reserve(1).map_err(|_| Error::Memory { bytes: size_of_val(heap.as_slice()) })?;
                 heap.push(Reverse((move_key(problem, row, to, onward), row)));
             }
             to = from;
@@ -77,7 +79,7 @@ fn move_key(problem: &Problem, row: usize, from: usize, to: usize) -> u64 {
 /// A path takes at most one row out of a sink, so only as many moves as `paths` can be needed.
 fn cheapest_moves(problem: &Problem, from: usize, paths: usize) -> Result<Vec<Moves>> {
     let members = problem.members(from)?;
-    let mut keys = crate::memory::zeroed::<u64>(members.len())?;
+    let mut keys = zeroed::<u64>(members.len())?;
     let mut towards = |to: usize| {
         if to == from || members.is_empty() {
             return Ok(Moves::new());
@@ -91,7 +93,7 @@ fn cheapest_moves(problem: &Problem, from: usize, paths: usize) -> Result<Vec<Mo
             equals += usize::from(key == cut.key);
             key < cut.key || key == cut.key && equals <= cut.equals
         });
-        Ok(needed.map(Reverse).collect())
+        collect(needed.map(Reverse)).map(Moves::from)
     };
     (0..problem.sinks()).map(&mut towards).collect()
 }

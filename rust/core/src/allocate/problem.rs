@@ -3,7 +3,7 @@
 use crate::decide::exact::{Exact, eight_rows};
 use crate::error::require;
 use crate::labels::count_classes;
-use crate::memory::zeroed;
+use crate::memory::{collect, filled, zeroed};
 use crate::pace;
 use crate::simd::dispatch;
 use crate::threads::{Split, poll};
@@ -92,8 +92,8 @@ impl Problem {
 
     /// Some of the rows, to solve for their prices alone.
     pub fn subset(&self, rows: impl Iterator<Item = usize> + Clone, capacity: Vec<usize>) -> Result<Self> {
-        let sink_of: Vec<u16> = rows.clone().map(|row| self.sink_of[row]).collect();
-        let costs = rows.flat_map(|row| self.costs(row)).copied().collect();
+        let sink_of = collect(rows.clone().map(|row| self.sink_of[row]))?;
+        let costs = collect(rows.flat_map(|row| self.costs(row)).copied())?;
         Ok(Self {
             load: count_classes(&sink_of, self.sinks())?,
             costs,
@@ -134,7 +134,7 @@ impl Problem {
         let sinks = self.sinks();
         // For each pair of sinks, the most that a row in the first would gain in the second.
         let parts = Split::new(self.sink_of.len(), pace::STEP * sinks as f64, sinks * sinks).map(|rows| {
-            let mut gains = vec![f64::NEG_INFINITY; sinks * sinks];
+            let mut gains = filled(sinks * sinks, f64::NEG_INFINITY)?;
             for row in rows {
                 let (from, costs) = (usize::from(self.sink_of[row]), self.costs(row));
                 for (most, cost) in gains[from * sinks..].iter_mut().zip(costs) {
@@ -143,9 +143,8 @@ impl Problem {
             }
             Ok(gains)
         })?;
-        let gains: Vec<f64> = (0..sinks * sinks)
-            .map(|pair| parts.iter().map(|part| part[pair]).fold(f64::NEG_INFINITY, f64::max))
-            .collect();
+        let most = |pair: usize| parts.iter().map(|part| part[pair]).fold(f64::NEG_INFINITY, f64::max);
+        let gains = collect((0..sinks * sinks).map(most))?;
         let mut prices = vec![0.0; sinks];
         for _ in 0..sinks {
             let before = prices.clone();

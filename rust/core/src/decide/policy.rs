@@ -64,7 +64,7 @@ impl Policy {
     pub fn new(costs: Costs, options: Options) -> Result<Self> {
         let columns = options.columns.unwrap_or_else(|| (0..costs.classes()).collect());
         let rule = Rule::new(costs, columns, options.ties, options.tolerance)?;
-        Ok(Self { kernel: Kernel::new(&rule), rule })
+        Ok(Self { kernel: Kernel::new(&rule)?, rule })
     }
 
     /// The costs as given.

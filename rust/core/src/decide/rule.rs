@@ -83,7 +83,7 @@ impl Rule {
         }
         let order = order.into_iter().map(|action| action as u16).collect();
         Ok(Self {
-            regrets: costs.constant.regrets(),
+            regrets: costs.constant.regrets()?,
             costs,
             column_of,
             class_of,

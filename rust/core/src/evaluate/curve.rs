@@ -2,6 +2,7 @@
 
 use super::sort::by_score;
 use crate::error::require;
+use crate::memory::push;
 use crate::resample::largest_weight;
 use crate::select::from_ordered_key;
 use crate::threads::poll_at;
@@ -29,7 +30,7 @@ pub fn roc_hull<T: Real>(is_positive: &[u16], scores: &[T], weights: Option<&[f6
     let signed = |row: usize| {
         weights.map_or(1.0, |weights| weights[row] / largest) * if is_positive[row] == 0 { -1.0 } else { 1.0 }
     };
-    let entries = by_score(scores, signed)?;
+    let entries = by_score(scores, weights, signed)?;
     let mut point = Corner { threshold: f64::INFINITY, negatives: 0.0, positives: 0.0 };
     let mut hull = vec![point];
     for (turn, run) in entries.chunk_by(|a, b| a.0 == b.0).rev().enumerate() {
@@ -44,7 +45,7 @@ pub fn roc_hull<T: Real>(is_positive: &[u16], scores: &[T], weights: Option<&[f6
         {
             hull.pop();
         }
-        hull.push(point);
+        push(&mut hull, point)?;
         poll_at(turn)?;
     }
     Ok(hull)

@@ -28,7 +28,7 @@ pub struct Outcomes<'a> {
     pub(super) costs: &'a Costs,
     pub(super) classes: &'a [u16],
     pub(super) amounts: &'a [Amount<'a>],
-    weights: Option<&'a [f64]>,
+    pub(super) weights: Option<&'a [f64]>,
 }
 
 impl<'a> Outcomes<'a> {
@@ -129,7 +129,7 @@ impl<'a> Outcomes<'a> {
             return self.sum(pace::CELL, |row| self.weight(row) * self.cost(action(row).into(), row));
         }
         let parts = Split::new(self.classes.len(), pace::LOOK_UP, 1).map(|rows| {
-            let (mut histogram, mut keys) = (Histogram::new(cells), [0; 1024]);
+            let (mut histogram, mut keys) = (Histogram::new(cells)?, [0; 1024]);
             for (start, classes) in
                 rows.clone().step_by(keys.len()).zip(self.classes[rows].chunks(keys.len()))
             {
@@ -152,10 +152,11 @@ impl<'a> Outcomes<'a> {
     }
 
     /// The mean of the cost of `a` less that of `b`, and its standard error. Weights say how much a
-    /// row matters, not how often it was seen: scaling them all changes nothing.
+    /// row matters, not how often it was seen: scaling them all changes nothing, nor do rows of weight 0.
     pub fn difference(&self, a: &[u16], b: &[u16]) -> Result<(f64, f64)> {
         self.check(a).and(self.check(b))?;
-        let (rows, total_weight) = (self.classes.len() as f64, self.total_weight()?);
+        let counted = |weights: &[f64]| weights.iter().filter(|&&weight| weight > 0.0).count();
+        let (rows, total_weight) = (self.weights.map_or(a.len(), counted) as f64, self.total_weight()?);
         if total_weight == 0.0 {
             return Err(Error::NoWeight);
         }

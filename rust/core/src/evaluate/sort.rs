@@ -3,7 +3,7 @@
 //! A stable radix sort from the top bits. Each pass spreads the keys over the range that they
 //! really span, and a bucket is sorted while it is still in the cache.
 
-use crate::memory::{pieces, zeroed};
+use crate::memory::{pieces, reserve, zeroed};
 use crate::pace;
 use crate::select::ordered_key;
 use crate::threads::{Split, poll, poll_at};
@@ -16,8 +16,12 @@ pub(super) type Entry = (u64, f64);
 const FEW: usize = 24;
 const MOST_BITS: u32 = 12;
 
-/// `value` gives each row's number, which must be finite.
-pub(super) fn by_score<T: Real>(scores: &[T], value: impl Fn(usize) -> f64) -> Result<Vec<Entry>> {
+/// `value` gives each row's number, which must be finite. Rows of weight 0 are left out.
+pub(super) fn by_score<T: Real>(
+    scores: &[T],
+    weights: Option<&[f64]>,
+    value: impl Fn(usize) -> f64,
+) -> Result<Vec<Entry>> {
     let split = Split::new(scores.len(), pace::SCAN, 1);
     let spans = split.map(|rows| Ok(span(scores[rows].iter().map(|&score| ordered_key(score.into())))))?;
     let (low, high) = span(spans.into_iter().flat_map(<[u64; 2]>::from));
@@ -26,18 +30,21 @@ pub(super) fn by_score<T: Real>(scores: &[T], value: impl Fn(usize) -> f64) -> R
     {
         return Err(Error::Score { row, value: scores[row].into() });
     }
-    let mut sorted = zeroed::<Entry>(scores.len())?;
     let digits = Digits::new(low, high.max(low), scores.len());
     let keys = || scores.iter().map(|&score| ordered_key(score.into()));
-    let counts = digits.count(keys());
+    let is_weighted = |row: usize| weights.is_none_or(|weights| weights[row] > 0.0);
+    let counts = digits.count(keys().enumerate().filter(|(row, _)| is_weighted(*row)).map(|(_, key)| key));
+    let mut sorted = zeroed::<Entry>(counts.iter().sum())?;
     let mut next = starts(&counts);
     for (row, key) in keys().enumerate() {
         let (place, value) = (&mut next[digits.of(key)], value(row));
         if !value.is_finite() {
             return Err(Error::Overflow { row });
         }
-        sorted[*place] = (key, value);
-        *place += 1;
+        if is_weighted(row) {
+            sorted[*place] = (key, value);
+            *place += 1;
+        }
         // The first rows are slow: each may touch a new huge page, which the system must clear.
         if row < 1 << 16 && row % 16 == 15 {
             poll()?;
@@ -94,7 +101,7 @@ fn sort(entries: &mut [Entry], spare: &mut Vec<Entry>) -> Result<()> {
         let counts = digits.count(entries.iter().map(|entry| entry.0));
         let mut next = starts(&counts);
         spare.clear();
-        spare.try_reserve(entries.len()).map_err(|_| Error::Memory { bytes: size_of_val(entries) })?;
+        reserve(spare, entries.len())?;
         spare.extend_from_slice(entries);
         for (turn, &entry) in spare.iter().enumerate() {
             let place = &mut next[digits.of(entry.0)];

@@ -8,7 +8,7 @@ use super::sort::{Entry, by_score};
 use super::{Decisions, Outcomes};
 use crate::decide::rule::TIED;
 use crate::error::require;
-use crate::memory::zeroed;
+use crate::memory::{collect, zeroed};
 use crate::select::from_ordered_key;
 use crate::threads::poll_at;
 use crate::{Real, Result};
@@ -34,7 +34,7 @@ impl<'a, T: Real> Sweep<'a, T> {
         require(scores.len() == outcomes.classes.len(), "each row needs one score")?;
         let saving =
             |row| outcomes.weight(row) * (outcomes.cost(1 - action, row) - outcomes.cost(action, row));
-        let entries = by_score(scores, saving)?;
+        let entries = by_score(scores, outcomes.weights, saving)?;
         let (mut regrets, mut wasted) = (zeroed::<f64>(entries.len() + 1)?, 0.0);
         for (place, entry) in entries.iter().enumerate().rev() {
             wasted += positive_part(-entry.1);
@@ -67,16 +67,17 @@ impl<'a, T: Real> Sweep<'a, T> {
         require(limit.is_finite(), "the total cost is beyond f64")?;
         let threshold = self.threshold(self.regrets.iter().take_while(|&&regret| regret > limit).count());
         let actions = [1 - self.action as u16, self.action as u16];
-        let decisions: Vec<u16> =
-            self.scores.iter().map(|&score| actions[usize::from(score.into() >= threshold)]).collect();
+        let decisions =
+            collect(self.scores.iter().map(|&score| actions[usize::from(score.into() >= threshold)]))?;
         Ok((threshold, self.outcomes.total(Decisions::Each(&decisions))?.value()))
     }
 
     /// All the thresholds in ascending order, and their total costs.
     pub fn curve(&self) -> Result<(Vec<f64>, Vec<f64>)> {
         let perfect = self.outcomes.total(Decisions::Perfect)?.value();
-        let possible = self.regrets.iter().enumerate().filter(|(_, regret)| regret.is_finite());
-        Ok(possible.map(|(place, regret)| (self.threshold(place), perfect + regret)).unzip())
+        let possible = || self.regrets.iter().enumerate().filter(|(_, regret)| regret.is_finite());
+        let thresholds = collect(possible().map(|(place, _)| self.threshold(place)))?;
+        Ok((thresholds, collect(possible().map(|(_, regret)| perfect + regret))?))
     }
 }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use fearless_simd::{f64x8, prelude::*};
 
 use super::weights::largest_positive;
+use crate::memory::{collect, with_room};
 use crate::pace;
 use crate::real::{binary_exponent, power_of_two};
 use crate::simd::{dispatch, prefetch};
@@ -39,7 +40,7 @@ impl<'a, T: Real> Quantised<'a, T> {
     fn new(weights: &'a [T], exponent: i32) -> Result<Self> {
         let mut this = Self { weights, exponent, factors: power_of_two(exponent), before: Vec::new() };
         let sums = Split::new(weights.len(), pace::SCAN, BLOCK).map(|rows| {
-            let mut sums = Vec::with_capacity(rows.len().div_ceil(BLOCK));
+            let mut sums = with_room(rows.len().div_ceil(BLOCK))?;
             dispatch!(simd => for block in weights[rows].chunks(BLOCK) {
                 sums.push(this.sum(simd, block));
             });
@@ -49,7 +50,7 @@ impl<'a, T: Real> Quantised<'a, T> {
             *total = total.wrapping_add(sum);
             Some(*total)
         });
-        this.before = [0].into_iter().chain(running).collect();
+        this.before = collect([0].into_iter().chain(running))?;
         if this.total() == 0 { Err(crate::Error::NoWeight) } else { Ok(this) }
     }
 

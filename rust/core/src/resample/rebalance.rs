@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{Stream, new_sample, systematic};
 use crate::error::require;
 use crate::labels::count_classes;
-use crate::memory::{pieces, zeroed};
+use crate::memory::{collect, pieces, push, zeroed};
 use crate::pace;
 use crate::simd::dispatch;
 use crate::threads::{Split, poll_at};
@@ -79,9 +79,8 @@ pub fn rebalance_randomly(classes: &[u16], targets: &[usize], stream: &Stream) -
     for deviations in [6.0, f64::INFINITY] {
         let windows: Vec<_> =
             counts.iter().zip(&extra).map(|(&count, &extra)| window(count, extra, deviations)).collect();
-        let parts =
-            split.fill(&mut lucky, 1, |rows, lucky| Ok(sift(classes, rows, &windows, stream, lucky)))?;
-        let Some(late) = settle(&parts, &extra) else { continue };
+        let parts = split.fill(&mut lucky, 1, |rows, lucky| sift(classes, rows, &windows, stream, lucky))?;
+        let Some(late) = settle(&parts, &extra)? else { continue };
         let mut lengths: Vec<usize> = parts.iter().map(|part| part.rows(&whole)).collect();
         for row in late {
             lucky[row] = 1;
@@ -130,33 +129,36 @@ fn sift(
     windows: &[(u64, u64)],
     stream: &Stream,
     lucky: &mut [u8],
-) -> Sifted {
+) -> Result<Sifted> {
     let (mut stream, mut counts, mut inside) =
-        (stream.skipped(rows.start), vec![[0; 2]; windows.len()], Vec::new());
-    dispatch!(_ => for ((row, &class), lucky) in rows.clone().zip(&classes[rows]).zip(lucky) {
-        let (number, (least, width)) = (stream.bits(), windows[usize::from(class)]);
-        *lucky = (number < least).into();
-        counts[usize::from(class)][usize::from(number < least)] += 1;
-        if number.wrapping_sub(least) <= width {
-            inside.push((class, number, row));
+        (stream.skipped(rows.start), zeroed::<[usize; 2]>(windows.len())?, Vec::new());
+    dispatch!(_ => {
+        for ((row, &class), lucky) in rows.clone().zip(&classes[rows]).zip(lucky) {
+            let (number, (least, width)) = (stream.bits(), windows[usize::from(class)]);
+            *lucky = (number < least).into();
+            counts[usize::from(class)][usize::from(number < least)] += 1;
+            if number.wrapping_sub(least) <= width {
+                push(&mut inside, (class, number, row))?;
+            }
         }
-    });
-    Sifted { counts, inside }
+        Ok(())
+    })?;
+    Ok(Sifted { counts, inside })
 }
 
 /// The rows inside the windows that complete each class, if the windows were wide enough.
-fn settle(parts: &[Sifted], extra: &[usize]) -> Option<Vec<usize>> {
+fn settle(parts: &[Sifted], extra: &[usize]) -> Result<Option<Vec<usize>>> {
     let below = |class: usize| parts.iter().map(|part| part.counts[class][1]).sum();
-    let mut missing: Vec<usize> =
-        (0..extra.len()).map(|class| extra[class].checked_sub(below(class))).collect::<Option<_>>()?;
-    let mut inside: Vec<_> = parts.iter().flat_map(|part| part.inside.iter().copied()).collect();
+    let missing = (0..extra.len()).map(|class| extra[class].checked_sub(below(class)));
+    let Some(mut missing) = missing.collect::<Option<Vec<usize>>>() else { return Ok(None) };
+    let mut inside = collect(parts.iter().flat_map(|part| part.inside.iter().copied()))?;
     inside.sort_unstable();
     let mut late = Vec::new();
     for (class, _, row) in inside {
         if let Some(left) = missing[usize::from(class)].checked_sub(1) {
             missing[usize::from(class)] = left;
-            late.push(row);
+            push(&mut late, row)?;
         }
     }
-    missing.iter().all(|&left| left == 0).then_some(late)
+    Ok(missing.iter().all(|&left| left == 0).then_some(late))
 }

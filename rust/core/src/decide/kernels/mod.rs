@@ -49,20 +49,20 @@ pub(super) struct Scratch<'a> {
 }
 
 impl Kernel {
-    pub fn new(rule: &Rule) -> Self {
+    pub fn new(rule: &Rule) -> Result<Self> {
         if let Some(binary) = Binary::new(rule) {
-            return Self::Binary(Box::new(binary));
+            return Ok(Self::Binary(Box::new(binary)));
         }
-        let Some(screen) = Screen::new(rule) else { return Self::Exact };
-        match Narrow::new(rule, screen) {
+        let Some(screen) = Screen::new(rule) else { return Ok(Self::Exact) };
+        Ok(match Narrow::new(rule, screen) {
             Some(narrow) => Self::Narrow(narrow),
             None => Self::Wide(Box::new(Wide {
-                shortcut: Shortcut::new(rule, screen),
+                shortcut: Shortcut::new(rule, screen)?,
                 #[cfg(target_arch = "x86_64")]
-                integer: Integer::new(rule, screen),
-                dense: Dense::new(rule, screen),
+                integer: Integer::new(rule, screen)?,
+                dense: Dense::new(rule, screen)?,
             })),
-        }
+        })
     }
 
     pub fn name(&self) -> &'static str {

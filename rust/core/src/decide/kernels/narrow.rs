@@ -23,7 +23,7 @@ pub(crate) struct Narrow {
 }
 
 impl Narrow {
-    pub fn new(rule: &Rule, screen: Screen) -> Option<Self> {
+    pub(super) fn new(rule: &Rule, screen: Screen) -> Option<Self> {
         let (actions, columns) = (rule.costs.actions(), rule.class_of.len());
         let regret = |cell| screen.scaled(rule.regret(cell / columns, cell % columns));
         ((2..=MOST_COLUMNS).contains(&columns) && actions <= MOST_ACTIONS)

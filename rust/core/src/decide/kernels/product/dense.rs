@@ -25,14 +25,9 @@ pub(in crate::decide::kernels) struct Scratch {
 }
 
 impl Dense {
-    pub fn new(rule: &Rule, screen: Screen) -> Self {
-        let (actions, columns) = (rule.costs.actions(), rule.class_of.len());
-        Self {
-            screen,
-            regrets: Panels::new(actions, columns, |action, column| {
-                screen.scaled(rule.regret(action, column))
-            }),
-        }
+    pub fn new(rule: &Rule, screen: Screen) -> Result<Self> {
+        let regret = |action, column| screen.scaled(rule.regret(action, column));
+        Ok(Self { screen, regrets: Panels::new(rule.costs.actions(), rule.class_of.len(), regret)? })
     }
 
     /// Decides `rows`, which ascend, into `out[row - start]`.

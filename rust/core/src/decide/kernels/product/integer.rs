@@ -21,7 +21,7 @@ use super::tile::{self, Column, TILE};
 use crate::decide::kernels::screen::{Podium, Screen, Tally};
 use crate::decide::rule::Rule;
 use crate::simd::for_each_bit;
-use crate::{Posteriors, Real};
+use crate::{Posteriors, Real, Result};
 
 /// With fewer columns or actions, rounding the rows costs more than it saves.
 const SMALLEST: usize = 14;
@@ -62,10 +62,10 @@ fearless_simd::kernel!(
 );
 
 impl Integer {
-    pub fn new(rule: &Rule, screen: Screen) -> Option<Self> {
+    pub fn new(rule: &Rule, screen: Screen) -> Result<Option<Self>> {
         let (actions, columns) = (rule.costs.actions(), rule.class_of.len());
         if actions.min(columns) < SMALLEST {
-            return None;
+            return Ok(None);
         }
         let scaled = |action, column| f64::from(screen.scaled(rule.regret(action, column)));
         let mut centre = vec![0.0; columns];
@@ -87,15 +87,15 @@ impl Integer {
             if column < columns { (scaled(action, column) * levels + 0.5) as u32 } else { 0 }
         };
         let margin = 1.01 * ((distance * levels + columns as f64) / 2.0 + row_sum);
-        Some(Self {
+        Ok(Some(Self {
             screen,
             actions,
             regrets: Panels::new(actions, columns.div_ceil(2), |a, pair| {
                 level(a, 2 * pair) | level(a, 2 * pair + 1) << 16
-            }),
+            })?,
             row_sum: row_sum as f32,
             margin: margin as u32 + 2 * screen.number_bits + 2048 + 8 * columns as u32,
-        })
+        }))
     }
 
     /// Decides some of `rows`, which ascend, into `out[row - start]`, and leaves the others in `rows`.

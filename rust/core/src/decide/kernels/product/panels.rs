@@ -3,6 +3,9 @@
 //! A panel of up to six actions against a tile of sixteen rows keeps twelve sums in registers, enough
 //! to hide the latency of two multipliers.
 
+use crate::Result;
+use crate::memory::with_room;
+
 const WIDEST: usize = 6;
 
 pub(super) struct Panels<T> {
@@ -14,17 +17,17 @@ pub(super) struct Panels<T> {
 }
 
 impl<T> Panels<T> {
-    pub fn new(actions: usize, columns: usize, cell: impl Fn(usize, usize) -> T) -> Self {
+    pub fn new(actions: usize, columns: usize, cell: impl Fn(usize, usize) -> T) -> Result<Self> {
         let count = actions.div_ceil(WIDEST);
         let widths: Vec<usize> = (0..count).map(|panel| (actions + panel) / count).collect();
-        let (mut cells, mut first) = (Vec::with_capacity(actions * columns), 0);
+        let (mut cells, mut first) = (with_room(actions * columns)?, 0);
         for width in &widths {
             for column in 0..columns {
                 cells.extend((first..first + width).map(|action| cell(action, column)));
             }
             first += width;
         }
-        Self { widths, columns, cells }
+        Ok(Self { widths, columns, cells })
     }
 
     /// Whether several tiles should share each pass over the panels.

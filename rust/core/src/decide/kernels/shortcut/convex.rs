@@ -13,6 +13,7 @@
 use fearless_simd::prelude::*;
 
 use super::row::{Row, Verdict, dot, padded};
+use crate::Result;
 use crate::decide::kernels::screen::{Screen, UNIT_ROUNDOFF};
 use crate::decide::rule::Rule;
 use crate::simd::Octet;
@@ -28,7 +29,7 @@ pub(super) struct Convex {
 }
 
 impl Convex {
-    pub fn new(rule: &Rule, screen: &Screen) -> Option<Self> {
+    pub fn new(rule: &Rule, screen: &Screen) -> Result<Option<Self>> {
         let (actions, columns) = (rule.costs.actions(), rule.class_of.len());
         let step = |action: usize, column| rule.regret(action + 1, column) - rule.regret(action, column);
         let (sag, mut steepest) = (SAG * rule.regrets.largest(), 0f64);
@@ -37,15 +38,15 @@ impl Convex {
             for (column, highest) in highest.iter_mut().enumerate() {
                 let step = step(action, column);
                 if step + sag < *highest {
-                    return None;
+                    return Ok(None);
                 }
                 (*highest, steepest) = (highest.max(step), steepest.max(step.abs()));
             }
         }
-        Some(Self {
-            steps: padded(actions - 1, columns, 0.0, |action, column| screen.scaled(step(action, column))),
+        Ok(Some(Self {
+            steps: padded(actions - 1, columns, 0.0, |action, column| screen.scaled(step(action, column)))?,
             error: 1.01 * (columns / 32 + 12) as f32 * UNIT_ROUNDOFF * screen.scaled(steepest) + 2e-11,
-        })
+        }))
     }
 
     #[inline(always)]

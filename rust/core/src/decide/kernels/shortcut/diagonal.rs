@@ -11,6 +11,7 @@
 use fearless_simd::{f32x8, prelude::*, u32x8};
 
 use super::row::{Row, Verdict, padded};
+use crate::Result;
 use crate::decide::kernels::screen::{Podium, Screen};
 use crate::decide::rule::Rule;
 use crate::simd::{Octet, for_each_bit};
@@ -22,7 +23,7 @@ pub(super) struct Diagonal {
 }
 
 impl Diagonal {
-    pub fn new(rule: &Rule, screen: &Screen) -> Option<Self> {
+    pub fn new(rule: &Rule, screen: &Screen) -> Result<Option<Self>> {
         let (actions, columns) = (rule.costs.actions(), rule.class_of.len());
         let weight = |column| rule.regret(0, column).max(rule.regret(1, column));
         let mut right_action = vec![None; columns];
@@ -33,14 +34,12 @@ impl Diagonal {
                 || rule.regret(action, column) != 0.0
                 || right_action[column].is_some()
             {
-                return None;
+                return Ok(None);
             }
             right_action[column] = Some(action as u16);
         }
-        Some(Self {
-            right_action: right_action.into_iter().collect::<Option<_>>()?,
-            weights: padded(1, columns, 0.0, |_, column| screen.scaled(weight(column))),
-        })
+        let weights = padded(1, columns, 0.0, |_, column| screen.scaled(weight(column)))?;
+        Ok(right_action.into_iter().collect::<Option<_>>().map(|right_action| Self { weights, right_action }))
     }
 
     #[inline(always)]

@@ -43,15 +43,22 @@ pub(super) struct Scratch {
 }
 
 impl Shortcut {
-    pub fn new(rule: &Rule, screen: Screen) -> Option<Self> {
+    pub fn new(rule: &Rule, screen: Screen) -> Result<Option<Self>> {
         let size = rule.class_of.len().min(rule.costs.actions());
-        let method =
-            (size >= SMALLEST_DIAGONAL).then(|| Diagonal::new(rule, &screen).map(Method::Diagonal))?;
-        let method = method
-            .or_else(|| (size >= SMALLEST_CONVEX).then(|| Convex::new(rule, &screen).map(Method::Convex))?);
-        let method = method
-            .or_else(|| (size >= SMALLEST_PEAKED).then(|| Method::Peaked(Peaked::new(rule, &screen))))?;
-        Some(Self { screen, method })
+        let method = if size >= SMALLEST_DIAGONAL
+            && let Some(diagonal) = Diagonal::new(rule, &screen)?
+        {
+            Method::Diagonal(diagonal)
+        } else if size >= SMALLEST_CONVEX
+            && let Some(convex) = Convex::new(rule, &screen)?
+        {
+            Method::Convex(convex)
+        } else if size >= SMALLEST_PEAKED {
+            Method::Peaked(Peaked::new(rule, &screen)?)
+        } else {
+            return Ok(None);
+        };
+        Ok(Some(Self { screen, method }))
     }
 
     pub fn name(&self) -> &'static str {

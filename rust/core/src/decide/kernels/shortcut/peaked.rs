@@ -11,6 +11,7 @@
 use fearless_simd::{f32x4, f32x8, prelude::*, u32x8};
 
 use super::row::{Row, Verdict, dot, padded};
+use crate::Result;
 use crate::decide::kernels::screen::Screen;
 use crate::decide::rule::Rule;
 use crate::simd::{Octet, for_each_bit, transpose_halves};
@@ -33,13 +34,13 @@ pub(super) struct Scratch {
 }
 
 impl Peaked {
-    pub fn new(rule: &Rule, screen: &Screen) -> Self {
+    pub fn new(rule: &Rule, screen: &Screen) -> Result<Self> {
         let (actions, columns) = (rule.costs.actions(), rule.class_of.len());
         let by_action =
-            padded(actions, columns, 0.0, |action, column| screen.scaled(rule.regret(action, column)));
+            padded(actions, columns, 0.0, |action, column| screen.scaled(rule.regret(action, column)))?;
         let regret =
             |column: usize, action: usize| by_action[action * columns.div_ceil(8) + column / 8].0[column % 8];
-        let by_column = padded(columns, actions, f32::INFINITY, regret);
+        let by_column = padded(columns, actions, f32::INFINITY, regret)?;
         let favourite = |regrets: &[Octet]| {
             let regrets = || (0..).zip(regrets.iter().flat_map(|octet| octet.0));
             let best = regrets().find(|(_, regret)| *regret == 0.0).map_or(0, |(action, _)| action);
@@ -51,7 +52,7 @@ impl Peaked {
             )
         };
         let favourites = by_column.chunks(actions.div_ceil(8)).map(favourite).collect();
-        Self { actions, by_action, by_column, favourites }
+        Ok(Self { actions, by_action, by_column, favourites })
     }
 
     #[inline(always)]

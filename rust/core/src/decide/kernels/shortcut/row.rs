@@ -3,9 +3,10 @@
 use fearless_simd::{f32x8, prelude::*};
 
 use crate::decide::kernels::screen::Tally;
+use crate::memory::filled;
 use crate::real::four_columns;
 use crate::simd::{Octet, prefetch};
-use crate::{Posteriors, Real};
+use crate::{Posteriors, Real, Result};
 
 /// Column-major rows are transposed this many at a time.
 pub(super) const STRIP: usize = 32;
@@ -97,14 +98,14 @@ pub(super) fn padded(
     len: usize,
     padding: f32,
     value: impl Fn(usize, usize) -> f32,
-) -> Vec<Octet> {
-    let mut octets = vec![Octet([padding; 8]); count * len.div_ceil(8)];
+) -> Result<Vec<Octet>> {
+    let mut octets = filled(count * len.div_ceil(8), Octet([padding; 8]))?;
     for (vector, octets) in octets.chunks_mut(len.div_ceil(8)).enumerate() {
         for index in 0..len {
             octets[index / 8].0[index % 8] = value(vector, index);
         }
     }
-    octets
+    Ok(octets)
 }
 
 #[inline(always)]

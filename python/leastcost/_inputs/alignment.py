@@ -1,0 +1,50 @@
+"""The rows that the arguments of one call share. They are matched by position."""
+
+import sys
+from typing import Any
+
+from .._errors import LeastCostError, warn
+
+
+class Alignment:
+    """Checks each argument against those before it: the same length, and no sign of another order."""
+
+    def __init__(self, count: int | None = None) -> None:
+        self.count = count
+        self._indexes: dict[str, Any] = {}
+        self._warned = False
+
+    def add(self, given: object, length: int, what: str) -> None:
+        if self.count is None:
+            self.count = length
+        elif length != self.count:
+            raise LeastCostError(
+                f"{what} has length {length}, but there are {self.count} rows. "
+                "Pass one value for each row, in the same order."
+            )
+        self.compare_index(given, what)
+
+    def compare_index(self, given: object, what: str) -> None:
+        index = getattr(given, "index", None)
+        if self._warned or not hasattr(index, "equals"):
+            return
+        for other, known in self._indexes.items():
+            if _is_reordered(index, known):
+                self._warned = True
+                warn(
+                    f"{what} has the same index as {other}, in another order, but rows are matched by "
+                    "position. To match them by index, use .loc or .reindex first. If position is right, "
+                    "pass .to_numpy()."
+                )
+                return
+        self._indexes[what] = index
+
+
+def _is_reordered(index: Any, other: Any) -> bool:
+    if len(index) != len(other) or index.equals(other):
+        return False
+    if index.dtype.kind in "iu" and other.dtype.kind in "iu" and index.max() != other.max():
+        return False
+    # A sum of hashes ignores order, and needs neither sortable nor distinct labels.
+    hashed = sys.modules["pandas"].util.hash_pandas_object
+    return bool(hashed(index).to_numpy().sum() == hashed(other).to_numpy().sum())

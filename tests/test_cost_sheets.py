@@ -1,0 +1,187 @@
+"""Cost tables as people keep them, read through pandas and Polars."""
+
+import io
+import unicodedata
+
+import leastcost as lc
+import pandas as pd
+import polars as pl
+import pytest
+
+CREDIT = lc.CostMatrix([[0, 1], [5, 0]], rows="actual", classes=["good", "bad"], positive="bad")
+
+
+def readers(text):
+    yield pd.read_csv(io.StringIO(text))
+    yield pd.read_csv(io.StringIO(text), index_col=0)
+    yield pd.read_csv(io.StringIO(text), dtype=str)
+    yield pl.read_csv(io.StringIO(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",good,bad\ngood,0,1\nbad,5,0\n",
+        "true,bad,good\ngood,1,0\nbad,0,5\n",
+        "true, good ,bad \n good,0, 1\nbad ,5 ,0\n",
+        "true,good,bad\ngood,0,1\n,,\nbad,5,0\n,,\n",
+        'true,good,bad,\ngood,"0"," 1.0",\nbad,"5e0","0",\n',
+    ],
+)
+def test_spreadsheets_give_the_clean_result(text):
+    for frame in readers(text):
+        assert lc.CostMatrix.from_frame(frame, rows="actual", positive="bad") == CREDIT
+
+
+@pytest.mark.parametrize("text", [",0,1\n0,0,1\n1,5,0\n", "true,1,0\n0,1,0\n,,\n1,0,5\n"])
+def test_integer_labels_match_their_spelling_in_the_header(text):
+    for frame in (*list(readers(text))[:2], pl.read_csv(io.StringIO(text))):
+        costs = lc.CostMatrix.from_frame(frame, rows="actual")
+        assert costs == lc.CostMatrix.binary(fp=1, fn=5)
+        assert [type(label) for label in costs.actions] == [int, int]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('true,good,bad\ngood,0,1\nbad,"5,000",0\n', "row 'bad', column 'good' is '5,000'"),
+        ("true,good,bad\ngood,,1\nbad,5,0\n", "row 'good', column 'good' is empty"),
+        ("true,Good,Bad\ngood,0,1\nbad,5,0\n", "differ only in case"),
+        ("true,good,bad\u200b\ngood,0,1\nbad,5,0\n", "unseen characters"),
+        ("true,good,bad\n", "no rows"),
+        ("true,good,bad,Total\ngood,0,1,1\nbad,5,0,5\nTotal,5,1,6\n", "totals"),
+        ("true,good,bad\ngood,0,1\nbad,5,0\nAll,5,1\n", "totals"),
+        ("true,good,good\ngood,0,1\nbad,5,0\n", "repeated"),
+        ("true,good,bad\ngood,0,1\n,5,0\n", "no label"),
+        ("Costs,,\ntrue,good,bad\ngood,0,1\nbad,5,0\n", "a title stands above"),
+        ("true;good;bad\ngood;0;1\nbad;5;0\n", "semicolons"),
+        ("true,good,bad\ngood,0,1\nbad,5,0\nTotal,5,1\n", "totals"),
+    ],
+)
+def test_ambiguous_spreadsheets_name_the_cause(text, message):
+    for frame in readers(text):
+        with pytest.raises(lc.LeastCostError, match=message):
+            lc.CostMatrix.from_frame(frame, rows="actual")
+
+
+def test_rows_without_labels_are_refused_unless_the_columns_have_none_either():
+    with pytest.raises(lc.LeastCostError, match="rows have no labels"):
+        lc.CostMatrix.from_frame(pd.DataFrame({"good": [0, 5], "bad": [1, 0]}), rows="actual")
+    assert lc.CostMatrix.from_frame(pd.DataFrame([[0, 1], [5, 0]]), rows="actual") == lc.CostMatrix.binary(
+        fp=1, fn=5
+    )
+
+
+def test_a_stray_word_does_not_turn_costs_into_labels():
+    frame = pd.read_csv(io.StringIO("true,0,1,2\n0,0,1,4\n1,about 2,0,1\n2,8,2,0\n"), index_col=0)
+    with pytest.raises(lc.LeastCostError, match="row 1, column 0 is 'about 2'"):
+        lc.CostMatrix.from_frame(frame, rows="actual")
+
+
+def test_row_numbers_are_not_labels_in_any_order():
+    frame = pd.read_csv(io.StringIO("truth,approve,refuse\n1,500,0\n0,-50,100\n")).sort_values("truth")
+    with pytest.raises(lc.LeastCostError, match="set_index"):
+        lc.CostMatrix.from_frame(frame, rows="actual")
+    assert lc.CostMatrix.from_frame(frame.set_index("truth"), rows="actual").values.tolist() == [
+        [-50, 500],
+        [100, 0],
+    ]
+
+
+def test_numbered_classes_beside_named_actions_and_a_class_called_total():
+    for frame in readers("action,0,1\n0,0,5\n1,1,0\nreview,0.3,0.3\n"):
+        assert lc.CostMatrix.from_frame(frame, rows="predicted") == lc.CostMatrix.binary(
+            fp=1, fn=5
+        ).with_action("review", 0.3)
+    for frame in readers("loss,partial,total\npartial,0,1\ntotal,5,0\n"):
+        assert lc.CostMatrix.from_frame(frame, rows="actual").classes == ("partial", "total")
+
+
+@pytest.mark.parametrize(
+    ("text", "classes"),
+    [
+        ("code,E11,E11.9\nE11,0,1\nE11.9,5,0\n", ("E11", "E11.9")),
+        ("code,E11,E11.1\nE11,0,1\nE11.1,5,0\n", ("E11", "E11.1")),
+        ("action,E11,E11.9\nwait,0,5\ntreat,1,0\n", ("E11", "E11.9")),
+        ("action,partial,total\nrepair,1,9\nwrite off,5,5\n", ("partial", "total")),
+        ("action,none,partial,total\nrepair,0,1,9\nwrite off,5,5,5\n", ("none", "partial", "total")),
+    ],
+)
+def test_valid_tables_are_read_quietly(text, classes):
+    for frame in readers(text):
+        assert lc.CostMatrix.from_frame(frame, rows="predicted").classes == classes
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("t,good,bad\ngod,0,1\nbad,5,0\n", "'god' has no action of its name, but there is an action 'good'"),
+        ("predicted,good,bad\ngood,0,1\nbad,5,0\n", "rows are headed 'predicted', but rows='actual'"),
+        ("true,good,bad\ngood,0,1\nbad,5,0\nMean,2.5,0.5\n", "'Mean' looks like totals or another summary"),
+        ("true,good,bad\ngood,0,1\nbad,5,0\nSumme,5,1\n", "'Summe' looks like totals"),
+        ("true,good,bad,max\ngood,0,1,1\nbad,5,0,5\n", "'max' looks like totals"),
+        ("true,good,bad\ngood,0,1\nbad,5,0\nTotal,7,1\n", "'Total' looks like totals"),
+    ],
+)
+def test_slips_that_have_a_plain_reading_warn(text, message):
+    for frame in readers(text):
+        with pytest.warns(lc.CostWarning) as caught:
+            lc.CostMatrix.from_frame(frame, rows="actual")
+        assert any(message in str(warning.message) for warning in caught)
+        lc.CostMatrix.from_frame(frame, rows="actual", check="ignore")
+
+
+def test_axes_that_are_named_against_rows_warn():
+    frame = pd.DataFrame([[0, 1], [5, 0]]).rename_axis(index="truth", columns="predicted")
+    assert lc.CostMatrix.from_frame(frame, rows="actual").threshold() == pytest.approx(1 / 6)
+    for named in (frame, frame.rename_axis(index=None)):
+        with pytest.warns(lc.CostWarning, match="read transposed"):
+            lc.CostMatrix.from_frame(named, rows="predicted")
+
+
+def test_one_label_in_two_unicode_forms():
+    composed, decomposed = (unicodedata.normalize(form, "sûr") for form in ("NFC", "NFD"))
+    for frame in readers(f"t,{composed},bad\n{decomposed},0,1\nbad,5,0\n"):
+        costs = lc.CostMatrix.from_frame(frame, rows="actual")
+        assert costs.classes == costs.actions == (composed, "bad")
+    with pytest.warns(lc.CostWarning, match="spell them alike"):
+        lc.CostMatrix([[0, 1], [5, 0]], rows="actual", classes=[composed, "b"], actions=[decomposed, "b"])
+    with pytest.raises(lc.LeastCostError, match="how an accent is encoded"):
+        lc.total_cost([decomposed], ["bad"], costs)
+
+
+def test_a_table_of_benefits():
+    for frame in readers("true,good,bad\ngood,0,-1\nbad,-5,0\n"):
+        assert lc.CostMatrix.from_frame(frame, rows="actual", positive="bad", benefits=True) == CREDIT
+        with pytest.warns(lc.CostWarning, match="benefits=True"):
+            lc.CostMatrix.from_frame(frame, rows="actual")
+        with pytest.raises(TypeError, match="from_frame, with benefits=True"):
+            lc.CostMatrix.from_benefits(frame, rows="actual")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "truth,estimate,cost\ngood,good,0\ngood,bad,1\nbad,good,5\nbad,bad,0\n",
+        "truth,estimate,cost\ngood,bad,1\nbad,good,5\n",
+        "truth,estimate,cost\n0,0,0\n0,1,1\n1,0,5\n1,1,0\n",
+        "a,b,eur\ngood,accept,0\ngood,refuse,1\nbad,accept,5\nbad,refuse,0\n",
+    ],
+)
+def test_a_long_table_is_told_to_pivot(text):
+    for frame in readers(text):
+        with pytest.raises(lc.LeastCostError, match=r"long form.*pivot"):
+            lc.CostMatrix.from_frame(frame, rows="actual")
+
+
+def test_two_levels_of_header_and_a_class_called_na():
+    text = ",predicted,predicted\ntrue,good,bad\ngood,0,1\nbad,5,0\n"
+    for frame in (*readers(text), pd.read_csv(io.StringIO(text), header=[0, 1], index_col=0)):
+        with pytest.raises(lc.LeastCostError, match=r"header ha. (2|two) levels"):
+            lc.CostMatrix.from_frame(frame, rows="actual")
+    text = "region,EU,NA\nEU,0,1\nNA,5,0\n"
+    for frame in list(readers(text))[:3]:
+        with pytest.raises(lc.LeastCostError, match=r"reads 'NA' as a missing.*keep_default_na=False"):
+            lc.CostMatrix.from_frame(frame, rows="actual")
+    cured = pd.read_csv(io.StringIO(text), keep_default_na=False)
+    assert lc.CostMatrix.from_frame(cured, rows="actual").classes == ("EU", "NA")

@@ -1,0 +1,193 @@
+"""What the wrappers must not assume of the model inside them."""
+
+import leastcost as lc
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+import skops.io
+from catboost import CatBoostClassifier
+from estimators import COSTS, FRAME, KINDS, LOSS, NUMBERS, X, Y, build, each_kind
+from imblearn.over_sampling import SMOTE
+from imblearn.pipeline import make_pipeline as make_sampling_pipeline
+from imblearn.under_sampling import RandomUnderSampler
+from leastcost.sklearn import (
+    CostingClassifier,
+    CostSampler,
+    CostWeightedClassifier,
+    MinimumCostClassifier,
+    TunedThresholdClassifier,
+    cost_scorer,
+)
+from lightgbm import LGBMClassifier
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import BaggingClassifier, RandomForestClassifier, VotingClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeClassifier
+from xgboost import XGBClassifier
+
+
+def catboost(**options):
+    quiet = {"verbose": 0, "allow_writing_files": False, "thread_count": 1}
+    return CatBoostClassifier(**{"iterations": 15, "learning_rate": 0.5, "depth": 2, **quiet, **options})
+
+
+@each_kind
+@pytest.mark.parametrize(
+    ("labels", "names"),
+    [([0, 1, 2], None), ([*"abc"], [*"cab"]), (["bad", "good"], ["good", "bad"]), ([False, True], None)],
+)
+def test_catboost_in_any_shape_and_order(kind, labels, names):
+    if kind is TunedThresholdClassifier and len(labels) > 2:
+        return
+    x, y = np.tile(np.arange(len(labels)), 40)[:, np.newaxis], np.tile(labels, 40)
+    costs = lc.CostMatrix(
+        1 - np.eye(len(labels)), rows="actual", classes=labels, positive=None if labels[2:] else labels[0]
+    )
+    options = [{}, {"calibration": "sigmoid"}] if kind is MinimumCostClassifier else [{}]
+    for option in options:
+        model = build(kind, catboost(class_names=names and tuple(names)), costs, **option)
+        if option and names == ["good", "bad"]:
+            with pytest.raises(lc.LeastCostError, match="not in sorted order"):
+                model.fit(x, y)
+            continue
+        model.fit(x, y)
+        np.testing.assert_array_equal(model.predict(x), y, strict=True)
+        np.testing.assert_array_equal(model.classes_[model.predict_proba(x).argmax(axis=1)], y)
+
+
+class Tilted(LogisticRegression):
+    """No parameter gives it away."""
+
+    def fit(self, X, y, sample_weight=None):
+        weights = np.where(np.isin(y, ["bad"]), 6, 1) * (1 if sample_weight is None else sample_weight)
+        return super().fit(X, y, weights)
+
+
+TILTED = {
+    "class_weight": make_pipeline(LogisticRegression(class_weight="balanced")),
+    "scale_pos_weight": XGBClassifier(scale_pos_weight=5, n_estimators=5),
+    "wrapped": CostWeightedClassifier(LogisticRegression(), COSTS),
+    "sampled": make_sampling_pipeline(CostSampler(COSTS), LogisticRegression()),
+    "smote": make_sampling_pipeline(SMOTE(random_state=0), LogisticRegression()),
+    "under-sampled": make_sampling_pipeline(RandomUnderSampler(random_state=0), LogisticRegression()),
+    "catboost": catboost(auto_class_weights="Balanced"),
+    "lightgbm": LGBMClassifier(unbalance=True, n_estimators=5, verbose=-1),
+    "by its effect": Tilted(),
+}
+
+
+@pytest.mark.parametrize("inner", TILTED.values(), ids=TILTED)
+def test_counting_costs_twice_warns_unless_the_tilt_is_undone(inner):
+    for kind in set(KINDS) - {TunedThresholdClassifier}:
+        with pytest.raises(lc.CostWarning, match="count twice"):
+            build(kind, inner, COSTS).fit(X, Y)
+    TunedThresholdClassifier(inner, COSTS).fit(X, Y)
+    MinimumCostClassifier(inner, COSTS, calibration="sigmoid").fit(X, Y)
+    MinimumCostClassifier(CalibratedClassifierCV(inner), COSTS).fit(X, Y)
+
+
+@each_kind
+def test_only_the_listed_amounts_are_dropped(kind):
+    costs = lc.CostMatrix.binary(fp=lc.Amount("fee"), fn=lc.Amount("loss"), negative="good", positive="bad")
+    frame = FRAME.assign(fee=2.0)
+    model = build(kind, LogisticRegression(), costs, drop_amounts=["fee"]).fit(frame, Y)
+    inner = model.estimators_[0] if kind is CostingClassifier else model.estimator_
+    assert inner.feature_names_in_.tolist() == [*"abcde", "loss"]
+    with pytest.raises(lc.LeastCostError, match=r"drop_amounts lists \['fees'\]"):
+        build(kind, LogisticRegression(), costs, drop_amounts=["fees"]).fit(frame, Y)
+
+
+BOOSTERS = {
+    "xgboost": (XGBClassifier(n_estimators=4, max_depth=2), lambda model: model.evals_result()),
+    "lightgbm": (LGBMClassifier(n_estimators=4, verbose=-1), lambda model: model.evals_result_),
+    "catboost": (catboost(iterations=4, use_best_model=False), lambda model: model.get_evals_result()),
+}
+
+
+@pytest.mark.filterwarnings("ignore:.*eval_set.*deprecated")
+@pytest.mark.parametrize(("booster", "history"), BOOSTERS.values(), ids=BOOSTERS)
+def test_held_out_rows_are_treated_as_the_training_rows_are(booster, history):
+    costs = lc.CostMatrix.binary(fp=1, fn=lc.Amount("loss"))
+    (train, y), (held, y_held) = (FRAME[:400], NUMBERS[:400]), (FRAME[400:], NUMBERS[400:])
+    for kind in KINDS:
+        model = build(kind, booster, costs, drop_amounts=True).fit(train, y, eval_set=[(held, y_held)])
+        if kind in (MinimumCostClassifier, CostWeightedClassifier):
+            weights = (
+                lc.example_weights(y_held, costs, amounts=held) if kind is CostWeightedClassifier else None
+            )
+            (losses,) = list(history(model.estimator_).values())[-1].values()
+            expected = sklearn.metrics.log_loss(y_held, model.predict_proba(held), sample_weight=weights)
+            assert losses[-1] == pytest.approx(expected, rel=1e-4)
+
+
+@each_kind
+def test_a_failed_fit_leaves_the_old_model(kind):
+    model = build(kind, LogisticRegression()).fit(X, Y)
+    before, broken = model.predict(X), np.vstack([X[1:, :3], [np.nan] * 3])
+    broken[::2] = np.nan
+    with pytest.raises(ValueError, match="NaN"):
+        model.fit(broken, np.array(["x", "y"])[NUMBERS])
+    np.testing.assert_array_equal(model.predict(X), before)
+    assert (model.classes_.tolist(), model.n_features_in_) == (["bad", "good"], 5)
+
+
+@pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.parametrize(
+    "inner",
+    [
+        VotingClassifier(
+            [("a", LogisticRegression()), ("b", DecisionTreeClassifier(max_depth=2))], voting="soft"
+        ),
+        RandomForestClassifier(5, max_depth=3, random_state=0),
+    ],
+    ids=["voting", "forest"],
+)
+def test_ensembles_get_the_weights(inner, routing):
+    expected = sklearn.clone(inner).fit(X, Y, sample_weight=lc.example_weights(Y, COSTS)).predict_proba(X)
+    with sklearn.config_context(enable_metadata_routing=routing):
+        np.testing.assert_allclose(CostWeightedClassifier(inner, COSTS).fit(X, Y).predict_proba(X), expected)
+
+
+def through_skops(value):
+    stored = skops.io.dumps(value)
+    return skops.io.loads(stored, trusted=skops.io.get_untrusted_types(data=stored))
+
+
+def test_skops_round_trips():
+    for value in (COSTS, LOSS, lc.Policy(LOSS, classes=["bad", "good"], ties="last"), 2 * lc.Amount("x")):
+        assert through_skops(value) == value
+    for kind in KINDS:
+        model = build(kind, LogisticRegression(), LOSS, drop_amounts=True).fit(FRAME, Y)
+        np.testing.assert_array_equal(through_skops(model).predict(FRAME), model.predict(FRAME), strict=True)
+    assert through_skops(CostSampler(LOSS)).costs == LOSS
+    assert through_skops(cost_scorer(LOSS))(model, FRAME, Y) == model.score(FRAME, Y)
+
+
+def test_round_shares_do_not_pass_for_a_scalers_work():
+    frame = FRAME.assign(loss=np.resize([0.25, 0.5, 1], len(Y)))
+    assert len(MinimumCostClassifier(LogisticRegression(), LOSS).fit(frame, Y).predict(frame)) == len(Y)
+
+
+@pytest.mark.parametrize("inner", [LogisticRegression(), catboost()], ids=["sklearn", "catboost"])
+def test_scoring_a_model_that_never_saw_the_amounts(inner):
+    features = FRAME.drop(columns="loss")
+    model = sklearn.clone(inner).fit(features, Y)
+    expected = -lc.mean_cost(Y, model.predict(features), LOSS, amounts=FRAME)
+    assert cost_scorer(LOSS)(model, FRAME, Y) == expected
+
+
+@each_kind
+def test_a_reordered_index_of_y_warns(kind):
+    with pytest.raises(lc.CostWarning, match="y has the same index as X"):
+        build(kind, LogisticRegression(), COSTS).fit(FRAME, pd.Series(Y).iloc[::-1])
+
+
+@pytest.mark.parametrize("outer", [OneVsRestClassifier, BaggingClassifier])
+def test_ensembles_around_a_wrapper_discard_the_costs_as_the_manual_says(outer):
+    inner = MinimumCostClassifier(LogisticRegression(), lc.CostMatrix.binary(fp=1, fn=20))
+    assert (
+        outer(inner).fit(X, NUMBERS).predict(X).mean() < 0.3 < 0.7 < inner.fit(X, NUMBERS).predict(X).mean()
+    )
