@@ -1,10 +1,12 @@
 import leastcost as lc
 import numpy as np
 import pytest
-from real_data import encoded, load
-from sklearn.ensemble import HistGradientBoostingClassifier
+from leastcost.sklearn import MinimumCostClassifier
+from real_data import SETS, encoded, load
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_predict, train_test_split
+from sklearn.utils.class_weight import compute_sample_weight
 
 
 def logistic(**options):
@@ -74,3 +76,18 @@ def test_deciding_row_by_row_beats_the_best_single_threshold(data, name):
     assert lc.total_cost(y_test, by_row, costs, amounts=X_test) < lc.total_cost(
         y_test, single, costs, amounts=X_test
     )
+
+
+class TiltedInside(LogisticRegression):
+    def fit(self, X, y):
+        return super().fit(X, y, compute_sample_weight("balanced", y))
+
+
+@pytest.mark.parametrize("name", SETS)
+def test_only_a_tilted_model_warns_of_counting_twice(data, name):
+    X, y, costs = load(data, name)
+    X, y = X.iloc[:: len(y) // 5000 + 1], y[:: len(y) // 5000 + 1]
+    for plain in (logistic(), encoded(RandomForestClassifier(20, random_state=0))):
+        MinimumCostClassifier(plain, costs).fit(X, y)
+    with pytest.warns(lc.CostWarning, match="count twice"):
+        MinimumCostClassifier(encoded(TiltedInside(max_iter=2000)), costs).fit(X, y)
