@@ -4,7 +4,7 @@ BIN := $(CURDIR)/$(VENV)/bin
 export PATH := $(BIN):$(PATH)
 export PYO3_PYTHON := $(BIN)/python
 
-.PHONY: demo test lint bench build wheel test-wheel test-oldest test-frameworks test-sources test-platforms
+.PHONY: demo test lint bench cliffs build wheel test-wheel test-oldest test-frameworks test-sources test-platforms
 
 demo: $(VENV)/demo.installed build
 	$(BIN)/python examples/quickstart.py
@@ -23,8 +23,13 @@ lint: $(VENV)/dev.installed
 	PYTHONPATH=python $(BIN)/lint-imports --no-cache --no-logo
 
 # The two variables, where a machine sets them, would hold NumPy to an older BLAS kernel.
+BEST_BLAS := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
+
 bench: $(VENV)/bench.installed build
-	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m pytest benches $(ARGS)
+	$(BEST_BLAS) $(BIN)/python -m pytest benches $(ARGS)
+
+cliffs: $(VENV)/bench.installed build
+	$(BEST_BLAS) PYTHONPATH=tests $(BIN)/python benches/cliffs.py $(ARGS)
 
 build: $(VENV)/demo.installed
 	$(BIN)/python -m pip install --quiet --no-build-isolation --no-deps --editable .

@@ -6,10 +6,10 @@ import cases
 import leastcost as lc
 import numpy as np
 import pytest
+import workloads
 from leastcost import reference
 from linear_program import highs_optimum
 from race import OURS, Race, heats, run_race
-from sklearn.metrics import roc_curve
 
 MILLION = 1_000_000
 
@@ -43,7 +43,13 @@ def prepare_sweep(n):
     scores = rng.beta(1, 4, n)
     y, costs = (rng.random(n) < scores).astype(np.intp), lc.CostMatrix.binary(fp=1, fn=5)
     assert lc.best_threshold(y, scores, costs) == reference.best_threshold(y, scores, costs)
-    return {OURS: lambda: lc.best_threshold(y, scores, costs), "roc_curve": lambda: roc_curve(y, scores)}
+
+    def by_sorting():
+        order = np.argsort(scores)[::-1]
+        return scores[order[np.cumsum(np.array([1.0, -5.0])[y[order]]).argmin()]]
+
+    assert lc.mean_cost(y, scores >= by_sorting(), costs) == lc.best_threshold(y, scores, costs).cost
+    return {OURS: lambda: lc.best_threshold(y, scores, costs), "argsort and cumsum": by_sorting}
 
 
 def prepare_allocation(n, shares):
@@ -68,13 +74,14 @@ def prepare_allocation(n, shares):
 
 ONE, THREE = {2: 0.05}, {1: 0.1, 2: 0.05, 3: 0.2}
 RACES = [
+    *[Race("labels", name, partial(workloads.totalling, MILLION, name)) for name in workloads.LABELS],
     *[
         Race(table, f"{n // MILLION}M rows", partial(prepare, n), (OURS, *rivals))
         for table, prepare, rivals in [
             ("amounts", prepare_amounts, ["einsum", "one-liner"]),
             ("amounts, both columns", partial(prepare_amounts, both_columns=True), ["einsum", "one-liner"]),
             ("total_cost", prepare_total, ["numpy"]),
-            ("best_threshold", prepare_sweep, ["roc_curve"]),
+            ("best_threshold", prepare_sweep, ["argsort and cumsum"]),
         ]
         for n in (MILLION, 10 * MILLION)
     ],

@@ -24,6 +24,54 @@ def ordinal_costs(k, power=1):
     return np.abs(steps[:, None] - steps) ** power
 
 
+def tree_paths(parents, nodes):
+    """For each of `nodes`, 1 at each node from it up to the root. `parents` has -1 for the root."""
+    paths = np.zeros((len(nodes), len(parents)))
+    for path, node in zip(paths, nodes, strict=True):
+        while node >= 0:
+            path[node], node = 1, parents[node]
+    return paths
+
+
+def lowest_common(paths, values):
+    """For each pair of paths, the value of the lowest node on both, if values fall towards the leaves."""
+    return np.array([np.where(paths[:, path > 0], values[path > 0], np.inf).min(axis=1) for path in paths])
+
+
+def tree_heights(parents, leaves):
+    heights = np.zeros(len(parents))
+    for node in leaves:
+        while parents[node] >= 0:
+            heights[parents[node]], node = max(heights[parents[node]], heights[node] + 1), parents[node]
+    return lowest_common(tree_paths(parents, leaves), heights)
+
+
+def _random_tree(rng, k):
+    """Each node's parent. The last k nodes are leaves."""
+    inner = k // 3 + 1
+    return np.array(
+        [-1, *(rng.integers(node // 2, node) for node in range(1, inner)), *rng.integers(inner, size=k)]
+    )
+
+
+def tree_costs(rng, k):
+    parents = _random_tree(rng, k)
+    return tree_heights(parents, range(len(parents) - k, len(parents)))
+
+
+def tree_distances(rng, k):
+    """From every node to every leaf, along edges of random lengths."""
+    parents = _random_tree(rng, k)
+    paths, lengths = tree_paths(parents, rng.permutation(len(parents))), rng.uniform(0.1, 2, len(parents))
+    leaves = tree_paths(parents, range(len(parents) - k, len(parents)))
+    return (paths @ lengths)[:, None] + leaves @ lengths - 2 * (paths * lengths) @ leaves.T
+
+
+def nearly_uniform(rng, n, k):
+    rows = rng.random((n, k))
+    return rows / rows.sum(axis=1, keepdims=True)
+
+
 def flat(rng, n, k):
     """Uniform on the simplex."""
     rows = rng.standard_exponential((n, k))
@@ -31,10 +79,9 @@ def flat(rng, n, k):
     return rows
 
 
-def _softmax(logits):
-    np.exp(logits, out=logits)
-    logits /= logits.sum(axis=1, keepdims=True)
-    return logits
+def softmax(logits):
+    rows = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return rows / rows.sum(axis=1, keepdims=True)
 
 
 def peaked(rng, n, k):
@@ -42,14 +89,14 @@ def peaked(rng, n, k):
     separation = 1.92 + 0.365 * np.log(k)
     logits = rng.normal(0, separation, (n, k))
     logits[np.arange(n), rng.integers(k, size=n)] += separation**2
-    return _softmax(logits)
+    return softmax(logits)
 
 
 def long_tailed(rng, n, k):
     """As high a top probability as `peaked`, but with the rest spread over hundreds of classes."""
     logits = rng.normal(0, 2, (n, k))
     logits[np.arange(n), rng.integers(k, size=n)] = np.log(k) + rng.normal(4.3, 1.5, n)
-    return _softmax(logits)
+    return softmax(logits)
 
 
 def votes(rng, n, k, trees=10):

@@ -1,5 +1,4 @@
 import os
-from pathlib import Path
 
 import pytest
 import twins
@@ -15,14 +14,14 @@ os.environ.setdefault("MPLBACKEND", "agg")
 # Idle OpenMP threads spin, which makes the many small fits crawl on a busy machine.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
-DATA = Path(os.environ.get("LEASTCOST_DATA", Path(__file__).parents[2] / "shared" / "data"))
-
 
 @pytest.fixture(scope="session")
 def data():
     """The folder of real data sets."""
+    from real_data import ABSENT, DATA  # After the variables above are set.
+
     if not (DATA / "german_credit.csv").exists():
-        pytest.skip("the real data sets are absent; set LEASTCOST_DATA to their folder")
+        pytest.skip(ABSENT)
     return DATA
 
 

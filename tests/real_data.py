@@ -1,11 +1,18 @@
-"""The four public data sets, with their costs; shared by the tests and the benchmarks."""
+"""The public data sets, with their costs; shared by the tests and the benchmarks."""
+
+import os
+from pathlib import Path
 
 import leastcost as lc
+import numpy as np
 import pandas as pd
-from cases import KDD_COSTS
+from cases import KDD_COSTS, tree_heights
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+DATA = Path(os.environ.get("LEASTCOST_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
+ABSENT = "the real data sets are absent; set LEASTCOST_DATA to their folder"
 
 
 def _by_columns(negative, positive):
@@ -39,3 +46,13 @@ def encoded(model):
         ),
     )
     return make_pipeline(columns, model)
+
+
+def resnet_logits(folder):
+    return np.load(folder / "resnet18_logits.npy")
+
+
+def imagenet_heights(folder):
+    tree = pd.read_csv(folder / "imagenet_tree.csv")
+    parents = pd.Index(tree["node"]).get_indexer(tree["parent"])
+    return tree_heights(parents, tree["column"].dropna().sort_values().index)

@@ -185,3 +185,12 @@ def test_two_levels_of_header_and_a_class_called_na():
             lc.CostMatrix.from_frame(frame, rows="actual")
     cured = pd.read_csv(io.StringIO(text), keep_default_na=False)
     assert lc.CostMatrix.from_frame(cured, rows="actual").classes == ("EU", "NA")
+
+
+@pytest.mark.parametrize(
+    ("text", "doubt"),
+    [("t,yes,no\nyes,0,1\nni,5,0\n", "spell them alike"), ("t,E11,E11.1\nE11,0,1\nrefer,5,0\n", "repeated")],
+)
+def test_short_slips_and_plausible_codes_warn(text, doubt):
+    with pytest.warns(lc.CostWarning, match=doubt):
+        lc.CostMatrix.from_frame(pd.read_csv(io.StringIO(text)), rows="predicted")

@@ -1,5 +1,6 @@
 """The core equals the reference on every row, and the reference equals exact arithmetic."""
 
+import itertools
 import math
 from fractions import Fraction
 
@@ -18,6 +19,20 @@ GAPS = np.concatenate([[0, 1e-16, 4e-16, 0.99e-12, 1.01e-12], np.geomspace(1e-10
 BAD_ENTRIES = [np.nan, -np.nan, np.inf, -np.inf, -1e-4, -1.0001e-4, -0.99e-4, -1e-9, -0.0, 3e38, 1e-44, 0.5]
 
 
+KINDS = [
+    "uniform",
+    "whole",
+    "spread",
+    "forbidding",
+    "zero_one",
+    "by_class",
+    "ordinal",
+    "tree",
+    "distance",
+    "almost a tree",
+]
+
+
 def cost_values(rng, kind, k, m):
     return {
         "uniform": lambda: cases.random_costs(rng, k, m),
@@ -27,6 +42,11 @@ def cost_values(rng, kind, k, m):
         "zero_one": lambda: 1 - np.eye(k),
         "by_class": lambda: cases.class_costs(rng, k)[rng.permutation(k)],
         "ordinal": lambda: 0.1 * cases.ordinal_costs(k, rng.choice([1, 1.5, 2])),
+        "tree": lambda: cases.tree_costs(rng, k) ** rng.choice([1, 0.7]),
+        "distance": lambda: cases.tree_distances(rng, k),
+        "almost a tree": lambda: (
+            cases.tree_costs(rng, k) + (rng.random((k, k)) < 2 / k**2) * 10 ** rng.uniform(-14, 0)
+        ),
     }[kind]()
 
 
@@ -43,9 +63,7 @@ def posterior_rows(rng, values, n):
 def problems(draw, sizes):
     rng, k = draw(rngs), draw(sizes)
     m = draw(st.sampled_from([k, k, k + 1, 2, 7, 40]))
-    kind = draw(
-        st.sampled_from(["uniform", "whole", "spread", "forbidding", "zero_one", "by_class", "ordinal"])
-    )
+    kind = draw(st.sampled_from(KINDS))
     values = cost_values(rng, kind, k, m) * draw(st.sampled_from([1, 1, 1, 1e200, 1e-200, 1e-315]))
     rows = posterior_rows(rng, values, draw(st.sampled_from([1, 3, 8, 37, 200, 1100 if k < 20 else 300])))
     options = {"ties": draw(st.sampled_from([None, "first", "last"]))}
@@ -53,7 +71,9 @@ def problems(draw, sizes):
         options["classes"] = rng.permutation(k)
         rows = rows[:, options["classes"]]
     with np.errstate(over="ignore"):
-        rows = np.array(rows, dtype=draw(st.sampled_from(["f4", "f8"])), order=draw(st.sampled_from("CF")))
+        rows = np.array(
+            rows, dtype=draw(st.sampled_from(["f2", "f4", "f8"])), order=draw(st.sampled_from("CF"))
+        )
     return rows, cases.matrix(values), options
 
 
@@ -80,7 +100,7 @@ def test_many_classes_equal_the_reference(problem):
 
 
 @pytest.mark.parametrize("order", "CF")
-@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
 @pytest.mark.parametrize(
     ("kernel", "kind", "k", "n"),
     [
@@ -93,6 +113,8 @@ def test_many_classes_equal_the_reference(problem):
         ("peaked", "uniform", 420, 200),
         ("diagonal", "by_class", 100, 3_000),
         ("convex", "ordinal", 130, 2_000),
+        ("tree", "tree", 150, 2_000),
+        ("tree", "distance", 70, 3_000),
     ],
 )
 def test_each_kernel_on_threads_with_rows_across_its_bound(kernel, kind, k, n, dtype, order):
@@ -108,12 +130,14 @@ def test_refusals_equal_the_reference(problem, rng, tolerance, data):
     rows, costs, options = problem
     for row in rng.integers(len(rows), size=data.draw(st.integers(0, 3))):
         if data.draw(st.booleans()):
-            rows[row, rng.integers(rows.shape[1])] = data.draw(st.sampled_from(BAD_ENTRIES))
+            with np.errstate(all="ignore"):
+                rows[row, rng.integers(rows.shape[1])] = data.draw(st.sampled_from(BAD_ENTRIES))
         else:
             edge = min(tolerance, 0.5) + 1e-9 + data.draw(st.sampled_from([0, 2e-16, -2e-16, 1e-7, -1e-7]))
             with np.errstate(all="ignore"):
                 rows[row] *= data.draw(st.sampled_from([1 + edge, 1 - edge, 0, 100, 1e30, 1e-30, 1e200]))
     assert_twins(lc.decide, rows, costs, tolerance=tolerance, **options)
+    assert_twins(expected_costs, rows, costs, tolerance=tolerance, classes=options.get("classes"))
 
 
 @given(problems(small | large), rngs)
@@ -140,7 +164,7 @@ def expected_costs(rows, costs, amounts=None, **options):
     return lc.Policy(costs, **options).expected_costs(rows, amounts=amounts)
 
 
-@given(problems(small))
+@given(problems(small | large))
 def test_expected_costs_equal_the_reference(problem):
     rows, costs, options = problem
     assert_twins(expected_costs, rows, costs, classes=options.get("classes"))
@@ -177,6 +201,62 @@ def test_amounts_equal_the_reference(problem, ties):
     if len(classes) == 2:
         assert_twins(lc.decide, rows[:, 1], costs, amounts=amounts, ties=ties)
         assert_twins(lc.CostMatrix.threshold, costs, amounts=amounts)
+
+
+SHAPES_OF_AMOUNTS = {
+    "a review": lambda base, x, _: [*base.tolist(), [0.3 * x] * base.shape[1]],
+    "every cell": lambda base, x, _: [[cell * x for cell in row] for row in base.tolist()],
+    "on top": lambda base, x, y: [
+        [a + b * x - y for a, b in zip(row, row[::-1], strict=True)] for row in base.tolist()
+    ],
+    "far from 0": lambda base, x, y: [[1e7 * y + cell * (x + 1) for cell in row] for row in base.tolist()],
+    "some actions": lambda base, x, y: [
+        [cell + [0, x, y][at % 3] for cell in row] for at, row in enumerate(base.tolist())
+    ],
+}
+
+
+@given(
+    rngs,
+    st.sampled_from([2, 3, 6, 15, 40, 90]),
+    st.sampled_from(["uniform", "whole", "zero_one", "tree"]),
+    st.sampled_from(list(SHAPES_OF_AMOUNTS)),
+    st.sampled_from([1, 1, 1, 1e-12, 1e9, 1e20]),
+    st.data(),
+)
+def test_screened_amounts_equal_the_reference_near_boundaries(rng, k, kind, shape, size, data):
+    cells = SHAPES_OF_AMOUNTS[shape](
+        cost_values(rng, kind, k, k + 1), lc.Amount("x"), lc.Amount("y", signed=True)
+    )
+    costs, each = cases.matrix(cells), data.draw(st.sampled_from([3, 50, 400 if k < 10 else 70]))
+    points = [
+        {"x": x * size, "y": y * size} for x, y in [(0, 0), (1, -1), *rng.uniform([0, -2], [9, 2], (2, 2))]
+    ]
+    tables = [reference.expected_costs(np.eye(k), costs, amounts=point).T for point in points]
+    rows = np.vstack([posterior_rows(rng, table, each) for table in tables])
+    rows = np.array(
+        rows, data.draw(st.sampled_from(["f4", "f8", "f8"])), order=data.draw(st.sampled_from("CF"))
+    )
+    amounts = {name: np.repeat([point[name] for point in points], each) for name in "xy"}
+    assert len(assert_twins(lc.decide, rows, costs, amounts=amounts)) == len(rows)
+    assert lc.Policy(costs).decide_one(rows[-1], points[-1]) == lc.decide(rows, costs, amounts=amounts)[-1]
+
+
+@pytest.mark.parametrize("k", range(2, 19))
+def test_each_width_is_loaded_right_in_each_type_and_order(k):
+    rng, x = np.random.default_rng(k), lc.Amount("x")
+    rows, plain = cases.flat(rng, 300, k), cases.matrix(cases.random_costs(rng, k))
+    for dtype, order in itertools.product(["f2", "f4", "f8"], "CF"):
+        for costs in (plain, plain.with_action("review", x, check="ignore")):
+            held = np.array(rows, dtype, order=order)
+            assert_twins(lc.decide, held, costs, amounts={"x": 3}, tolerance=math.inf)
+
+
+def test_every_half_precision_number_is_read_exactly():
+    values = np.arange(2**16, dtype=np.uint16).view(np.float16)
+    rows = np.stack([valid := values[np.isfinite(values) & (values >= -9e-5)], np.ones_like(valid)], axis=1)
+    found = assert_twins(expected_costs, rows, cases.matrix(np.eye(2)), tolerance=math.inf)
+    np.testing.assert_array_equal(found[:, 0], np.maximum(valid, 0))
 
 
 @pytest.mark.refusals

@@ -104,3 +104,11 @@ def test_one_long_text_does_not_widen_every_entry(call):
     finally:
         tracemalloc.stop()
     assert len(str(refusal.value)) < 500
+
+
+def test_odd_indexes_and_rows_with_masks():
+    costs = lc.CostMatrix.binary(fp=1, fn=5)
+    for index in (pd.Index([None, None], dtype="Int64"), pd.Index(["\udcff", "a"], dtype=object)):
+        assert lc.total_cost(pd.Series([0, 1], index=index), pd.Series([1, 1]), costs) == 1
+    with pytest.raises(lc.RowError, match="row 1 of y_true has a missing label"):
+        lc.total_cost(list(np.ma.array([[0], [1]], mask=[[0], [1]])), [0, 0], costs)

@@ -1,12 +1,14 @@
+import cases
 import leastcost as lc
 import numpy as np
 import pytest
 from leastcost.sklearn import MinimumCostClassifier
-from real_data import SETS, encoded, load
+from real_data import SETS, encoded, imagenet_heights, load, resnet_logits
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_predict, train_test_split
 from sklearn.utils.class_weight import compute_sample_weight
+from twins import assert_twins
 
 
 def logistic(**options):
@@ -91,3 +93,12 @@ def test_only_a_tilted_model_warns_of_counting_twice(data, name):
         MinimumCostClassifier(plain, costs).fit(X, y)
     with pytest.warns(lc.CostWarning, match="count twice"):
         MinimumCostClassifier(encoded(TiltedInside(max_iter=2000)), costs).fit(X, y)
+
+
+@pytest.mark.parametrize("temperature", [1, 2])
+def test_a_networks_rows_equal_the_reference(data, temperature):
+    rows = cases.softmax(resnet_logits(data)[:200] / temperature)
+    tree = cases.matrix(imagenet_heights(data))
+    assert lc.Policy(tree)._kernel() == "tree"
+    for costs in (tree, cases.matrix(cases.random_costs(np.random.default_rng(0), 1000))):
+        assert_twins(lc.decide, rows, costs)

@@ -17,6 +17,7 @@ SHARED = (
     "_inputs/",
     "_costs/table",
     "_costs/cells",
+    "_costs/terms",
     "_costs/roles",
     "_costs/matrix",
     "_decide/settings",

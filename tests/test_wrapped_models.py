@@ -3,6 +3,7 @@
 import leastcost as lc
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import sklearn
 import skops.io
@@ -24,7 +25,9 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import BaggingClassifier, RandomForestClassifier, VotingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
@@ -75,6 +78,7 @@ TILTED = {
     "under-sampled": make_sampling_pipeline(RandomUnderSampler(random_state=0), LogisticRegression()),
     "catboost": catboost(auto_class_weights="Balanced"),
     "lightgbm": LGBMClassifier(unbalance=True, n_estimators=5, verbose=-1),
+    "priors": GaussianNB(priors=[0.5, 0.5]),
     "by its effect": Tilted(),
 }
 
@@ -191,3 +195,47 @@ def test_ensembles_around_a_wrapper_discard_the_costs_as_the_manual_says(outer):
     assert (
         outer(inner).fit(X, NUMBERS).predict(X).mean() < 0.3 < 0.7 < inner.fit(X, NUMBERS).predict(X).mean()
     )
+
+
+def test_a_tree_that_learns_its_sample_by_heart_is_not_tilted():
+    model = CostingClassifier(DecisionTreeClassifier(), COSTS, n_estimators=10, random_state=0).fit(X, Y)
+    assert len(model.estimators_) == 10
+
+
+def test_amounts_that_passed_a_scaler_do_not_weight_the_held_out_rows():
+    scaler, costs = (
+        StandardScaler().set_output(transform="pandas"),
+        lc.CostMatrix.binary(fp=1, fn=lc.Amount("loss")),
+    )
+    model = CostWeightedClassifier(make_pipeline(scaler, XGBClassifier(n_estimators=2)), costs)
+    with pytest.warns(lc.CostWarning, match="held-out rows are unknown"):
+        model.fit(FRAME, NUMBERS, xgbclassifier__eval_set=[(scaler.fit_transform(FRAME), NUMBERS)])
+
+
+@pytest.mark.filterwarnings("ignore:.*eval_set.*deprecated")
+def test_lightgbms_own_ways_with_names_and_weights():
+    frame, booster = FRAME.rename(columns={"loss": "loan amount"}), LGBMClassifier(n_estimators=3, verbose=-1)
+    costs = lc.CostMatrix.binary(fp=1, fn=lc.Amount("loan amount"))
+    expected = -lc.mean_cost(NUMBERS, booster.fit(frame, NUMBERS).predict(frame), costs, amounts=frame)
+    assert cost_scorer(costs)(booster, frame, NUMBERS) == expected
+    histories = [
+        CostWeightedClassifier(booster, costs)
+        .fit(frame, NUMBERS, eval_set=[(frame, NUMBERS)], eval_sample_weight=weights)
+        .estimator_.evals_result_
+        for weights in ([NUMBERS + 1], {0: NUMBERS + 1})
+    ]
+    assert histories[0] == histories[1]
+
+
+def test_a_scaler_on_whole_numbers_still_warns():
+    with pytest.warns(lc.CostWarning, match="scaler"):
+        MinimumCostClassifier(LogisticRegression(), LOSS).fit(
+            FRAME.assign(loss=np.arange(len(Y)) % 101 / 100), Y
+        )
+
+
+@each_kind
+def test_a_null_in_a_table_of_labels_is_refused(kind):
+    labels = pa.table({"y": pa.array([Y[0], None, *Y[2:]]).dictionary_encode()})
+    with pytest.raises(lc.RowError, match="row 1 of y has a missing label"):
+        build(kind, LogisticRegression(), COSTS).fit(X, labels)

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,54 +12,83 @@ from .._inputs.containers import column_names, is_masked, is_missing
 from .._inputs.labels import MAX_LABELS, has_labels
 from .._types import Doubles
 from .amount import ARRAY_IN_CELL, Amount, linear_text, merge_signs
+from .terms import NO_TERMS, Terms
 
 MAX_COST = 1e300
 
 
 class Cells:
-    """A table of constants, plus a table of factors for each amount, in the order of their names."""
+    """A table of constants, and terms. These number the amounts as `signed` does, in the order of names."""
 
-    __slots__ = ("constant", "factors", "signed")
+    __slots__ = ("amounts", "constant", "signed", "terms")
 
-    def __init__(self, constant: Doubles, factors: Mapping[str, Doubles], signed: Mapping[str, bool]) -> None:
-        self.constant = _sealed(constant)
-        self.factors = {name: _sealed(factors[name]) for name in sorted(factors) if factors[name].any()}
-        self.signed = {name: signed[name] for name in self.factors}
+    def __init__(self, constant: Doubles, terms: Terms = NO_TERMS, signed: Mapping[str, bool] = {}) -> None:
+        """Here `signed` may be in any order, and may have amounts that are in no term."""
+        self.constant, self.terms, given = _sealed(constant), terms, list(signed)
+        self.amounts = tuple(sorted(given[at] for at in set(terms.amount.tolist())))
+        self.signed = {name: signed[name] for name in self.amounts}
+        if given:
+            self.terms = Terms.of(*_renumbered(terms, given, self.amounts))
+            for at in np.flatnonzero(~(np.abs(terms.factor) <= MAX_COST))[:1]:
+                raise _beyond_range(terms.action[at], terms.column[at], terms.factor[at])
 
     @property
     def shape(self) -> tuple[int, ...]:
         return self.constant.shape
 
-    def map(self, linear: Callable[[Doubles], Doubles]) -> "Cells":
-        factors = {name: linear(table) for name, table in self.factors.items()}
-        return Cells(linear(self.constant), factors, self.signed)
+    def transposed(self) -> "Cells":
+        terms = self.terms._replace(action=self.terms.column, column=self.terms.action)
+        return Cells(self.constant.T, terms, self.signed)
+
+    def negated(self) -> "Cells":
+        return Cells(-self.constant, self.terms._replace(factor=-self.terms.factor), self.signed)
+
+    def permuted(self, rows: list[int], columns: list[int]) -> "Cells":
+        amount, action, column, factor = self.terms
+        terms = Terms.of(amount, np.argsort(rows)[action], np.argsort(columns)[column], factor)
+        return Cells(self.constant[np.ix_(rows, columns)], terms, self.signed)
+
+    def less_row(self, row: int) -> "Cells":
+        count, (amount, _, column, factor) = len(self.constant), self.terms.where(self.terms.action == row)
+        everywhere = np.tile(np.arange(count), len(factor))
+        less = Terms.of(amount.repeat(count), everywhere, column.repeat(count), -factor.repeat(count))
+        return Cells(self.constant - self.constant[row], Terms.joined(self.terms, less), self.signed)
 
     def stacked(self, below: "Cells") -> "Cells":
         signed = merge_signs(self.signed, below.signed)
-        factors = {
-            name: np.vstack([part.factors.get(name, np.zeros(part.shape)) for part in (self, below)])
-            for name in signed
-        }
-        return Cells(np.vstack([self.constant, below.constant]), factors, signed)
+        terms = _renumbered(below.terms, below.amounts, list(signed))
+        terms = Terms.joined(self.terms, terms._replace(action=terms.action + len(self.constant)))
+        return Cells(np.vstack([self.constant, below.constant]), terms, signed)
+
+    def factors(self, row: int, column: int) -> dict[str, float]:
+        terms = self.terms.in_column(column)
+        amount, _, _, factor = terms.where(terms.action == row)
+        return {self.amounts[at]: value for at, value in zip(amount.tolist(), factor.tolist(), strict=True)}
 
     def text(self, row: int, column: int) -> str:
-        factors = {name: float(table[row, column]) for name, table in self.factors.items()}
-        return linear_text(float(self.constant[row, column]), factors)
+        return linear_text(float(self.constant[row, column]), self.factors(row, column))
+
+
+def _renumbered(terms: Terms, old: Sequence[str], new: Sequence[str]) -> Terms:
+    place = {name: at for at, name in enumerate(new)}
+    return terms._replace(amount=np.array([place.get(name, 0) for name in old], np.uint32)[terms.amount])
+
+
+def _beyond_range(row: object, column: object, value: float) -> LeastCostError:
+    cure = "Fill it in." if math.isnan(value) else "To forbid an action, a large cost such as 1e12 will do."
+    return LeastCostError(
+        f"the cost in row {row}, column {column} is {'NaN or missing' if math.isnan(value) else value}; "
+        f"costs are numbers up to 1e300 in size. {cure}"
+    )
 
 
 def _sealed(table: Doubles) -> Doubles:
-    """A copy on immutable bytes, so that not even `setflags` can change it."""
+    """The table on immutable bytes, so that not even `setflags` can change it."""
     if not max(table.max(), -table.min()) <= MAX_COST:
         row, column = np.argwhere(~(np.abs(table) <= MAX_COST))[0]
-        value = table[row, column]
-        cure = (
-            "Fill it in." if math.isnan(value) else "To forbid an action, a large cost such as 1e12 will do."
-        )
-        raise LeastCostError(
-            f"the cost in row {row}, column {column} is {'NaN or missing' if math.isnan(value) else value}; "
-            f"costs are numbers up to 1e300 in size. {cure}"
-        )
-    return np.ndarray(table.shape, np.float64, (table + 0.0).tobytes())
+        raise _beyond_range(row, column, table[row, column])
+    has_negative_zero = table.view(np.int64).min() == -(2**63)
+    return np.ndarray(table.shape, np.float64, (table + 0.0 if has_negative_zero else table).tobytes())
 
 
 def packed(table: Doubles) -> bytes:
@@ -108,9 +137,9 @@ def _is_row(row: object) -> bool:
 def parse_rows(rows: Any) -> Cells:
     """Rows of equal length whose cells are numbers or amounts."""
     if isinstance(rows, np.ndarray) and rows.dtype.kind in "biuf":
-        return Cells(rows.astype(np.float64, copy=False), {}, {})
+        return Cells(rows.astype(np.float64, copy=False))
     constant = np.zeros((len(rows), len(rows[0])))
-    factors: dict[str, Doubles] = {}
+    terms: list[tuple[str, int, int, float]] = []
     signed: dict[str, bool] = {}
     for row, cells in enumerate(rows):
         if set(map(type, cells)) <= {float, np.float64}:
@@ -121,12 +150,14 @@ def parse_rows(rows: Any) -> Cells:
                 constant[row, column] = _number(cell, row, column)
                 continue
             constant[row, column] = cell._constant
-            signed = merge_signs(signed, cell._signed)
-            for name, factor in cell._factors.items():
-                if name not in factors:
-                    factors[name] = np.zeros(constant.shape)
-                factors[name][row, column] = factor
-    return Cells(constant, factors, signed)
+            signed |= merge_signs(
+                {name: signed[name] for name in cell._signed if name in signed}, cell._signed
+            )
+            terms += [(name, row, column, factor) for name, factor in cell._factors.items()]
+    if not terms:
+        return Cells(constant)
+    (names, *entries), place = zip(*terms, strict=True), {name: at for at, name in enumerate(signed)}
+    return Cells(constant, Terms.of([place[name] for name in names], *entries), signed)
 
 
 def _number(cell: Any, row: int, column: int) -> float:

@@ -11,6 +11,8 @@ from .._types import Doubles, Indices
 from .table import Table
 
 _MOST_NAMED = 4
+# So many entries of each action are tried, before two actions are compared in full.
+_TELLING = 16
 
 
 @dataclass(frozen=True)
@@ -25,16 +27,14 @@ class Finding:
 
 
 def findings(costs: Table, status_quo: int | None) -> Iterator[Finding]:
-    layers = costs.layers()
-    if cases := _unreasonable(costs, layers):
+    if cases := _unreasonable(costs):
         yield Finding(
             "unreasonable",
             f"a wrong prediction is cheaper than the right one: {_some(cases)}. If these are benefits, "
             "use CostMatrix.from_benefits, or from_frame with benefits=True; otherwise check rows= and the "
             "order of the labels.",
         )
-    # One row for each action: it is never dearer than another just when it is in every entry.
-    profiles = layers.transpose(1, 0, 2).reshape(len(costs.actions), -1)
+    profiles = costs.profiles()
     is_least = profiles == profiles.min(axis=0)
     if cases := _never_chosen(costs, profiles, is_least):
         yield Finding("never_chosen", f"{_some(cases)}. Check those costs, or drop the action.")
@@ -44,7 +44,7 @@ def findings(costs: Table, status_quo: int | None) -> Iterator[Finding]:
             f"{_row(costs, always[0])} is the cheapest action whatever the class, so the posteriors do "
             "not matter. Check the signs, and that every cost is measured from the same baseline.",
         )
-    if status_quo is not None and (layers[:, status_quo] != layers[:, status_quo, :1]).any():
+    if status_quo is not None and _depends_on_class(costs, status_quo):
         yield Finding(
             "mixed_baseline",
             f"the status quo {_row(costs, status_quo)} has costs that depend on the class, so the matrix "
@@ -63,17 +63,25 @@ def _row(costs: Table, action: int) -> str:
     return f"{costs.actions[action]!r} (costs {', '.join(cells)}{', ...' if len(costs.classes) > 6 else ''})"
 
 
-def _unreasonable(costs: Table, layers: Doubles) -> list[str]:
+def _depends_on_class(costs: Table, action: int) -> bool:
+    cells = [(cost, costs.cells.factors(action, at)) for at, cost in enumerate(costs.constant[action])]
+    return any(cell != cells[0] for cell in cells)
+
+
+def _unreasonable(costs: Table) -> list[str]:
     place = {label: at for at, label in enumerate(costs.actions)}
     columns = [at for at, label in enumerate(costs.classes) if label in place]
     right = [place[costs.classes[column]] for column in columns]
-    own = np.full((len(layers), 1, len(costs.classes)), -np.inf)
-    own[:, 0, columns] = layers[:, right, columns]
-    cheaper = (layers <= own).all(axis=0) & (layers[0] < own[0])
-    cheaper[np.setdiff1d(np.arange(len(place)), right)] = False
+    own = np.full(len(costs.classes), -np.inf)
+    own[columns] = costs.constant[right, columns]
+    cheaper = costs.constant < own
+    cheaper[sorted(set(range(len(place))) - set(right))] = False
     cases = []
     for column in np.flatnonzero(cheaper.any(axis=0)).tolist():
-        wrong, label, text = int(cheaper[:, column].argmax()), costs.classes[column], costs.cells.text
+        label, layers, text = costs.classes[column], costs.layers(column), costs.cells.text
+        if not (always := cheaper[:, column] & (layers <= layers[:, [place[label]]]).all(axis=0)).any():
+            continue
+        wrong = int(always.argmax())
         cases.append(
             f"on class {label!r}, predicting {costs.actions[wrong]!r} costs {text(wrong, column)} "
             f"and predicting {label!r} costs {text(place[label], column)}"
@@ -91,21 +99,26 @@ def _never_chosen(costs: Table, profiles: Doubles, is_least: NDArray[np.bool_]) 
     suspects = np.flatnonzero(~alone_least)
     if not suspects.size:
         return []
-    mean, spread = profiles.mean(axis=0), np.ptp(profiles, axis=0) + 1e-300
-    cases = []
+    standing = (profiles - profiles.mean(axis=0)) / (np.ptp(profiles, axis=0) + 1e-300)
+    ranked = np.argsort(standing, axis=1, kind="stable")
+    weaknesses = ranked[:, : -_TELLING - 1 : -1].T.copy()
+    at_worst, cases = np.take_along_axis(profiles.T, weaknesses, axis=0), []
     for action in suspects.tolist():
-        rival = _dominating(profiles, action, np.argsort((profiles[action] - mean) / spread)[:16])
+        # Most rivals are dearer where they are at their worst, or where the action is at its best.
+        rivals = np.flatnonzero(at_worst[0] <= profiles[action, weaknesses[0]])
+        for strength, weak, worst in zip(ranked[action], weaknesses, at_worst, strict=False):
+            if len(rivals) > 1:
+                rivals = rivals[worst[rivals] <= profiles[action, weak[rivals]]]
+                rivals = rivals[profiles[rivals, strength] <= profiles[action, strength]]
+        rival = _dominating(profiles, action, rivals)
         if rival is not None:
             cases.append(f"{_row(costs, action)} is nowhere better than {_row(costs, rival)}")
     return cases
 
 
-def _dominating(profiles: Doubles, action: int, strengths: Indices) -> int | None:
+def _dominating(profiles: Doubles, action: int, rivals: Indices) -> int | None:
     """An action that is never dearer. Of identical actions, the first dominates the rest."""
-    own, rivals = profiles[action], np.arange(len(profiles))
-    # The entries in which the action is at its best rule out most rivals cheaply.
-    for entry in strengths:
-        rivals = rivals[profiles[rivals, entry] <= own[entry]]
+    own = profiles[action]
     for rival in rivals:
         if (profiles[rival] <= own).all() and (rival < action or (profiles[rival] < own).any()):
             return int(rival)

@@ -67,7 +67,7 @@ def about_spelling(classes: Labels, actions: Labels) -> Iterator[str]:
     spellings = {letters(action) or str(action): action for action in lone_actions}
     for label in lone_classes:
         # Where some labels match, the rest were probably meant to.
-        for near in get_close_matches(letters(label) or str(label), spellings, 1, 0.6 if in_both else 1.0):
+        for near in get_close_matches(letters(label) or str(label), spellings, 1, 0.5 if in_both else 1.0):
             if isinstance(label, str) or isinstance(spellings[near], str):
                 yield (
                     f"the class {label!a} has no action of its name, but there is an action "
@@ -82,7 +82,8 @@ def about_copies(columns: list[Any], rows: list[Any]) -> Iterator[str]:
         copy = re.fullmatch(r"(.+)(\.1|_duplicated_0)", label) if isinstance(label, str) else None
         if copy and label not in rows and copy[1] in map(str, columns):
             took_a_place = copy[1] in rows and any(row not in columns for row in rows)
-            if took_a_place or copy[2] != ".1":
+            is_code = re.fullmatch(r"[A-Za-z]+\d+", copy[1])  # Such as E11, beside which E11.1 is plausible.
+            if (took_a_place and not is_code) or copy[2] != ".1":
                 raise LeastCostError(f"the column {copy[1]!r} is repeated; each label must appear once.")
             yield (
                 f"the column {label!r} may be {copy[1]!r} repeated, which pandas renames so. Check the "

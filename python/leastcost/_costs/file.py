@@ -5,7 +5,7 @@ and a fixture in tests/fixtures.
 """
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -17,29 +17,38 @@ from .._types import Doubles
 from .cells import Cells, packed, parse_matrix
 from .roles import resolve_positive
 from .table import Table
+from .terms import Terms
 
 VERSION = 1
 COSTS = "leastcost.costs"
 _FIELDS = ["format", "version", "classes", "actions", "positive", "costs", "amounts"]
+_ENTRY = np.dtype([("action", "<u4"), ("column", "<u4"), ("factor", "<f8")])
 
 
 def dump(costs: Table, kind: str, **settings: object) -> str:
-    return _layout(_fields(costs, kind, np.ndarray.tolist) | settings)
+    factors = (table.tolist() for table in costs.factors())
+    return _layout(_fields(costs, kind, costs.constant.tolist(), factors) | settings)
 
 
 def state(costs: Table, kind: str, **settings: object) -> dict[str, Any]:
-    """The file's fields for a pickle, with each table as the bytes of little-endian floats."""
-    return _fields(costs, kind, packed) | settings
+    """The file's fields for a pickle, with bytes for the costs and for the factors that are not 0."""
+    terms = costs.cells.terms
+    entries = np.empty(len(terms.factor), _ENTRY)
+    entries["action"], entries["column"], entries["factor"] = terms[1:]
+    factors = np.split(
+        entries[np.argsort(terms.amount, kind="stable")], np.cumsum(np.bincount(terms.amount))
+    )[:-1]
+    return _fields(costs, kind, packed(costs.constant), [part.tobytes() for part in factors]) | settings
 
 
 def is_state(value: object) -> bool:
     return type(value) is dict and isinstance(value.get("costs"), bytes)
 
 
-def _fields(costs: Table, kind: str, store: Callable[[Doubles], object]) -> dict[str, Any]:
-    constant, terms = costs.linear()
-    amounts = {term.name: {"signed": term.signed, "factors": store(term.factors)} for term in terms}
-    values = [kind, VERSION, costs.classes, costs.actions, costs.positive, store(constant), amounts]
+def _fields(costs: Table, kind: str, constant: object, factors: Iterable[object]) -> dict[str, Any]:
+    pairs = zip(costs.amounts, factors, strict=True)
+    amounts = {name: {"signed": costs.is_signed(name), "factors": own} for name, own in pairs}
+    values = [kind, VERSION, costs.classes, costs.actions, costs.positive, constant, amounts]
     return dict(zip(_FIELDS, values, strict=True))
 
 
@@ -127,7 +136,7 @@ def _costs(fields: dict[str, Any]) -> Table:
 
     def table(rows: Any, what: str) -> Doubles:
         if isinstance(rows, bytes) and len(rows) == 8 * len(actions) * len(classes):
-            return np.frombuffer(rows, "<f8").reshape(len(actions), len(classes))
+            return np.frombuffer(rows, "<f8").astype(float, copy=False).reshape(len(actions), len(classes))
         values = parse_matrix(rows).constant
         if values.shape != (len(actions), len(classes)) or any(bool in map(type, row) for row in rows):
             raise LeastCostError(f"{what} must have a row for each action, with a number for each class.")
@@ -135,11 +144,20 @@ def _costs(fields: dict[str, Any]) -> Table:
 
     if not isinstance(fields["amounts"], dict):
         raise LeastCostError('"amounts" must map names to their "signed" and "factors".')
-    factors, signed = {}, {}
+    terms: list[Terms] = []
+    signed = {}
     for name, amount in fields["amounts"].items():
         _check_fields(amount, ["signed", "factors"], f"the amount {name!r}")
         if not isinstance(amount["signed"], bool):
             raise LeastCostError(f'"signed" of the amount {name!r} must be true or false.')
-        factors[name], signed[name] = table(amount["factors"], f'"factors" of {name!r}'), amount["signed"]
-    cells = Cells(table(fields["costs"], '"costs"'), factors, signed)
+        if isinstance(amount["factors"], bytes):
+            action, column, factor = map(
+                np.frombuffer(amount["factors"], _ENTRY).__getitem__, _ENTRY.names or ()
+            )
+        else:
+            factors = table(amount["factors"], f'"factors" of {name!r}')
+            (action, column), factor = factors.nonzero(), factors[factors != 0]
+        terms.append(Terms.of(np.full(len(factor), len(terms)), action, column, factor))
+        signed[name] = amount["signed"]
+    cells = Cells(table(fields["costs"], '"costs"'), Terms.joined(*terms), signed)
     return Table(cells, classes, actions, resolve_positive(fields["positive"], classes))

@@ -72,7 +72,7 @@ class CostMatrix:
         _check_rows(rows)
         cells = parse_matrix(values)
         if rows == "actual":
-            cells = cells.map(np.transpose)
+            cells = cells.transposed()
         count, width = cells.shape
         classes = _axis(classes, tuple(range(width)), "classes", rows)
         if actions is None and count != width and check != "ignore":
@@ -120,7 +120,7 @@ class CostMatrix:
     ) -> Self:
         """The costs of a table in which more is better: its negation."""
         gains = cls(values, rows=rows, classes=classes, actions=actions, positive=positive, check="ignore")
-        return gains._with_cells(gains._table.cells.map(np.negative))._checked(check)
+        return gains._with_cells(gains._table.cells.negated())._checked(check)
 
     @classmethod
     def from_frame(
@@ -243,12 +243,12 @@ class CostMatrix:
         """The regrets, scaled so that the largest is 1. They give the same decisions."""
         values = self._table.values("normalized()")
         regrets = values - values.min(axis=0)
-        return self._with_cells(Cells(regrets / (regrets.max() or 1.0), {}, {}))
+        return self._with_cells(Cells(regrets / (regrets.max() or 1.0)))
 
     def rebased(self, status_quo: Label) -> Self:
         """The costs less those of the action `status_quo`: the same decisions, and true totals."""
         base = position(status_quo, self.actions, "status_quo", "actions")
-        return self._with_cells(self._table.cells.map(lambda table: table - table[base]))
+        return self._with_cells(self._table.cells.less_row(base))
 
     def diagnose(self, *, status_quo: Label | None = None) -> list[Finding]:
         """Signs of a slip, at most one for each code. With amounts, only what holds for all values.

@@ -54,7 +54,7 @@ def positive_cell(costs: Table, purpose: str) -> Place:
 
 
 def _always_cheapest(costs: Table, column: int) -> list[int]:
-    cells = costs.layers()[:, :, column]
+    cells = costs.layers(column)
     return [int(at) for at in np.flatnonzero((cells == cells.min(axis=1, keepdims=True)).all(axis=0))]
 
 

@@ -1,27 +1,23 @@
 """Cells with their labels: the plain data behind a `CostMatrix`, and all that other packages ask of it."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from .._errors import LeastCostError, listed
 from .._inputs.labels import positions
+from .._leastcost import Prepared
 from .._types import Doubles, Label, Labels
-from .cells import Cells
+from .cells import Cells, packed
+from .terms import Terms
 
 
-class Term(NamedTuple):
+class Declared(NamedTuple):
     name: str
     signed: bool
-    factors: Doubles
-
-
-class Linear(NamedTuple):
-    """Costs written out for the core and the reference: a cell is its constant plus its terms, in order."""
-
-    constant: Doubles
-    terms: list[Term]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,14 +29,26 @@ class Table:
 
     @property
     def amounts(self) -> tuple[str, ...]:
-        return tuple(self.cells.factors)
+        return self.cells.amounts
 
     def is_signed(self, amount: str) -> bool:
         return self.cells.signed[amount]
 
-    def linear(self) -> Linear:
-        terms = [Term(name, self.is_signed(name), factors) for name, factors in self.cells.factors.items()]
-        return Linear(self.cells.constant, terms)
+    @property
+    def constant(self) -> Doubles:
+        return self.cells.constant
+
+    def factors(self) -> Iterator[Doubles]:
+        """For each amount, what it is multiplied by in each cell. A cell adds its terms in this order."""
+        for at in range(len(self.amounts)):
+            terms, table = self.cells.terms.where(self.cells.terms.amount == at), np.zeros(self.cells.shape)
+            table[terms.action, terms.column] = terms.factor
+            yield table
+
+    @cached_property
+    def prepared(self) -> Prepared:
+        """The costs as the core takes them."""
+        return Prepared(self.constant, [*map(Declared._make, self.cells.signed.items())], self.cells.terms)
 
     def values(self, purpose: str) -> Doubles:
         if self.amounts:
@@ -50,41 +58,52 @@ class Table:
             )
         return self.cells.constant
 
-    def layers(self) -> Doubles:
-        """Tables such that one cell is at most another for all amounts just when it is in every table.
-
-        If it is also less in the first table, it is always less.
+    def layers(self, column: int) -> Doubles:
+        """Rows of a number for each action. One action costs at most what another does on this class, for
+        all amounts, just when it has at most its number in each. If it has less in the first, it costs less.
         """
-        if not self.amounts:
-            return self.cells.constant[np.newaxis]
-        negated = [-factors for name, factors in self.cells.factors.items() if self.is_signed(name)]
-        return np.stack([self.cells.constant, *self.cells.factors.values(), *negated])
+        return np.array([self.constant[:, column], *self._layers(self.cells.terms.in_column(column).runs())])
+
+    def profiles(self) -> Doubles:
+        """A row for each action, which is never dearer than another just when it is at most that in each."""
+        runs = {
+            (*run.amount[:1], run.action.tobytes(), run.factor.tobytes()): run
+            for run in self.cells.terms.runs()
+        }
+        return np.column_stack([self.constant, *self._layers(runs.values())]) if runs else self.constant
+
+    def _layers(self, runs: Iterable[Terms]) -> Iterator[Doubles]:
+        for run in runs:
+            layer = np.zeros(len(self.actions))
+            layer[run.action] = run.factor
+            yield from (layer, -layer) if self.is_signed(self.amounts[run.amount[0]]) else (layer,)
 
     def reordered(self, classes: Labels, actions: Labels) -> Self:
         rows = positions(actions, self.actions, "actions", "actions")
-        columns = positions(classes, self.classes, "classes", "classes")
-        cells = self.cells.map(lambda part: part[np.ix_(rows, columns)])
+        cells = self.cells.permuted(rows, positions(classes, self.classes, "classes", "classes"))
         return replace(self, cells=cells, classes=classes, actions=tuple(self.actions[at] for at in rows))
 
     def plus(self, extra: Doubles) -> Self:
         """With constants added, which broadcast to (actions, classes)."""
-        return replace(self, cells=Cells(self.cells.constant + extra, self.cells.factors, self.cells.signed))
+        return replace(self, cells=Cells(self.constant + extra, self.cells.terms, self.cells.signed))
 
     def with_cell(self, action: int, column: int, value: float) -> Self:
-        chosen = np.zeros(self.cells.shape)
-        chosen[action, column] = 1
-        return replace(self, cells=self.cells.map(lambda part: part * (1 - chosen))).plus(value * chosen)
+        constant, terms = self.constant.copy(), self.cells.terms
+        constant[action, column] = value
+        others = terms.where((terms.action != action) | (terms.column != column))
+        return replace(self, cells=Cells(constant, others, self.cells.signed))
 
     def constant_cell(self, action: int, column: int) -> float | None:
-        varies = any(factors[action, column] for factors in self.cells.factors.values())
-        return None if varies else float(self.cells.constant[action, column])
+        return None if self.cells.factors(action, column) else float(self.constant[action, column])
 
     def _names(self) -> object:
         return self.classes, self.actions, self.positive, self.cells.signed
 
     def __eq__(self, other: object) -> bool:
-        same_names = isinstance(other, Table) and self._names() == other._names()
-        return same_names and np.array_equal(self.layers(), other.layers())  # type: ignore[attr-defined]
+        if not (isinstance(other, Table) and self._names() == other._names()):
+            return False
+        same_terms = map(np.array_equal, self.cells.terms, other.cells.terms)  # type: ignore[arg-type]
+        return np.array_equal(self.constant, other.constant) and all(same_terms)
 
     def __hash__(self) -> int:
-        return hash((self.classes, self.actions, self.cells.constant.tobytes()))
+        return hash((self.classes, self.actions, packed(self.constant)))

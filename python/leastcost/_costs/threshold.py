@@ -16,7 +16,7 @@ def threshold(costs: Table, amounts: Named | None) -> Doubles | float:
     values = amount_values(costs.amounts, amounts, rows := Alignment())
     out = np.empty(1 if rows.count is None else rows.count)
     try:
-        _leastcost.thresholds(costs.linear(), positive, values, out)
+        _leastcost.thresholds(costs.prepared, positive, values, out)
     except RowError:
         if values:
             raise

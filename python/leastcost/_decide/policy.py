@@ -56,7 +56,7 @@ class Policy(Engine):
     ) -> Self:
         settings = file.load(costs) if is_state(costs) else Settings(costs, classes, ties, tolerance)
         costs = settings.costs
-        policy = super().__new__(cls, settings.table.linear(), settings, _tie_break(settings), costs.actions)
+        policy = super().__new__(cls, settings.table.prepared, settings, _tie_break(settings), costs.actions)
         numbered = all(type(label) is int and label == at for at, label in enumerate(costs.actions))
         policy._settings, policy._labels = settings, None if numbered else label_array(costs.actions)
         return policy

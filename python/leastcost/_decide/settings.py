@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from typing import Any, Literal, TypeAlias
 
-import numpy as np
-
 from .._costs.matrix import CostMatrix, table_of
 from .._costs.roles import positive_class
 from .._errors import LeastCostError, listed
@@ -80,7 +78,7 @@ class Settings:
                 f"{listed(self.labels)}. {cure}"
             )
         order = column_order(names, self.labels, declared=self.classes is not None, others=self.costs.classes)
-        return array if order == sorted(order) else np.take(array, order, axis=-1)
+        return array if order == sorted(order) else _taken(array, order)
 
     def _check_single_column(self, posteriors: Any, length: int) -> None:
         if len(self.costs.classes) > 2:
@@ -96,3 +94,8 @@ class Settings:
                 f"columns are {listed(self.classes)}, so predict_proba(X)[:, 1] is not that. "
                 "Pass both columns."
             )
+
+
+def _taken(array: Floats, columns: list[int]) -> Floats:
+    """The columns, copied in the layout that the array has."""
+    return array.take(columns, axis=1) if array.flags.c_contiguous else array.T.take(columns, axis=0).T

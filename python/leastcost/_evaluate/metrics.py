@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _leastcost, _messages
@@ -42,14 +41,8 @@ def _baselines(outcomes: Outcomes, baseline: ArrayLike | None) -> Iterable[Posit
     """Decisions, of which the cheapest is the baseline: by default, all that a rough total leaves in."""
     if baseline is not None:
         return [outcomes.baseline(baseline)]
-    costs = outcomes.costs
-    if costs.amounts or len(costs.actions) <= _FEW_ACTIONS:
-        return range(len(costs.actions))
-    values = costs.values("a baseline")
-    shares = np.bincount(outcomes.classes, outcomes.weights, len(costs.classes))
-    with np.errstate(all="ignore"):
-        totals, errors = values @ shares, 1e-6 * (np.abs(values) @ np.abs(shares))
-        return [int(action) for action in np.flatnonzero(~(totals - errors > np.min(totals + errors)))]
+    actions = len(outcomes.costs.actions)
+    return range(actions) if actions <= _FEW_ACTIONS else _leastcost.contenders(outcomes)
 
 
 def total_cost(

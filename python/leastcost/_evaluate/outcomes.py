@@ -17,7 +17,7 @@ from .._types import Doubles, Floats, Positions
 
 
 class Outcomes:
-    """The bindings read `linear`, `classes`, `amounts` and `weights`."""
+    """The bindings read `prepared`, `classes`, `amounts` and `weights`."""
 
     def __init__(
         self,
@@ -29,7 +29,7 @@ class Outcomes:
         by: Encoder = encode,
     ) -> None:
         self.costs, self._encode, self.alignment = table_of(costs), by, Alignment()
-        self.linear = self.costs.linear()
+        self.prepared = self.costs.prepared
         self.classes = by(label_column(y, what, self.alignment), costs.classes, what, "classes")
         self.rows = len(self.classes)
         self.amounts = amount_values(costs.amounts, amounts, self.alignment)

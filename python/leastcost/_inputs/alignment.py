@@ -3,6 +3,8 @@
 import sys
 from typing import Any
 
+import numpy as np
+
 from .._errors import LeastCostError, warn
 
 
@@ -43,8 +45,11 @@ class Alignment:
 def _is_reordered(index: Any, other: Any) -> bool:
     if len(index) != len(other) or index.equals(other):
         return False
-    if index.dtype.kind in "iu" and other.dtype.kind in "iu" and index.max() != other.max():
+    if all(isinstance(one.dtype, np.dtype) and one.dtype.kind in "iu" for one in (index, other)):
+        return bool(index.max() == other.max() and np.array_equal(np.sort(index), np.sort(other)))
+    try:
+        # A sum of hashes ignores order, and needs neither sortable nor distinct labels.
+        hashed = sys.modules["pandas"].util.hash_pandas_object
+        return bool(hashed(index).to_numpy().sum() == hashed(other).to_numpy().sum())
+    except (TypeError, ValueError):  # Labels that pandas cannot hash. This is only for a warning.
         return False
-    # A sum of hashes ignores order, and needs neither sortable nor distinct labels.
-    hashed = sys.modules["pandas"].util.hash_pandas_object
-    return bool(hashed(index).to_numpy().sum() == hashed(other).to_numpy().sum())

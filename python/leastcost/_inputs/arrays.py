@@ -25,8 +25,8 @@ def readable(array: NDArray[Any], dtype: Any) -> NDArray[Any]:
         return np.array(array, dtype=dtype, order="K")
 
 
-def as_floats(values: Any, what: str) -> Floats:
-    """float32 or float64. Missing values become NaN, for the row checks to report."""
+def as_floats(values: Any, what: str, *, half: bool = False) -> Floats:
+    """float32 or float64; with `half`, float16 too. Missing values become NaN, which the core refuses."""
     array = values if type(values) is np.ndarray else _as_array(computed(values), what)
     kind = array.dtype.kind
     if kind in "OUT" and (array.ndim > 0 or isinstance(values, numbers.Number | str | None)):
@@ -34,7 +34,9 @@ def as_floats(values: Any, what: str) -> Floats:
     if kind not in "biuf":
         found = type(values).__name__ if kind == "O" else f"dtype {array.dtype}"
         raise TypeError(f"{what} must be real numbers in an array, a list or a frame, not {found}.")
-    return readable(array, np.float32 if kind == "f" and array.itemsize <= 4 else np.float64)
+    if kind == "f" and array.itemsize <= 4:
+        return readable(array, np.float16 if half and array.itemsize == 2 else np.float32)
+    return readable(array, np.float64)
 
 
 def _as_array(values: Any, what: str) -> NDArray[Any]:

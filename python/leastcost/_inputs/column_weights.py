@@ -15,7 +15,8 @@ from .posteriors import FLATTEN, check_single_column, column_order, named_floats
 
 class ColumnWeights:
     def __init__(self, posteriors: Any, classes: Iterable[Label] | None) -> None:
-        self.posteriors, self._names = named_floats(posteriors)
+        array, self._names = named_floats(posteriors)
+        self.posteriors = as_floats(array, "posteriors")
         self._given, shape = posteriors, self.posteriors.shape
         self._count = shape[1] if len(shape) == 2 else 2
         if len(shape) not in (1, 2) or not 1 <= self._count <= MAX_LABELS:

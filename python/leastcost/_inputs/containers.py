@@ -43,6 +43,32 @@ def arrow_array(values: Any) -> Any:
     return values if hasattr(type(values), "null_count") and hasattr(type(values), "type") else None
 
 
+def pandas_categorical(values: Any) -> Any:
+    """The Categorical that `values` is or holds; else None."""
+    return getattr(values, "array", values) if type(_dtype(values)).__name__ == "CategoricalDtype" else None
+
+
+def arrow_texts(values: Any) -> Any:
+    """A column of text with no nulls, perhaps in a dictionary, that offers Arrow's C stream; else None."""
+    if type(dtype := _dtype(values)).__name__ in ("String", "Categorical", "Enum"):  # Polars
+        return None if values.null_count() else values
+    is_arrow_backed = str(getattr(dtype, "storage", "")).startswith("pyarrow")
+    arrow = getattr(values, "array", values).__arrow_array__() if is_arrow_backed else arrow_array(values)
+    if arrow is None or arrow.null_count:
+        return None
+    arrow = arrow if hasattr(arrow, "chunks") else sys.modules["pyarrow"].chunked_array([arrow])
+    if (has_dictionary := hasattr(arrow.type, "index_type")) and any(
+        c.dictionary.null_count for c in arrow.chunks
+    ):
+        return None
+    is_text = str(arrow.type.value_type if has_dictionary else arrow.type) in (
+        "string",
+        "large_string",
+        "string_view",
+    )
+    return arrow if is_text and hasattr(arrow, "__arrow_c_stream__") else None
+
+
 def is_polars_struct(values: Any) -> bool:
     return type(_dtype(values)).__name__ == "Struct"
 

@@ -1,8 +1,11 @@
 """Columns of labels, and each row's position among some known labels."""
 
 import itertools
+import sys
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,35 +15,101 @@ from .._errors import LeastCostError, RowError, listed
 from .._types import Label, Labels, Positions
 from .alignment import Alignment
 from .arrays import one_dimension, readable
-from .containers import is_missing, only_column, plain
+from .containers import arrow_texts, is_masked, is_missing, only_column, pandas_categorical, plain
 from .labels import as_label, not_among
 
-# Takes a column, the labels, the column's name and what the labels are ("classes" or "actions").
-Encoder: TypeAlias = Callable[[NDArray[Any], Labels, str, str], Positions]
 _UNKNOWN = 0xFFFF
 
 
-def label_column(values: Any, what: str, rows: Alignment | None = None) -> NDArray[Any]:
+@dataclass
+class LabelColumn:
+    """An array, a pandas Categorical or Arrow's text. The last two become an array only if need be."""
+
+    held: Any
+
+    def __len__(self) -> int:
+        return len(self.held)
+
+    @cached_property
+    def array(self) -> NDArray[Any]:
+        return plain(self.held)
+
+    def at(self, row: int) -> Any:
+        return plain(self.held[row : row + 1]).tolist()[0]
+
+
+class _Text(NamedTuple):
+    encoded: bytes
+    position: int
+
+
+# Takes a column, the labels, the column's name and what the labels are ("classes" or "actions").
+Encoder: TypeAlias = Callable[[LabelColumn, Labels, str, str], Positions]
+
+
+def label_column(values: Any, what: str, rows: Alignment | None = None) -> LabelColumn:
     values = only_column(values)
-    # NumPy would turn a list that mixes numbers and text into all text.
+    if (packed := pandas_categorical(values)) is not None or (packed := arrow_texts(values)) is not None:
+        (rows or Alignment()).add(values, len(packed), what)
+        return LabelColumn(packed)
     try:
-        array = np.array(values, dtype=object) if isinstance(values, list | tuple) else plain(values)
+        array = _from_list(values) if isinstance(values, list | tuple) else plain(values)
     except ValueError:
         raise LeastCostError(f"{what} holds arrays; pass one label for each row.") from None
-    return one_dimension(values, array, what, rows)
+    return LabelColumn(one_dimension(values, array, what, rows))
 
 
-def encode(column: NDArray[Any], labels: Labels, what: str, kind: str) -> Positions:
-    if column.dtype.char not in "?bBhHiIlLqQfd":
+def _from_list(values: Any) -> NDArray[Any]:
+    """NumPy would turn a mix of numbers and text into all text, and drop the masks of rows."""
+    if values and hasattr(values[0], "ndim") and values[0].ndim:
+        values = [plain(row) if is_masked(row) else row for row in values]
+    return np.array(values, dtype=object)
+
+
+def encode(column: LabelColumn, labels: Labels, what: str, kind: str) -> Positions:
+    """Each row's position in `labels`."""
+    held, found = column.held, np.empty(len(column), dtype=np.uint16)
+    if isinstance(held, np.ndarray):
+        try:
+            bad_row = _encode_array(held, labels, found)
+        except TypeError:
+            raise _not_labels(what) from None
+    elif hasattr(held, "codes"):
+        places = _places(held.categories.tolist(), labels)
+        codes = np.flatnonzero(places != _UNKNOWN).astype(held.codes.dtype)
+        bad_row = _leastcost.encode_labels(
+            readable(held.codes, codes.dtype), codes, places[codes].tolist(), found
+        )
+    elif _leastcost.encode_arrow(held, _texts(labels, "utf-8"), found) is not None:
         return encode_by_lookup(column, labels, what, kind)
-    dtype = np.dtype(np.uint8 if column.dtype.kind == "b" else column.dtype.newbyteorder("="))
-    values = readable(column.view(np.uint8) if column.dtype.kind == "b" else column, dtype)
-    held = [at for at, label in enumerate(labels) if _holds(dtype, label)]
-    found = np.empty(len(values), dtype=np.uint16)
-    bad_row = _leastcost.encode_labels(values, np.array([labels[at] for at in held], dtype), held, found)
+    else:
+        return found
     if bad_row is not None:
-        raise _unknown_label(column, bad_row, labels, what, kind)
+        raise _unknown_label(column.at(bad_row), bad_row, labels, what, kind)
     return found
+
+
+def _encode_array(array: NDArray[Any], labels: Labels, out: Positions) -> int | None:
+    if array.dtype.kind == "U":
+        array = readable(array, array.dtype.newbyteorder("="))
+        texts = _texts(labels, f"utf-32-{sys.byteorder[0]}e", array.itemsize)
+        return _leastcost.encode_fixed_width(array.view(np.uint8), texts, out)
+    if array.dtype.char not in "?bBhHiIlLqQfd":
+        known = {label: at for at, label in enumerate(labels)}
+        return _leastcost.encode_objects(readable(array, object), known, out)
+    dtype = np.dtype(np.uint8 if array.dtype.kind == "b" else array.dtype.newbyteorder("="))
+    values = readable(array.view(np.uint8) if array.dtype.kind == "b" else array, dtype)
+    held = [at for at, label in enumerate(labels) if _holds(dtype, label)]
+    return _leastcost.encode_labels(values, np.array([labels[at] for at in held], dtype), held, out)
+
+
+def _texts(labels: Labels, encoding: str, width: int = 0) -> list[_Text]:
+    """With a `width`, they are padded with zeros, as NumPy's are, which never end in one."""
+    return [
+        _Text(label.encode(encoding, "surrogatepass").ljust(width, b"\0"), at)
+        for at, label in enumerate(labels)
+        if isinstance(label, str) and not (width and label.endswith("\0"))
+    ]
 
 
 def _holds(dtype: np.dtype[Any], label: Label) -> bool:
@@ -51,27 +120,27 @@ def _holds(dtype: np.dtype[Any], label: Label) -> bool:
     return label == int(label) and np.iinfo(dtype).min <= label <= np.iinfo(dtype).max
 
 
-def encode_by_lookup(column: NDArray[Any], labels: Labels, what: str, kind: str) -> Positions:
-    """Each row's position in `labels`, for a column of any dtype."""
+def _places(values: list[Any], labels: Labels) -> Positions:
     known: dict[Any, int] = {label: at for at, label in enumerate(labels)}
-    texts = sorted(label for label in labels if isinstance(label, str))
-    if column.dtype.kind == "U" and texts:
-        ordered = np.array(texts)
-        nearest = np.searchsorted(ordered[:-1], column)
-        found = np.array([known[text] for text in texts], dtype=np.uint16)[nearest]
-        found[ordered[nearest] != column] = _UNKNOWN
-    else:
-        try:
-            found = np.fromiter(map(known.get, column.tolist(), itertools.repeat(_UNKNOWN)), np.uint16)
-        except TypeError:
-            raise TypeError(f"{what} must hold one label for each row, not lists or arrays.") from None
+    return np.fromiter(map(known.get, values, itertools.repeat(_UNKNOWN)), np.uint16)
+
+
+def encode_by_lookup(column: LabelColumn, labels: Labels, what: str, kind: str) -> Positions:
+    """As `encode`, one Python object at a time."""
+    try:
+        found = _places(column.array.tolist(), labels)
+    except TypeError:
+        raise _not_labels(what) from None
     if len(found) and found.max() == _UNKNOWN:
-        raise _unknown_label(column, int(found.argmax()), labels, what, kind)
+        raise _unknown_label(column.at(row := int(found.argmax())), row, labels, what, kind)
     return found
 
 
-def _unknown_label(column: NDArray[Any], row: int, labels: Labels, what: str, kind: str) -> RowError:
-    value = column[row : row + 1].tolist()[0]
+def _not_labels(what: str) -> TypeError:
+    return TypeError(f"{what} must hold one label for each row, not lists or arrays.")
+
+
+def _unknown_label(value: Any, row: int, labels: Labels, what: str, kind: str) -> RowError:
     if is_missing(value):
         return RowError._at(row, f"of {what} has a missing label. Fill in or drop such rows.")
     if isinstance(value, float) and 0 < value < 1:
@@ -101,7 +170,7 @@ def positive_rows(encode: Encoder, y_true: Any, positive: Label, rows: Alignment
         ) from None
 
 
-def _label_at(column: NDArray[Any], refusal: RowError) -> Label:
-    if is_missing(column[refusal.row]):
+def _label_at(column: LabelColumn, refusal: RowError) -> Label:
+    if is_missing(column.at(refusal.row)):
         raise refusal
-    return as_label(column[refusal.row], f"row {refusal.row} of y_true")
+    return as_label(column.at(refusal.row), f"row {refusal.row} of y_true")

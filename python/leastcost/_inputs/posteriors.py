@@ -35,24 +35,26 @@ class _Hints(list[Any]):
 def named_floats(posteriors: Any, rows: Alignment | None = None) -> tuple[Floats, list[Any] | None]:
     """The values, and the names of the columns if there are any."""
     if type(posteriors) is np.ndarray and posteriors.dtype.kind == "f":
-        return as_floats(posteriors, "posteriors"), None
+        return as_floats(posteriors, "posteriors", half=True), None
     posteriors, rows = computed(posteriors), rows or Alignment()
     rows.compare_index(posteriors, "posteriors")
     if (names := column_names(posteriors)) is not None:
         if converts_whole(posteriors) and len(names) != 1:
-            return as_floats(posteriors, "posteriors"), names
+            return as_floats(posteriors, "posteriors", half=True), names
         return _side_by_side(
             _Hints(names) if is_polars_struct(posteriors) else names, columns_of(posteriors), rows
         )
     if isinstance(posteriors, Mapping):
         return _side_by_side(list(posteriors), list(posteriors.values()), rows)
     if hasattr(type(posteriors), "coords") and posteriors.ndim == 2:  # xarray
-        return as_floats(posteriors, "posteriors"), _Hints(posteriors[posteriors.dims[1]].values.tolist())
+        return as_floats(posteriors, "posteriors", half=True), _Hints(
+            posteriors[posteriors.dims[1]].values.tolist()
+        )
     entries = _entries(posteriors)
     if (columns := unzipped(entries, "posteriors")) is not None:
         kind = list if isinstance(entries[0], Mapping) else _Hints
         return _side_by_side(kind(columns), list(columns.values()), rows)
-    return as_floats(entries, "posteriors"), None
+    return as_floats(entries, "posteriors", half=True), None
 
 
 def named_row(row: Any) -> tuple[Floats, list[Any] | None]:

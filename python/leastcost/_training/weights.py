@@ -91,10 +91,10 @@ def raw_weights(costs: Table, method: str) -> Doubles:
     return weights
 
 
-def _excess(layers: Doubles, costs: Table) -> Doubles:
-    """At [..., i, j], what predicting class i costs over the right prediction for a row of class j."""
-    predictions = layers[..., right_actions(costs), :]
-    excess: Doubles = predictions - np.diagonal(predictions, axis1=-2, axis2=-1)[..., np.newaxis, :]
+def _excess(values: Doubles, costs: Table) -> Doubles:
+    """At [i, j], what predicting class i costs over the right prediction for a row of class j."""
+    predictions = values[right_actions(costs)]
+    excess: Doubles = predictions - np.diagonal(predictions)
     return excess
 
 
@@ -120,12 +120,12 @@ def _consistent(costs: Table, excess: Doubles) -> Doubles:
 def _warn_if_uneven(costs: Table) -> None:
     if len(costs.classes) == 2:
         return
-    excess, columns = _excess(costs.layers(), costs), np.arange(len(costs.classes))
-    one_mistake = excess[:, columns - 1, columns][:, np.newaxis]
-    uneven = (np.abs(excess - one_mistake) > _SAME * np.abs(one_mistake)).any(axis=0)
-    uneven &= ~np.eye(len(columns), dtype=bool)
-    if uneven.any():
-        _messages.warn_of_uneven(costs.classes[int(uneven.any(axis=0).argmax())])
+    right = np.array(right_actions(costs))
+    for column, label in enumerate(costs.classes):
+        layers = costs.layers(column)
+        excess = np.delete(layers[:, right] - layers[:, [right[column]]], column, axis=1)
+        if (np.abs(excess - (one := excess[:, [column - 1]])) > _SAME * np.abs(one)).any():
+            return _messages.warn_of_uneven(label)
 
 
 def warn_of_row_weights(outcomes: Outcomes, paying: int, sums: list[float]) -> None:

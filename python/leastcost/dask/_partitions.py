@@ -84,7 +84,7 @@ class Partitions:
 
 
 def _rows(parts: list[Any], skip: int, length: int, what: str) -> Any:
-    pieces = [label_column(part, what) for part in parts]
+    pieces = [label_column(part, what).array for part in parts]
     return (
         np.concatenate([pieces[0][skip:], *pieces[1:]])[:length].copy()
         if pieces[1:]

@@ -29,10 +29,9 @@ def refuse_first(checks: Sequence[Check]) -> None:
 
 def cell(costs: Table, action: Any, column: Any, amounts: AmountValues) -> Doubles:
     """The constant plus its terms in name order. Positions and amounts broadcast."""
-    constant, terms = costs.linear()
-    value: Doubles = constant[action, column]
-    for term, amount in zip(terms, amounts, strict=True):
-        value = value + term.factors[action, column] * amount
+    value: Doubles = costs.constant[action, column]
+    for factors, amount in zip(costs.factors(), amounts, strict=True):
+        value = value + factors[action, column] * amount
     return value
 
 

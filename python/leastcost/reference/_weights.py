@@ -67,7 +67,7 @@ def mean_mistakes(costs: Table) -> Doubles:
 @np.errstate(all="ignore")
 def _consistent(costs: Table) -> Doubles:
     """Outwards from the first class, each weight follows from one that is known. Then all pairs must fit."""
-    mistakes, found, order = _mistakes(costs.linear().constant, costs), {0: 1.0}, [0]
+    mistakes, found, order = _mistakes(costs.constant, costs), {0: 1.0}, [0]
     for known in order:
         for other in range(len(mistakes)):
             if other not in found and min(mistakes[known, other], mistakes[other, known]) > 0:
@@ -82,8 +82,7 @@ def _consistent(costs: Table) -> Doubles:
 
 
 def warn_if_uneven(costs: Table) -> None:
-    constant, terms = costs.linear()
-    parts = np.array([_mistakes(part, costs) for part in (constant, *(term.factors for term in terms))])
+    parts = np.array([_mistakes(part, costs) for part in (costs.constant, *costs.factors())])
     for true, label in enumerate(costs.classes):
         if not np.allclose(np.delete(parts[:, true], true, axis=1), parts[:, true, [true - 1]], 1e-9, 0):
             _messages.warn_of_uneven(label)

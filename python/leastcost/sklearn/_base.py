@@ -1,6 +1,6 @@
 """What the cost-sensitive classifiers share."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -19,7 +19,7 @@ from .._costs.roles import right_actions
 from .._errors import LeastCostError, listed, warn
 from .._evaluate.metrics import mean_cost
 from .._evaluate.outcomes import Outcomes
-from .._inputs.containers import arrow_array, column_names, is_masked, plain
+from .._inputs.containers import arrow_array, column_names, is_masked, only_column, plain
 from .._inputs.labels import as_labels, label_array, positions
 from .._training.weights import example_weights
 from .._types import Doubles
@@ -42,9 +42,9 @@ class Training:
     # Whether a tilt in the inner model would matter, and has not been warned of yet.
     watch_for_tilt: bool
 
-    def check_tilt(self, models: Sequence[Any], weights: Doubles | None) -> None:
+    def check_tilt(self, model: Any, weights: Doubles | None) -> None:
         if self.watch_for_tilt:
-            check_effect(models, self.X, self.y, weights)
+            check_effect(model, self.X, self.y, weights)
 
 
 def inner_has(method: str) -> Callable[[Any], bool]:
@@ -65,6 +65,7 @@ class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         if y is None:
             raise LeastCostError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         aligned(X, y=y, sample_weight=sample_weight)
+        y = only_column(y)
         y = column_or_1d(plain(y) if is_masked(y) or arrow_array(y) is not None else y, warn=True)
         if self.costs is None:
             assert_all_finite(y, input_name="y")
@@ -136,12 +137,16 @@ class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
             params, [one._replace(X=without_columns(one.X, self._dropped)) for one in sets], model
         )
 
-    def _has_costs(self, rows: HeldOut) -> bool:
-        if rows.y is not None and set(self.costs_.amounts) <= set(column_names(rows.X) or ()):
+    def _has_costs(self, rows: HeldOut, model: Any) -> bool:
+        # Held-out rows skip a Pipeline's earlier steps, so their amounts come already transformed.
+        are_transformed = len(getattr(model, "steps", ())) > 1 and not getattr(model, "transform_input", None)
+        known = () if are_transformed else column_names(rows.X) or ()
+        if rows.y is not None and set(self.costs_.amounts) <= set(known):
             return True
         warn(
             "the costs of the held-out rows are unknown, so the model would stop early without regard to "
-            "them. Pass eval_set as pairs (X, y), with the same columns as the X of fit."
+            "them. Pass eval_set as pairs (X, y), with the same columns as the X of fit. Behind other steps "
+            "of a Pipeline their amounts cannot be read: pass weights for them, from example_weights."
         )
         return False
 
@@ -149,7 +154,7 @@ class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         """As `_for_inner`, with the held-out rows weighted as the training rows are."""
         sets = held_out(params)
         for at, rows in enumerate(sets):
-            if self.costs is not None and self._has_costs(rows):
+            if self.costs is not None and self._has_costs(rows, model):
                 sets[at] = rows._replace(
                     weights=example_weights(rows.y, self.costs_, amounts=rows.X, sample_weight=rows.weights)
                 )

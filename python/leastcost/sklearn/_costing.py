@@ -18,7 +18,6 @@ from ._inner import all_or_nothing
 from ._types import Dropped, Features, Model
 
 _FEW_ROWS = 30
-_MODELS_CHECKED = 10
 
 
 class CostingClassifier(Ensemble):
@@ -88,8 +87,10 @@ class CostingClassifier(Ensemble):
         member = partial(
             _fit_member, model, training, self._weighted_for_inner(self._routed(params), model), weights
         )
-        self.estimators_ = list(self._each(member, self._seeds()))
-        training.check_tilt(self.estimators_[:_MODELS_CHECKED], weights)
+        self.estimators_ = list(self._each(member, seeds := self._seeds()))
+        # On its own sample: a model that learns its rows by heart is off on the others with no tilt.
+        kept_counts = np.bincount(resample(weights, rng=seeds[0]), minlength=len(weights))
+        training.check_tilt(self.estimators_[0], kept_counts.astype(float))
         return self
 
     def predict_proba(self, X: Features) -> Doubles:

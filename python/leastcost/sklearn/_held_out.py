@@ -52,6 +52,8 @@ def held_out(params: Mapping[str, Any]) -> list[HeldOut]:
     else:
         labels = params.get(prefix + _LABELS[name])
         pairs = list(zip(given, labels, strict=True)) if isinstance(given, tuple) else [(given, labels)]  # type: ignore[arg-type]
+    if isinstance(weights, Mapping):  # LightGBM also takes them by each set's number.
+        weights = [weights.get(at) for at in range(len(pairs))]
     weights = [weights] if name == "X_val" else [*(weights or ()), *[None] * len(pairs)]
     return [HeldOut(X, y, own) for (X, y), own in zip(pairs, weights, strict=False)]
 

@@ -107,7 +107,9 @@ class MetaCostClassifier(Ensemble):
         with_weights(final, training.weights, params)  # A refusal should come before the bags are fitted.
 
         sets = held_out(params)
-        known = [at for at, rows in enumerate(sets) if self.costs is not None and self._has_costs(rows)]
+        known = [
+            at for at, rows in enumerate(sets) if self.costs is not None and self._has_costs(rows, final)
+        ]
         tables = [self._features(sets[at].X) for at in known]
         own, *others = self._posteriors(training, self._for_inner(params, final), seeds, tables)
         policy = Policy(self.costs_, classes=self.classes_, ties="first" if self.costs is None else None)
@@ -142,7 +144,7 @@ class MetaCostClassifier(Ensemble):
         outsiders, times_out = np.zeros_like(sums[0]), np.zeros((rows, 1))
         for done, (model, estimates, left_out) in enumerate(self._each(bag, seeds)):
             if not done:
-                training.check_tilt([model], training.weights)
+                training.check_tilt(model, training.weights)
             for total, estimate in zip(sums, estimates, strict=True):
                 total += estimate
             outsiders[left_out] += estimates[0][left_out]

@@ -83,7 +83,7 @@ class MinimumCostClassifier(CostClassifier):
             self.estimator_ = fit_model(model, training.X, training.y, self._routed(weighted))
         else:
             self.estimator_ = fit_model(model, training.X, training.y, _unrouted(model, training, params))
-        training.check_tilt([self.estimator_], training.weights)
+        training.check_tilt(self.estimator_, training.weights)
         self.classes_ = np.asarray(self.estimator_.classes_)
         self.policy_ = Policy(
             self.costs_, classes=self.classes_, ties="first" if self.costs is None else None

@@ -15,7 +15,7 @@ from ._inner import last_step
 
 def _places(labels: Any, classes: Any, what: str) -> Positions:
     column, known = label_column(labels, what), as_labels(classes, "classes_")
-    if len(column) and isinstance(column[0], str):
+    if len(column) and isinstance(column.at(0), str):
         known = tuple(map(str, known))  # CatBoost gives booleans back as text.
     return encode(column, known, what, "classes")
 

@@ -56,7 +56,7 @@ class CostSampler(BaseEstimator):  # type: ignore[misc]
         """Draw the sample of X, of shape (n, d), and y, of shape (n,), without taking its rows."""
         costs = table_of(self.costs)
         sample = rebalance(
-            label_column(y, "y", aligned(X)),
+            label_column(y, "y", aligned(X)).array,
             self.costs,
             strategy=self.strategy,
             deterministic=self.deterministic,

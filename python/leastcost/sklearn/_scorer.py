@@ -52,15 +52,11 @@ class CostScorer:
 
 def _unseen(estimator: Any, X: Any, amounts: tuple[str, ...]) -> tuple[str, ...]:
     """The amounts that the model was trained without."""
-    if not amounts:
-        return ()
-    if (seen := getattr(estimator, "feature_names_in_", None)) is not None:
-        return tuple(name for name in amounts if name not in seen)
-    return (
-        amounts
-        if getattr(estimator, "n_features_in_", None) == len(column_names(X) or ()) - len(amounts)
-        else ()
-    )
+    seen = getattr(estimator, "feature_names_in_", None)
+    unseen = tuple(name for name in amounts if seen is None or name not in seen)
+    # Names alone could mislead: LightGBM writes spaces as underscores.
+    width = getattr(estimator, "n_features_in_", None) if seen is None else len(seen)
+    return unseen if unseen and width == len(column_names(X) or ()) - len(unseen) else ()
 
 
 def cost_scorer(costs: CostMatrix, *, metric: Literal["cost", "savings", "skill"] = "cost") -> CostScorer:

@@ -14,6 +14,8 @@ from .._inputs.containers import arrow_array, column_names
 from .._types import Doubles, Indices
 from ._held_out import PARAMETERS
 
+_FEW_SHARES = 11
+
 
 def count_rows(table: Any) -> int:
     if hasattr(table, "shape"):
@@ -91,10 +93,12 @@ def training_amounts(table: Any, costs: CostMatrix) -> Any:
 
 
 def _looks_scaled(values: Doubles) -> bool:
-    if not np.isfinite(values).all() or len(np.unique(values)) <= 2:
+    if not np.isfinite(values).all() or (distinct := len(np.unique(values))) <= 2:
         return False
     # Shares that people write, such as 0.25 or a third, often peak at 1 too. A scaler's are not so round.
-    if np.allclose(np.modf(np.abs(values) * 3000 + 0.5)[0], 0.5, rtol=0, atol=1e-3):
+    if distinct <= _FEW_SHARES and np.allclose(
+        np.modf(np.abs(values) * 3000 + 0.5)[0], 0.5, rtol=0, atol=1e-3
+    ):
         return False
     low, median, high = np.percentile(values, [25, 50, 75])
     spreads = [np.abs(values).max(), values.std(), high - low if abs(median) < 1e-6 else 0.0]

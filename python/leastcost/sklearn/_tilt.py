@@ -1,6 +1,6 @@
 """Signs that an inner model is tilted towards some class already, so that the costs would count twice."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,9 @@ from ._tables import take_rows
 _TILTING: dict[str, list[Any]] = {
     "class_weight": [None],
     "class_weights": [None],
+    "priors": [None],
+    "class_prior": [None],
+    "fit_prior": [True],
     "auto_class_weights": [None, "None"],
     "scale_pos_weight": [None, 1],
     **{name: [None, False] for name in ("is_unbalance", "unbalance", "unbalanced_sets")},
@@ -53,15 +56,15 @@ def _is_uncalibrated(model: Any) -> bool:
     )
 
 
-def check_effect(models: Sequence[Any], X: Any, y: NDArray[Any], weights: Doubles | None) -> None:
-    """Warns if the models' mean probabilities are far from the shares in the rows that trained them."""
-    if _is_uncalibrated(models[0]):
+def check_effect(model: Any, X: Any, y: NDArray[Any], weights: Doubles | None) -> None:
+    """Warns if the model's mean probabilities are far from the shares in the rows that trained it."""
+    if _is_uncalibrated(model):
         return
-    rows = np.sort(np.random.default_rng(0).choice(len(y), min(len(y), _MOST_ROWS), replace=False))
+    used = np.arange(len(y)) if weights is None else np.flatnonzero(weights)
+    rows = np.sort(np.random.default_rng(0).permutation(used)[:_MOST_ROWS])
     classes, weights = np.unique(y), np.ones(len(rows)) if weights is None else weights[rows]
     try:
-        sample = take_rows(X, rows)
-        believed = np.mean([probabilities(model, sample, classes) for model in models], axis=0)
+        believed = probabilities(model, take_rows(X, rows), classes)
     except Exception:  # This is only advice: a model that cannot answer here may still be fitted.
         return
     truth = y[rows, np.newaxis] == classes
@@ -70,10 +73,7 @@ def check_effect(models: Sequence[Any], X: Any, y: NDArray[Any], weights: Double
         mean, share = weights @ believed, weights @ truth
         error = np.sqrt(weights**2 @ (believed - truth - (mean - share)) ** 2)
         odds = mean * (1 - share) / (share * (1 - mean))
-    enough = (
-        np.minimum(count := (truth & (weights > 0)[:, np.newaxis]).sum(axis=0), len(rows) - count)
-        >= _FEWEST_OF_A_CLASS
-    )
+    enough = np.minimum(count := truth.sum(axis=0), len(rows) - count) >= _FEWEST_OF_A_CLASS
     if (tilted := np.flatnonzero(enough & (odds > _ODDS) & (mean - share > _ERRORS * error))).size:
         at = tilted[(mean - share)[tilted].argmax()]
         warn(

@@ -56,7 +56,7 @@ class CostWeightedClassifier(CostClassifier):
         )
         params = with_weights(model, weights, self._weighted_for_inner(self._routed(params), model))
         self.estimator_ = fit_model(model, training.X, training.y, params)
-        training.check_tilt([self.estimator_], weights)
+        training.check_tilt(self.estimator_, weights)
         return self
 
     def predict(self, X: Features) -> NDArray[Any]:

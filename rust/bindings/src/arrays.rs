@@ -4,15 +4,13 @@
 //! and cannot see writes from Python anyway. If another thread overwrites an input, the numbers read
 //! are arbitrary, but the core checks every index that it derives from them.
 
-use leastcost::{Amount, Costs, Posteriors, Real};
+use leastcost::{Amount, F16, Float, Posteriors};
 use numpy::npyffi::{_PyArray_GET_ITEM_DATA, _PyDataType_GET_ITEM_DATA, NPY_TYPES, PY_ARRAY_API};
 use numpy::{
     Element, PyArray1, PyArrayDescrMethods, PyArrayDyn, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods,
 };
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-
-use crate::errors::translate;
 
 pub type Array<'py, T> = Bound<'py, PyArrayDyn<T>>;
 
@@ -59,6 +57,18 @@ pub enum Floats<'a> {
     Double(&'a [f64]),
 }
 
+#[derive(Clone, Copy)]
+pub enum Entries<'a> {
+    Wide(Floats<'a>),
+    Half(&'a [F16]),
+}
+
+impl<'a> Entries<'a> {
+    pub fn wide(self) -> PyResult<Floats<'a>> {
+        if let Self::Wide(floats) = self { Ok(floats) } else { Err(unreadable()) }
+    }
+}
+
 /// Runs `$body` with `$values` bound to the slice inside some [`Floats`].
 macro_rules! with_floats {
     ($floats:expr, $values:ident => $body:expr) => {
@@ -70,10 +80,21 @@ macro_rules! with_floats {
 }
 pub(crate) use with_floats;
 
-/// A plain `ndarray` of native, aligned, contiguous `float32` or `float64`, in one or two dimensions.
+/// The same for some [`Entries`].
+macro_rules! with_entries {
+    ($entries:expr, $values:ident => $body:expr) => {
+        match $entries {
+            $crate::arrays::Entries::Wide(floats) => $crate::arrays::with_floats!(floats, $values => $body),
+            $crate::arrays::Entries::Half($values) => $body,
+        }
+    };
+}
+pub(crate) use with_entries;
+
+/// A plain `ndarray` of native, aligned, contiguous floats, in one or two dimensions.
 #[derive(Clone, Copy)]
 pub struct FloatArray<'a> {
-    pub values: Floats<'a>,
+    pub values: Entries<'a>,
     /// The shape is copied, since NumPy frees its own when another thread reshapes the array.
     pub rows: usize,
     pub columns: Option<usize>,
@@ -103,9 +124,11 @@ impl<'a> FloatArray<'a> {
             if descriptor.byteorder as u8 == swapped {
                 return None;
             } else if descriptor.type_num == NPY_TYPES::NPY_DOUBLE as i32 {
-                Floats::Double(std::slice::from_raw_parts(data.cast(), len))
+                Entries::Wide(Floats::Double(std::slice::from_raw_parts(data.cast(), len)))
             } else if descriptor.type_num == NPY_TYPES::NPY_FLOAT as i32 {
-                Floats::Single(std::slice::from_raw_parts(data.cast(), len))
+                Entries::Wide(Floats::Single(std::slice::from_raw_parts(data.cast(), len)))
+            } else if descriptor.type_num == NPY_TYPES::NPY_HALF as i32 {
+                Entries::Half(std::slice::from_raw_parts(data.cast(), len))
             } else {
                 return None;
             }
@@ -118,7 +141,7 @@ impl<'a> FloatArray<'a> {
     }
 
     /// `values` are this array's. If it has one dimension, it is column `single` of two.
-    pub fn posteriors<T: Real>(
+    pub fn posteriors<T: Float>(
         &self,
         values: &'a [T],
         single: usize,
@@ -144,32 +167,6 @@ pub fn amounts<'a>(arguments: &'a [AmountArgument<'_>]) -> PyResult<Vec<Amount<'
         AmountArgument::All(value) => Ok(Amount::All(*value)),
     };
     arguments.iter().map(borrow).collect()
-}
-
-/// What one amount adds to each cell.
-#[derive(FromPyObject)]
-pub struct TermArgument<'py> {
-    pub name: String,
-    signed: bool,
-    factors: Array<'py, f64>,
-}
-
-#[derive(FromPyObject)]
-pub struct CostsArgument<'py> {
-    constant: Array<'py, f64>,
-    pub terms: Vec<TermArgument<'py>>,
-}
-
-impl CostsArgument<'_> {
-    pub fn build(&self) -> PyResult<Costs> {
-        let refuse = |error| translate(self.constant.py(), error);
-        let classes = self.constant.shape().last().copied().unwrap_or(0);
-        let mut costs = Costs::new(slice(&self.constant)?, classes).map_err(refuse)?;
-        for term in &self.terms {
-            costs = costs.with_amount(&term.name, term.signed, slice(&term.factors)?).map_err(refuse)?;
-        }
-        Ok(costs)
-    }
 }
 
 /// Runs `$body` with `$array` bound to `$object` as an array of the first type that fits.

@@ -4,7 +4,8 @@ use leastcost::{allocate as limited, evaluate};
 use numpy::{PyArray1, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
-use crate::arrays::{self, AmountArgument, Array, CostsArgument, FloatArray, with_floats};
+use crate::arrays::{self, AmountArgument, Array, FloatArray, with_entries};
+use crate::costs::Prepared;
 use crate::engine::{EXACT_OVER_DECIDING, Engine};
 use crate::errors::{run, run_rows};
 
@@ -19,14 +20,14 @@ pub struct CellArgument {
 
 #[pyfunction]
 pub fn thresholds(
-    costs: CostsArgument<'_>,
+    costs: &Prepared,
     positive: CellArgument,
     amounts: Vec<AmountArgument<'_>>,
     out: Array<'_, f64>,
 ) -> PyResult<()> {
-    let (costs, amounts, values) = (costs.build()?, arrays::amounts(&amounts)?, arrays::output(&out)?);
+    let (costs, amounts, values) = (&costs.costs, arrays::amounts(&amounts)?, arrays::output(&out)?);
     run_rows(out.py(), out.len(), || {
-        leastcost::thresholds(&costs, positive.column, positive.action, &amounts, values)
+        leastcost::thresholds(costs, positive.column, positive.action, &amounts, values)
     })
 }
 
@@ -47,11 +48,11 @@ pub fn sensitivity(
 ) -> PyResult<Flips> {
     let array = FloatArray::require(posteriors)?;
     let (amounts, others) = (arrays::amounts(&amounts)?, arrays::amounts(&alternative_amounts)?);
-    let (kept, other) = ((&engine.policy, &amounts[..]), (&alternative.policy, &others[..]));
+    let (kept, other) = ((&*engine.policy, &amounts[..]), (&*alternative.policy, &others[..]));
     let found = run(
         posteriors.py(),
         (1.0 + EXACT_OVER_DECIDING) * engine.nanos(array),
-        || with_floats!(array.values, p => evaluate::sensitivity(array.posteriors(p, engine.single)?, kept, other)),
+        || with_entries!(array.values, p => evaluate::sensitivity(array.posteriors(p, engine.single)?, kept, other)),
     )?;
     Ok(Flips { flipped: found.flipped, regret: found.regret })
 }
@@ -67,7 +68,7 @@ pub fn value_of_information(
     let (array, amounts) = (FloatArray::require(posteriors)?, arrays::amounts(&amounts)?);
     let (likelihood, values) = (arrays::slice(&likelihood)?, arrays::output(&out)?);
     run(out.py(), likelihood.len() as f64 * engine.nanos(array), || {
-        with_floats!(array.values, p => {
+        with_entries!(array.values, p => {
             let posteriors = array.posteriors(p, engine.single)?;
             evaluate::value_of_information(&engine.policy, posteriors, &amounts, likelihood, values)
         })
@@ -97,7 +98,7 @@ pub fn allocate(
         (posteriors.py(), FloatArray::require(posteriors)?, arrays::amounts(&amounts)?);
     let limits: Vec<_> = limits.iter().map(|limit| (limit.action, limit.rows)).collect();
     let found = run(py, ALLOCATING_OVER_DECIDING * engine.nanos(array), || {
-        with_floats!(array.values, p => {
+        with_entries!(array.values, p => {
             limited::allocate(&engine.policy, array.posteriors(p, engine.single)?, &amounts, &limits)
         })
     })?;

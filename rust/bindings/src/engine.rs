@@ -1,14 +1,15 @@
 //! The base class of `leastcost.Policy`.
 
+use std::sync::Arc;
+
 use leastcost::{Amount, Options, Policy, Ties};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
 
-use crate::arrays::{
-    self, AmountArgument, Array, CostsArgument, FloatArray, Floats, with_element, with_floats,
-};
-use crate::errors::{run, run_rows};
+use crate::arrays::{self, AmountArgument, Array, Entries, FloatArray, Floats, with_element, with_entries};
+use crate::costs::Prepared;
+use crate::errors::run;
 
 /// Up to this many amounts, or entries of a list, are read without the Python layer.
 const MOST_AMOUNTS: usize = 8;
@@ -18,7 +19,7 @@ pub const EXACT_OVER_DECIDING: f64 = 4.0;
 
 #[pyclass(subclass, frozen, module = "leastcost._leastcost")]
 pub struct Engine {
-    pub policy: Policy,
+    pub policy: Arc<Policy>,
     labels: Vec<Py<PyAny>>,
     amount_names: Vec<Py<PyString>>,
     /// Whether columns without names can be trusted to be in the policy's order.
@@ -49,7 +50,7 @@ impl Engine {
     #[new]
     fn new(
         py: Python<'_>,
-        costs: CostsArgument<'_>,
+        costs: &Prepared,
         settings: SettingsArgument,
         ties: TiesArgument,
         labels: Vec<Py<PyAny>>,
@@ -61,9 +62,9 @@ impl Engine {
             Some(class) => Ties::CheapestOn { class, order: ties.order },
             None => Ties::InOrder(ties.order),
         };
-        let amount_names = costs.terms.iter().map(|term| PyString::intern(py, &term.name).unbind()).collect();
-        let costs = costs.build()?;
-        let policy = run_rows(py, costs.actions() * costs.classes(), || Policy::new(costs, options))?;
+        let amount_names =
+            costs.amount_names.iter().map(|name| PyString::intern(py, name).unbind()).collect();
+        let policy = costs.policy(py, options)?;
         Ok(Self { nanos_per_row: policy.nanos_per_row(), policy, labels, amount_names, order_known, single })
     }
 
@@ -118,7 +119,7 @@ impl Engine {
         run(
             out.py(),
             EXACT_OVER_DECIDING * self.nanos(array),
-            || with_floats!(array.values, p => self.policy.expected_costs(array.posteriors(p, self.single)?, &amounts, values)),
+            || with_entries!(array.values, p => self.policy.expected_costs(array.posteriors(p, self.single)?, &amounts, values)),
         )
     }
 
@@ -142,7 +143,7 @@ impl Engine {
         run(
             py,
             self.nanos(array),
-            || with_floats!(array.values, p => self.policy.argmin(array.posteriors(p, self.single)?, amounts, out)),
+            || with_entries!(array.values, p => self.policy.argmin(array.posteriors(p, self.single)?, amounts, out)),
         )
     }
 
@@ -167,10 +168,10 @@ impl Engine {
                 .then_some(array.values)?
         } else {
             listed = [0.0; LONGEST_LIST];
-            Floats::Double(read_sequence(row, listed.get_mut(..columns)?)?)
+            Entries::Wide(Floats::Double(read_sequence(row, listed.get_mut(..columns)?)?))
         };
         self.order_known.then(|| {
-            run(py, self.nanos_per_row, || with_floats!(values, p => self.policy.decide_one(p, amounts)))
+            run(py, self.nanos_per_row, || with_entries!(values, p => self.policy.decide_one(p, amounts)))
         })
     }
 }

@@ -4,12 +4,13 @@ use leastcost::evaluate::{Corner, Decisions, Outcomes, Sweep};
 use numpy::PyArray1;
 use pyo3::prelude::*;
 
-use crate::arrays::{self, AmountArgument, Array, CostsArgument, FloatArray, with_floats};
+use crate::arrays::{self, AmountArgument, Array, FloatArray, with_floats};
+use crate::costs::Prepared;
 use crate::errors::run_rows;
 
 #[derive(FromPyObject)]
 pub struct OutcomesArgument<'py> {
-    linear: CostsArgument<'py>,
+    prepared: Bound<'py, Prepared>,
     classes: Array<'py, u16>,
     amounts: Vec<AmountArgument<'py>>,
     weights: Option<Array<'py, f64>>,
@@ -18,11 +19,9 @@ pub struct OutcomesArgument<'py> {
 impl OutcomesArgument<'_> {
     pub fn run<R: Send>(&self, work: impl FnOnce(Outcomes) -> leastcost::Result<R> + Send) -> PyResult<R> {
         let (costs, classes, amounts) =
-            (self.linear.build()?, arrays::slice(&self.classes)?, arrays::amounts(&self.amounts)?);
+            (&self.prepared.get().costs, arrays::slice(&self.classes)?, arrays::amounts(&self.amounts)?);
         let weights = self.weights.as_ref().map(arrays::slice).transpose()?;
-        run_rows(self.classes.py(), classes.len(), || {
-            work(Outcomes::new(&costs, classes, &amounts, weights)?)
-        })
+        run_rows(self.classes.py(), classes.len(), || work(Outcomes::new(costs, classes, &amounts, weights)?))
     }
 }
 
@@ -59,6 +58,11 @@ pub fn totals(
     })
 }
 
+#[pyfunction]
+pub fn contenders(outcomes: OutcomesArgument<'_>) -> PyResult<Vec<usize>> {
+    outcomes.run(|outcomes| outcomes.contenders())
+}
+
 #[pyclass(frozen, get_all)]
 pub struct Difference {
     mean: f64,
@@ -91,7 +95,7 @@ pub fn best_threshold(
     scores: &Bound<'_, PyAny>,
     action: usize,
 ) -> PyResult<Cut> {
-    let scores = FloatArray::require(scores)?.values;
+    let scores = FloatArray::require(scores)?.values.wide()?;
     outcomes.run(|outcomes| {
         with_floats!(scores, scores => {
             let sweep = Sweep::new(outcomes, scores, action)?;
@@ -120,7 +124,7 @@ pub fn threshold_curve(
     scores: &Bound<'_, PyAny>,
     action: usize,
 ) -> PyResult<Cuts> {
-    let (py, scores) = (scores.py(), FloatArray::require(scores)?.values);
+    let (py, scores) = (scores.py(), FloatArray::require(scores)?.values.wide()?);
     let ((thresholds, totals), weight) = outcomes.run(|outcomes| {
         Ok((
             with_floats!(scores, scores => Sweep::new(outcomes, scores, action)?.curve()?),
@@ -145,7 +149,7 @@ pub fn roc_hull(
     weights: Option<Array<'_, f64>>,
 ) -> PyResult<Hull> {
     let (py, is_positive, scores) =
-        (scores.py(), arrays::slice(&is_positive)?, FloatArray::require(scores)?.values);
+        (scores.py(), arrays::slice(&is_positive)?, FloatArray::require(scores)?.values.wide()?);
     let weights = weights.as_ref().map(arrays::slice).transpose()?;
     let hull = run_rows(
         py,

@@ -1,10 +1,13 @@
 //! The `leastcost._leastcost` extension. It borrows arrays and translates errors; the core computes.
 
 mod arrays;
+mod arrow;
+mod costs;
 mod decisions;
 mod engine;
 mod errors;
 mod evaluate;
+mod labels;
 mod sampling;
 
 use pyo3::prelude::*;
@@ -39,13 +42,13 @@ mod _leastcost {
     #[pymodule_export]
     use super::decisions::{allocate, sensitivity, thresholds, value_of_information};
     #[pymodule_export]
-    use super::engine::Engine;
+    use super::evaluate::{best_threshold, contenders, difference, roc_hull, threshold_curve, totals};
     #[pymodule_export]
-    use super::evaluate::{best_threshold, difference, roc_hull, threshold_curve, totals};
+    use super::labels::{encode_arrow, encode_fixed_width, encode_labels, encode_objects};
     #[pymodule_export]
-    use super::sampling::{
-        count_classes, encode_labels, example_weights, mistake_costs, rebalance, resample, reweight,
-    };
+    use super::sampling::{count_classes, example_weights, mistake_costs, rebalance, resample, reweight};
+    #[pymodule_export]
+    use super::{costs::Prepared, engine::Engine};
     #[pymodule_export]
     use super::{force_scalar, get_num_threads, set_num_threads, simd_level, thread_limit};
 

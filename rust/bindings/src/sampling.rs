@@ -1,31 +1,13 @@
-//! Labels, weights and samples.
+//! Weights and samples.
 
 use leastcost::Error;
 use leastcost::resample::{self as core, Stream};
 use numpy::{PyArray1, PyArrayMethods, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
-use crate::arrays::{self, Array, FloatArray, Floats, with_element, with_floats};
+use crate::arrays::{self, Array, FloatArray, Floats, with_floats};
 use crate::errors::run_rows;
 use crate::evaluate::OutcomesArgument;
-
-/// The first row with an unknown label, if there is one.
-#[pyfunction]
-pub fn encode_labels(
-    values: &Bound<'_, PyAny>,
-    labels: &Bound<'_, PyAny>,
-    positions: Vec<u16>,
-    out: Array<'_, u16>,
-) -> PyResult<Option<usize>> {
-    let (py, out) = (out.py(), arrays::output(&out)?);
-    with_element!(values, [i64, i32, i16, i8, u64, u32, u16, u8, f64, f32], values => {
-        let (values, labels) = (arrays::slice(values)?, arrays::slice(labels.cast()?)?);
-        run_rows(py, values.len(), || match leastcost::encode_labels(values, labels, &positions, out) {
-            Err(Error::Label { row }) => Ok(Some(row)),
-            other => other.map(|()| None),
-        })
-    })
-}
 
 #[pyfunction]
 pub fn count_classes(positions: Array<'_, u16>, classes: usize) -> PyResult<Vec<usize>> {
@@ -88,9 +70,9 @@ pub fn resample<'py>(
 ) -> PyResult<Bound<'py, PyArray1<isize>>> {
     let (py, array) = (weights.py(), FloatArray::require(weights)?);
     let DrawArgument { method, size, max_weight, start } = draw;
-    let stream = Stream::new(stream.state, stream.inc);
+    let (stream, values) = (Stream::new(stream.state, stream.inc), array.values.wide()?);
     let rows = run_rows(py, array.rows.max(size), || {
-        with_floats!(array.values, weights => match method.as_str() {
+        with_floats!(values, weights => match method.as_str() {
             "rejection" => core::rejection(weights, &stream, max_weight, start),
             "multinomial" => core::multinomial(weights, size, &stream),
             "systematic" => core::systematic(weights, size, &stream),
@@ -133,7 +115,7 @@ pub fn reweight(posteriors: &Bound<'_, PyAny>, weights: Vec<f64>, out: &Bound<'_
         run_rows(out.py(), out.len(), || leastcost::reweight(array.posteriors(p, 1)?, weights, values))
     }
     let array = FloatArray::require(posteriors)?;
-    match array.values {
+    match array.values.wide()? {
         Floats::Single(p) => fill(array, p, &weights, out.cast()?),
         Floats::Double(p) => fill(array, p, &weights, out.cast()?),
     }

@@ -1,16 +1,19 @@
 //! Cost matrices whose cells may be linear in amounts that differ by row.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use crate::error::require;
-use crate::memory::push;
+use crate::memory::{collect, push};
 use crate::simd::dispatch;
-use crate::table::Table;
 use crate::{Error, Result};
 
 /// The most classes, and the most actions, that a matrix may have.
 pub const MAX_LABELS: usize = 16_384;
 const MAX_COST: f64 = 1e300;
+const WHOLE: &str = "a cost matrix has one value for each action and class";
+/// A class with more terms is searched for those of a cell.
+const FEW_TERMS: usize = 6;
 
 /// The values of one amount.
 #[derive(Clone, Copy, Debug)]
@@ -38,56 +41,107 @@ pub(crate) struct Declared {
     pub lowest: f64,
 }
 
-/// A multiple of an amount, added to one action's cost.
-#[derive(Clone, Copy)]
-pub(crate) struct Term {
+/// A multiple of an amount, added to one cell.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Term {
+    /// The cell's action.
     pub action: usize,
+    /// The amount's position.
     pub amount: usize,
+    /// What the amount is multiplied by.
     pub factor: f64,
 }
 
-/// The cost of each action on each class.
+/// Numbers that are read where their owner keeps them.
+#[derive(Clone)]
+struct Shared {
+    values: &'static [f64],
+    _owner: Arc<dyn AsRef<[f64]> + Send + Sync>,
+}
+
+impl Shared {
+    fn new(owner: Arc<dyn AsRef<[f64]> + Send + Sync>) -> Self {
+        // SAFETY: the owner neither moves nor is borrowed mutably while this holds it, and the slice is
+        // only lent for as long as this is. Asking the owner for each cell would cost a call.
+        Self { values: unsafe { &*std::ptr::from_ref((*owner).as_ref()) }, _owner: owner }
+    }
+}
+
+/// The cost of each action on each class. Clones share their cells.
 #[derive(Clone)]
 pub struct Costs {
-    pub(crate) constant: Table,
+    constant: Shared,
+    actions: usize,
+    classes: usize,
     pub(crate) declared: Vec<Declared>,
-    /// For each class, its terms in the order of the amounts.
-    pub(crate) terms: Vec<Vec<Term>>,
+    /// For each class, its terms by action and then by amount.
+    pub(crate) terms: Arc<Vec<Vec<Term>>>,
 }
 
 impl Costs {
     /// `values` holds one action after another, each with a cost for every class.
     pub fn new(values: &[f64], classes: usize) -> Result<Self> {
-        let actions = values.len() / classes.max(1);
+        check_sizes(values)?;
+        Self::shared(Arc::new(collect(values.iter().copied())?), classes)
+    }
+
+    /// As [`Costs::new`], without reading or copying the values. They must be up to 1e300 in size.
+    pub fn shared(values: Arc<dyn AsRef<[f64]> + Send + Sync>, classes: usize) -> Result<Self> {
+        let constant = Shared::new(values);
+        let actions = constant.values.len() / classes.max(1);
         let sized = [classes, actions].iter().all(|count| (2..=MAX_LABELS).contains(count));
         require(sized, "a cost matrix has from 2 to 16,384 classes and actions")?;
-        check_cells(values, actions * classes)?;
-        let constant = Table::from_fn(actions, classes, |action, class| values[action * classes + class])?;
-        Ok(Self { constant, declared: Vec::new(), terms: vec![Vec::new(); classes] })
+        require(constant.values.len() == actions * classes, WHOLE)?;
+        Ok(Self {
+            constant,
+            actions,
+            classes,
+            declared: Vec::new(),
+            terms: Arc::new(vec![Vec::new(); classes]),
+        })
     }
 
     /// Adds `factors`, laid out as in [`Costs::new`], times an amount. Calls then take the amounts
     /// in the order in which they were added. Negative values are refused unless `signed`.
-    pub fn with_amount(mut self, name: &str, signed: bool, factors: &[f64]) -> Result<Self> {
-        let (classes, amount) = (self.classes(), self.declared.len());
-        check_cells(factors, self.actions() * classes)?;
-        for (cell, &factor) in factors.iter().enumerate().filter(|(_, factor)| **factor != 0.0) {
-            push(&mut self.terms[cell % classes], Term { action: cell / classes, amount, factor })?;
+    pub fn with_amount(self, name: &str, signed: bool, factors: &[f64]) -> Result<Self> {
+        let (classes, amount) = (self.classes, self.declared.len());
+        require(factors.len() == self.actions * classes, WHOLE)?;
+        let term = |(cell, &factor)| (cell % classes, Term { action: cell / classes, amount, factor });
+        self.with_terms(&[(name, signed)], factors.iter().enumerate().map(term))
+    }
+
+    /// Adds several amounts, each a name and whether it is signed, and the terms of the cells that have
+    /// some, each with its class.
+    pub fn with_terms(
+        mut self,
+        amounts: &[(&str, bool)],
+        terms: impl IntoIterator<Item = (usize, Term)>,
+    ) -> Result<Self> {
+        for &(name, signed) in amounts {
+            self.declared.push(Declared { name: name.into(), lowest: if signed { f64::MIN } else { 0.0 } });
         }
-        self.declared.push(Declared { name: name.into(), lowest: if signed { f64::MIN } else { 0.0 } });
+        let by_class = Arc::make_mut(&mut self.terms);
+        for (class, term) in terms.into_iter().filter(|(_, term)| term.factor != 0.0) {
+            let known =
+                class < self.classes && term.action < self.actions && term.amount < self.declared.len();
+            require(known, "a term needs a cell and an amount")?;
+            check_sizes(&[term.factor])?;
+            push(&mut by_class[class], term)?;
+        }
+        by_class.iter_mut().for_each(|terms| terms.sort_by_key(|term| (term.action, term.amount)));
         Ok(self)
     }
 
     /// The number of actions.
     #[inline]
     pub fn actions(&self) -> usize {
-        self.constant.actions
+        self.actions
     }
 
     /// The number of classes.
     #[inline]
     pub fn classes(&self) -> usize {
-        self.constant.classes
+        self.classes
     }
 
     #[inline]
@@ -95,10 +149,25 @@ impl Costs {
         self.declared.is_empty()
     }
 
+    /// One action's cells, without their terms.
+    #[inline(always)]
+    pub(crate) fn constants(&self, action: usize) -> &[f64] {
+        &self.constant.values[action * self.classes..][..self.classes]
+    }
+
+    #[inline(always)]
+    pub(crate) fn constant(&self, action: usize, class: usize) -> f64 {
+        self.constant.values[action * self.classes + class]
+    }
+
     #[inline(always)]
     pub(crate) fn cell(&self, action: usize, class: usize, amounts: &[Amount], row: usize) -> f64 {
-        let mut cost = self.constant.get(action, class);
-        for term in &self.terms[class] {
+        let (mut cost, mut terms) = (self.constant(action, class), &self.terms[class][..]);
+        if terms.len() > FEW_TERMS {
+            terms = &terms[terms.partition_point(|term| term.action < action)..];
+            terms = &terms[..terms.iter().take_while(|term| term.action == action).count()];
+        }
+        for term in terms {
             // A select, not a branch: which action a row took is unpredictable.
             let factor = if term.action == action { term.factor } else { 0.0 };
             cost += factor * amounts[term.amount].get(row);
@@ -106,16 +175,42 @@ impl Costs {
         cost
     }
 
-    /// Writes each action's cost on `class` to `out`, and returns the least.
+    /// Writes each action's cost on `class` to `out`.
     #[inline(always)]
-    pub(crate) fn cells(&self, class: usize, amounts: &[Amount], row: usize, out: &mut [f64]) -> f64 {
+    pub(crate) fn cells(&self, class: usize, amounts: &[Amount], row: usize, out: &mut [f64]) {
         for (action, cost) in out.iter_mut().enumerate() {
-            *cost = self.constant.get(action, class);
+            *cost = self.constant(action, class);
         }
         for term in &self.terms[class] {
             out[term.action] += term.factor * amounts[term.amount].get(row);
         }
-        out.iter().fold(f64::INFINITY, |least, &cost| if cost < least { cost } else { least })
+    }
+
+    /// For each class, the least of its cells that have no terms; infinity if all have.
+    pub(crate) fn cheapest_fixed(&self) -> Vec<f64> {
+        let (mut cheapest, mut next) = (vec![f64::INFINITY; self.classes], vec![0; self.classes]);
+        for action in 0..self.actions {
+            for (class, (least, &cost)) in cheapest.iter_mut().zip(self.constants(action)).enumerate() {
+                let own = self.terms[class][next[class]..].iter().take_while(|term| term.action == action);
+                match own.count() {
+                    0 => *least = least.min(cost),
+                    count => next[class] += count,
+                }
+            }
+        }
+        cheapest
+    }
+
+    /// The least of a class's cells. `fixed` comes from [`Costs::cheapest_fixed`].
+    #[inline(always)]
+    pub(crate) fn cheapest(&self, class: usize, fixed: &[f64], amounts: &[Amount], row: usize) -> f64 {
+        let mut least = fixed[class];
+        for terms in self.terms[class].chunk_by(|a, b| a.action == b.action) {
+            let add = |cost, term: &Term| cost + term.factor * amounts[term.amount].get(row);
+            let cost = terms.iter().fold(self.constant(terms[0].action, class), add);
+            least = if cost < least { cost } else { least };
+        }
+        least
     }
 
     #[inline]
@@ -156,7 +251,6 @@ impl Costs {
     }
 }
 
-fn check_cells(values: &[f64], expected: usize) -> Result<()> {
-    require(values.len() == expected, "a cost matrix has one value for each action and class")?;
+fn check_sizes(values: &[f64]) -> Result<()> {
     require(values.iter().all(|value| value.abs() <= MAX_COST), "costs are numbers up to 1e300 in size")
 }

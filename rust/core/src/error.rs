@@ -53,6 +53,16 @@ pub enum Error {
     Interrupted,
 }
 
+impl Error {
+    /// The row that is at fault in a decision.
+    pub(crate) fn row(&self) -> Option<usize> {
+        match self {
+            Self::Posterior { row, .. } | Self::Amount { row, .. } => Some(*row),
+            _ => None,
+        }
+    }
+}
+
 pub(crate) fn require(holds: bool, otherwise: &'static str) -> Result<()> {
     if holds { Ok(()) } else { Err(Error::Invalid(otherwise)) }
 }

@@ -1,7 +1,7 @@
 //! A borrowed matrix of class probabilities, and what makes a row of it valid.
 
 use crate::error::require;
-use crate::{Error, Fault, Real, Result};
+use crate::{Error, Fault, Float, Result};
 
 /// Entries from here to 0 are rounding noise, and count as 0.
 pub(crate) const LOWEST_ENTRY: f64 = -1e-4;
@@ -23,14 +23,17 @@ pub struct Posteriors<'a, T> {
     pub(crate) rows: usize,
     pub(crate) columns: usize,
     pub(crate) layout: Layout,
+    /// From one column to the next, if they lie one after another.
+    pub(crate) stride: usize,
 }
 
-impl<'a, T: Real> Posteriors<'a, T> {
+impl<'a, T: Float> Posteriors<'a, T> {
     /// One row after another (C order).
     #[inline]
     pub fn row_major(data: &'a [T], columns: usize) -> Result<Self> {
         require(columns > 0 && data.len().is_multiple_of(columns), "the data is not whole rows")?;
-        Ok(Self { data, rows: data.len() / columns, columns, layout: Layout::RowMajor })
+        let rows = data.len() / columns;
+        Ok(Self { data, rows, columns, layout: Layout::RowMajor, stride: rows })
     }
 
     /// One column after another (Fortran order).
@@ -41,12 +44,19 @@ impl<'a, T: Real> Posteriors<'a, T> {
     /// Column 0 or 1 of two; the other is 1 less it.
     pub fn single_column(data: &'a [T], column: usize) -> Result<Self> {
         require(column < 2, "a single column is the first or the second of two")?;
-        Ok(Self { data, rows: data.len(), columns: 2, layout: Layout::Single(column) })
+        Ok(Self { data, rows: data.len(), columns: 2, layout: Layout::Single(column), stride: 0 })
     }
 
     #[inline]
     pub(crate) fn one_row(data: &'a [T]) -> Self {
-        Self { data, rows: 1, columns: data.len(), layout: Layout::RowMajor }
+        Self { data, rows: 1, columns: data.len(), layout: Layout::RowMajor, stride: 0 }
+    }
+
+    /// `rows` rows from `start` on. Their data still runs on to the end of the whole.
+    #[inline(always)]
+    pub(crate) fn part(&self, start: usize, rows: usize) -> Self {
+        let step = if self.layout == Layout::RowMajor { self.columns } else { 1 };
+        Self { data: &self.data[start * step..], rows, ..*self }
     }
 
     /// The number of rows.
@@ -58,7 +68,7 @@ impl<'a, T: Real> Posteriors<'a, T> {
     pub(crate) fn get(&self, row: usize, column: usize) -> f64 {
         match self.layout {
             Layout::RowMajor => self.data[row * self.columns + column].into(),
-            Layout::ColumnMajor => self.data[column * self.rows + row].into(),
+            Layout::ColumnMajor => self.data[column * self.stride + row].into(),
             Layout::Single(given) if given == column => self.data[row].into(),
             Layout::Single(_) => 1.0 - self.data[row].into(),
         }

@@ -1,17 +1,40 @@
-//! The two float types that are read in place.
+//! The float types that are read in place.
 
 use fearless_simd::{f32x4, f32x8, f64x4, prelude::*};
 
 use crate::simd::transpose_halves;
 
 /// `f32` or `f64`.
-pub trait Real: Load + Copy + Send + Sync + Into<f64> + 'static {}
+pub trait Real: Float + Round {}
 impl Real for f32 {}
 impl Real for f64 {}
 
-/// Conversions that the kernels need. Not exported, which seals [`Real`].
-pub trait Load: Sized {
+/// A type that posteriors may have: a [`Real`], or [`crate::F16`].
+pub trait Float: Load + Copy + Send + Sync + Into<f64> + 'static {}
+
+impl Float for f32 {}
+impl Float for f64 {}
+
+pub trait Round {
     fn rounded(value: f64) -> Self;
+}
+
+impl Round for f32 {
+    #[inline(always)]
+    fn rounded(value: f64) -> Self {
+        value as f32
+    }
+}
+
+impl Round for f64 {
+    #[inline(always)]
+    fn rounded(value: f64) -> Self {
+        value
+    }
+}
+
+/// Conversions that the kernels need. Not exported, which seals [`Float`].
+pub trait Load: Sized {
     /// Four values from each slice, rounded to `f32`.
     fn pair<S: Simd>(simd: S, low: &[Self], high: &[Self]) -> f32x8<S>;
     /// Eight values, rounded to `f32`.
@@ -23,11 +46,6 @@ pub trait Load: Sized {
 }
 
 impl Load for f32 {
-    #[inline(always)]
-    fn rounded(value: f64) -> Self {
-        value as f32
-    }
-
     #[inline(always)]
     fn pair<S: Simd>(simd: S, low: &[f32], high: &[f32]) -> f32x8<S> {
         f32x4::from_slice(simd, &low[..4]).combine(f32x4::from_slice(simd, &high[..4]))
@@ -53,11 +71,6 @@ impl Load for f32 {
 
 impl Load for f64 {
     #[inline(always)]
-    fn rounded(value: f64) -> Self {
-        value
-    }
-
-    #[inline(always)]
     fn pair<S: Simd>(simd: S, low: &[f64], high: &[f64]) -> f32x8<S> {
         simd.narrow_f64x4(Self::exact(simd, low), Self::exact(simd, high))
     }
@@ -82,7 +95,7 @@ impl Load for f64 {
 
 /// Entries `first..first + 4` of eight slices, one slice in each lane.
 #[inline(always)]
-pub(crate) fn four_columns<S: Simd, T: Real>(simd: S, lanes: &[&[T]; 8], first: usize) -> [f32x8<S>; 4] {
+pub(crate) fn four_columns<S: Simd, T: Float>(simd: S, lanes: &[&[T]; 8], first: usize) -> [f32x8<S>; 4] {
     let mut pairs = [f32x8::splat(simd, 0.0); 4];
     for i in 0..4 {
         pairs[i] = T::pair(simd, &lanes[i][first..first + 4], &lanes[i + 4][first..first + 4]);

@@ -135,7 +135,7 @@ pub(crate) fn transpose_halves<S: Simd>(simd: S, mut v: [f32x8<S>; 4]) -> [f32x8
 }
 
 /// Eight `f32` that never straddle a cache line.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(32))]
 pub(crate) struct Octet(pub [f32; 8]);
 

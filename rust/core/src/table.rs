@@ -3,10 +3,8 @@
 use crate::Result;
 use crate::memory::zeroed;
 
-#[derive(Clone)]
 pub(crate) struct Table {
-    pub actions: usize,
-    pub classes: usize,
+    classes: usize,
     /// Group after group of eight actions; within a group, class after class.
     cells: Vec<[f64; 8]>,
 }
@@ -19,7 +17,7 @@ impl Table {
                 group[action % 8] = cell(action, class);
             }
         }
-        Ok(Self { actions, classes, cells })
+        Ok(Self { classes, cells })
     }
 
     #[inline(always)]
@@ -31,25 +29,5 @@ impl Table {
     #[inline(always)]
     pub fn group(&self, group: usize) -> &[[f64; 8]] {
         &self.cells[group * self.classes..][..self.classes]
-    }
-
-    pub fn largest(&self) -> f64 {
-        self.cells.as_flattened().iter().fold(0.0, |a, &b| if b > a { b } else { a })
-    }
-
-    /// The least cell of each class.
-    pub fn cheapest(&self) -> Vec<f64> {
-        let mut cheapest = vec![f64::INFINITY; self.classes];
-        for action in 0..self.actions {
-            for (least, group) in cheapest.iter_mut().zip(self.group(action / 8)) {
-                *least = least.min(group[action % 8]);
-            }
-        }
-        cheapest
-    }
-
-    pub fn regrets(&self) -> Result<Self> {
-        let cheapest = self.cheapest();
-        Self::from_fn(self.actions, self.classes, |action, class| self.get(action, class) - cheapest[class])
     }
 }

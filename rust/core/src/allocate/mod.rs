@@ -16,7 +16,7 @@ mod warm_start;
 use problem::Problem;
 
 use crate::error::require;
-use crate::{Amount, Policy, Posteriors, Real, Result};
+use crate::{Amount, Float, Policy, Posteriors, Result};
 
 /// The outcome of [`allocate`].
 #[derive(Clone, Debug, PartialEq)]
@@ -31,7 +31,7 @@ pub struct Allocation {
 ///
 /// Each row's probabilities are divided by their sum, so that adding a price to an action's costs
 /// adds just that price to its expected cost.
-pub fn allocate<T: Real>(
+pub fn allocate<T: Float>(
     policy: &Policy,
     posteriors: Posteriors<T>,
     amounts: &[Amount],

@@ -7,7 +7,7 @@ use crate::memory::{collect, filled, zeroed};
 use crate::pace;
 use crate::simd::dispatch;
 use crate::threads::{Split, poll};
-use crate::{Amount, Policy, Posteriors, Real, Result};
+use crate::{Amount, Float, Policy, Posteriors, Result};
 
 pub(super) struct Problem {
     /// Row after row, the expected regret in each sink.
@@ -21,7 +21,7 @@ pub(super) struct Problem {
 }
 
 impl Problem {
-    pub fn new<T: Real>(
+    pub fn new<T: Float>(
         policy: &Policy,
         posteriors: Posteriors<T>,
         amounts: &[Amount],

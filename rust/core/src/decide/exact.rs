@@ -1,13 +1,14 @@
 //! The rule itself on eight rows at once, one in each lane.
 //!
 //! Each lane does the rule's operations in the rule's order, so there is no error to bound. It
-//! serves costs with amounts, expected costs, and the rows that the narrow screen leaves open.
+//! serves what needs every action's sum, and the rows about which a screen could say nothing.
 
 use fearless_simd::{f64x8, mask64x8, prelude::*};
 
 use super::rule::{Batch, Rule, TIED};
 use crate::posteriors::{LOWEST_ENTRY, Layout, sum_slack};
-use crate::{Amount, Error, Fault, Posteriors, Real, Result};
+use crate::simd::dispatch;
+use crate::{Amount, Error, Fault, Float, Posteriors, Result};
 
 pub(crate) type Lanes = [f64; 8];
 
@@ -40,7 +41,7 @@ pub(crate) fn eight_rows(start: usize, end: usize) -> [usize; 8] {
 }
 
 #[inline(always)]
-fn gather<S: Simd, T: Real>(simd: S, data: &[T], rows: &[usize; 8], stride: usize) -> f64x8<S> {
+fn gather<S: Simd, T: Float>(simd: S, data: &[T], rows: &[usize; 8], stride: usize) -> f64x8<S> {
     // The rows ascend and only the last may repeat, so this proves them consecutive.
     if stride == 1 && rows[7] == rows[0] + 7 && rows[6] == rows[0] + 6 {
         let run = &data[rows[0]..][..8];
@@ -54,7 +55,7 @@ fn gather<S: Simd, T: Real>(simd: S, data: &[T], rows: &[usize; 8], stride: usiz
 }
 
 #[inline(always)]
-fn load_column<S: Simd, T: Real>(
+fn load_column<S: Simd, T: Float>(
     simd: S,
     from: &Posteriors<T>,
     rows: &[usize; 8],
@@ -62,7 +63,7 @@ fn load_column<S: Simd, T: Real>(
 ) -> f64x8<S> {
     match from.layout {
         Layout::RowMajor => gather(simd, &from.data[column..], rows, from.columns),
-        Layout::ColumnMajor => gather(simd, &from.data[column * from.rows..], rows, 1),
+        Layout::ColumnMajor => gather(simd, &from.data[column * from.stride..], rows, 1),
         Layout::Single(given) if given == column => gather(simd, from.data, rows, 1),
         Layout::Single(_) => f64x8::splat(simd, 1.0) - gather(simd, from.data, rows, 1),
     }
@@ -77,13 +78,13 @@ impl<'a> Exact<'a> {
             sum: [0.0; 8],
             expected: zeros(costs.actions().next_multiple_of(8)),
             amounts: zeros(costs.declared.len()),
-            cells: zeros(if costs.is_constant() { 0 } else { costs.actions() }),
+            cells: zeros(costs.actions()),
         }
     }
 
     /// Checks `rows`, which ascend, and fills `p`, `sum` and `expected`.
     #[inline(always)]
-    pub fn evaluate<S: Simd, T: Real>(
+    pub fn evaluate<S: Simd, T: Float>(
         &mut self,
         simd: S,
         batch: &Batch<T>,
@@ -101,15 +102,30 @@ impl<'a> Exact<'a> {
         }
     }
 
+    /// Writes the expected costs of the rows from `start` on to `out`, row after row.
+    pub fn as_given<T: Float>(&mut self, batch: &Batch<T>, start: usize, out: &mut [f64]) -> Result<()> {
+        let actions = self.rule.costs.actions();
+        let end = start + out.len() / actions;
+        dispatch!(simd => {
+            for (start, out) in (start..end).step_by(8).zip(out.chunks_mut(8 * actions)) {
+                self.evaluate(simd, batch, &eight_rows(start, end), Measure::AsGiven)?;
+                for (lane, out) in (0..8).zip(out.chunks_mut(actions)) {
+                    for (out, expected) in out.iter_mut().zip(&self.expected) {
+                        *out = expected[lane];
+                    }
+                }
+            }
+            Ok(())
+        })
+    }
+
     #[cold]
-    fn refusal<T: Real>(&self, batch: &Batch<T>, row: usize) -> Error {
-        let checked =
-            self.rule.costs.check_row(batch.amounts, row).and_then(|()| self.rule.check(batch, row));
-        checked.err().unwrap_or_else(|| batch.posteriors.refusal(row, Fault::Overflow))
+    fn refusal<T: Float>(&self, batch: &Batch<T>, row: usize) -> Error {
+        self.rule.check(batch, row).err().unwrap_or_else(|| batch.posteriors.refusal(row, Fault::Overflow))
     }
 
     #[inline(always)]
-    fn load<S: Simd, T: Real>(&mut self, simd: S, batch: &Batch<T>, rows: &[usize; 8]) -> mask64x8<S> {
+    fn load<S: Simd, T: Float>(&mut self, simd: S, batch: &Batch<T>, rows: &[usize; 8]) -> mask64x8<S> {
         let (mut valid, mut sum) = (mask64x8::splat(simd, true), f64x8::splat(simd, 0.0));
         for (p, column) in self.p.iter_mut().zip(&self.rule.column_of) {
             let Some(column) = column else { continue };
@@ -135,11 +151,10 @@ impl<'a> Exact<'a> {
     #[inline(always)]
     pub fn average<S: Simd>(&mut self, simd: S, measure: Measure) {
         let (costs, zero) = (&self.rule.costs, f64x8::splat(simd, 0.0));
-        if costs.is_constant() {
-            let table = if measure == Measure::Regrets { &self.rule.regrets } else { &costs.constant };
+        if costs.is_constant() && measure == Measure::Regrets {
             for quad in 0..costs.actions().div_ceil(4) {
                 let mut sums = [zero; 4];
-                for (cells, p) in table.group(quad / 2).iter().zip(&self.p) {
+                for (cells, p) in self.rule.regrets.group(quad / 2).iter().zip(&self.p) {
                     let p = f64x8::load_array_ref(simd, p);
                     for i in 0..4 {
                         sums[i] += p * cells[quad % 2 * 4 + i];
@@ -167,7 +182,7 @@ impl<'a> Exact<'a> {
     fn fill_cells<S: Simd>(&mut self, simd: S, class: usize) -> f64x8<S> {
         let costs = &self.rule.costs;
         for (action, cell) in self.cells.iter_mut().enumerate() {
-            f64x8::splat(simd, costs.constant.get(action, class)).store_array(cell);
+            f64x8::splat(simd, costs.constant(action, class)).store_array(cell);
         }
         for term in &costs.terms[class] {
             let cell = &mut self.cells[term.action];
@@ -214,7 +229,7 @@ impl<'a> Exact<'a> {
     }
 
     #[inline(always)]
-    pub fn decide<S: Simd, T: Real>(
+    pub fn decide<S: Simd, T: Float>(
         &mut self,
         simd: S,
         batch: &Batch<T>,

@@ -2,6 +2,7 @@
 //! same answers.
 
 pub(crate) mod exact;
+mod expected;
 mod kernels;
 mod policy;
 pub(crate) mod rule;

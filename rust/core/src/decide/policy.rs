@@ -1,12 +1,16 @@
 //! Costs prepared for deciding, and the calls on batches of rows.
 
-use super::exact::{Exact, Measure, eight_rows};
+use std::sync::OnceLock;
+
+use super::exact::Exact;
+use super::expected::Product;
 use super::kernels::{Kernel, Scratch};
 use super::rule::{BLOCK, Batch, Rule, Ties};
 use crate::error::require;
 use crate::simd::dispatch;
+use crate::table::Table;
 use crate::threads::Split;
-use crate::{Amount, Costs, DEFAULT_TOLERANCE, Posteriors, Real, Result, pace};
+use crate::{Amount, Costs, DEFAULT_TOLERANCE, Float, Posteriors, Result, pace};
 
 /// A task is whole passes of the widest kernel, unless so many rows would delay an interrupt.
 const ROWS_PER_PASS: usize = 64;
@@ -35,7 +39,7 @@ macro_rules! positions {
 positions!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
 
 /// How a [`Policy`] reads posteriors and breaks ties.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Options {
     /// The class in each column; by default, all in order. A class left out has probability 0.
@@ -57,6 +61,8 @@ impl Default for Options {
 pub struct Policy {
     pub(crate) rule: Rule,
     kernel: Kernel,
+    /// The constants, laid out when expected costs are first asked for.
+    as_given: OnceLock<Table>,
 }
 
 impl Policy {
@@ -64,7 +70,7 @@ impl Policy {
     pub fn new(costs: Costs, options: Options) -> Result<Self> {
         let columns = options.columns.unwrap_or_else(|| (0..costs.classes()).collect());
         let rule = Rule::new(costs, columns, options.ties, options.tolerance)?;
-        Ok(Self { kernel: Kernel::new(&rule)?, rule })
+        Ok(Self { kernel: Kernel::new(&rule)?, rule, as_given: OnceLock::new() })
     }
 
     /// The costs as given.
@@ -85,12 +91,13 @@ impl Policy {
     /// A rough time for deciding one row of a batch.
     pub fn nanos_per_row(&self) -> f64 {
         let costs = self.costs();
-        let per_cell = if costs.is_constant() { pace::SCREENED_PRODUCT } else { pace::VARYING_PRODUCT };
+        let per_cell =
+            if matches!(self.kernel, Kernel::Exact) { pace::VARYING_PRODUCT } else { pace::SCREENED_PRODUCT };
         pace::SCAN + costs.classes() as f64 * (pace::ENTRY + per_cell * costs.actions() as f64)
     }
 
     #[inline]
-    pub(crate) fn batch<'a, T: Real>(
+    pub(crate) fn batch<'a, T: Float>(
         &self,
         posteriors: Posteriors<'a, T>,
         amounts: &'a [Amount<'a>],
@@ -102,7 +109,7 @@ impl Policy {
 
     /// The position of the cheapest action for one row.
     #[inline]
-    pub fn decide_one<T: Real>(&self, row: &[T], amounts: &[Amount]) -> Result<usize> {
+    pub fn decide_one<T: Float>(&self, row: &[T], amounts: &[Amount]) -> Result<usize> {
         let batch = self.batch(Posteriors::one_row(row), amounts)?;
         if self.rule.is_small() {
             return self.rule.decide(&batch, 0).map(usize::from);
@@ -114,7 +121,7 @@ impl Policy {
 
     /// Writes the position of each row's cheapest action to `out`. After an error, `out` may hold
     /// the decisions of some rows.
-    pub fn argmin<T: Real, O: Position>(
+    pub fn argmin<T: Float, O: Position>(
         &self,
         posteriors: Posteriors<T>,
         amounts: &[Amount],
@@ -124,8 +131,8 @@ impl Policy {
         require(out.len() == posteriors.rows, "the output needs one entry for each row")?;
         require(self.costs().actions() as u64 - 1 <= O::LARGEST, "the output's type is too narrow")?;
         let decide = |rows: std::ops::Range<usize>, out: &mut [O]| {
-            let (mut block, mut scratch) = ([0; BLOCK], Scratch::default());
-            for (start, out) in rows.step_by(BLOCK).zip(out.chunks_mut(BLOCK)) {
+            let (mut block, mut scratch, step) = ([0; BLOCK], Scratch::default(), self.kernel.block());
+            for (start, out) in rows.step_by(step).zip(out.chunks_mut(step)) {
                 let block = &mut block[..out.len()];
                 self.kernel.decide(&self.rule, &batch, start, block, &mut scratch)?;
                 dispatch!(_ => for (out, &position) in out.iter_mut().zip(&*block) {
@@ -139,7 +146,7 @@ impl Policy {
     }
 
     /// Writes each row's expected cost of every action, by the costs as given, to `out`.
-    pub fn expected_costs<T: Real>(
+    pub fn expected_costs<T: Float>(
         &self,
         posteriors: Posteriors<T>,
         amounts: &[Amount],
@@ -150,25 +157,35 @@ impl Policy {
             out.len() == posteriors.rows * actions,
             "the output needs one entry for each row and action",
         )?;
+        let (table, step) = (self.as_given()?, Product::block(self.costs().classes()));
         let average = |rows: std::ops::Range<usize>, out: &mut [f64]| {
-            let mut exact = Exact::new(&self.rule);
-            dispatch!(simd => {
-                for (start, out) in rows.clone().step_by(8).zip(out.chunks_mut(8 * actions)) {
-                    exact.evaluate(simd, &batch, &eight_rows(start, rows.end), Measure::AsGiven)?;
-                    for (lane, out) in (0..8).zip(out.chunks_mut(actions)) {
-                        for (out, expected) in out.iter_mut().zip(&exact.expected) {
-                            *out = expected[lane];
-                        }
-                    }
+            let (mut product, mut exact) =
+                (table.map(|table| Product::new(&self.rule, table)).transpose()?, None);
+            for (start, out) in rows.step_by(step).zip(out.chunks_mut(step * actions)) {
+                let block = posteriors.part(start, out.len() / actions);
+                if !product.as_mut().is_some_and(|product| product.fill(&block, out)) {
+                    exact.get_or_insert_with(|| Exact::new(&self.rule)).as_given(&batch, start, out)?;
                 }
-                Ok(())
-            })
+            }
+            Ok(())
         };
         self.exact_split(posteriors.rows, 1).fill(out, actions, average).map(drop)
     }
 
+    fn as_given(&self) -> Result<Option<&Table>> {
+        let costs = self.costs();
+        if costs.is_constant() && self.as_given.get().is_none() {
+            let table = Table::from_fn(costs.actions(), costs.classes(), |action, class| {
+                costs.constant(action, class)
+            })?;
+            self.as_given.get_or_init(|| table);
+        }
+        Ok(self.as_given.get())
+    }
+
     /// A split for work that takes each row through the exact kernel `passes` times.
     pub(crate) fn exact_split(&self, rows: usize, passes: usize) -> Split {
-        Split::new(rows, pace::EXACT_OVER_SCREENED * passes as f64 * self.nanos_per_row(), 8)
+        let slowness = pace::EXACT_OVER_SCREENED * if self.costs().is_constant() { 1.0 } else { 4.0 };
+        Split::new(rows, slowness * passes as f64 * self.nanos_per_row(), 8)
     }
 }

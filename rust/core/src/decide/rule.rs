@@ -9,7 +9,7 @@ use fearless_simd::{f64x8, prelude::*};
 use crate::error::require;
 use crate::simd::dispatch;
 use crate::table::Table;
-use crate::{Amount, Costs, Fault, Posteriors, Real, Result};
+use crate::{Amount, Costs, Fault, Float, Posteriors, Result};
 
 pub(crate) const TIED: f64 = 1.0 + 1e-12;
 /// Up to this many classes and actions, deciding a row allocates nothing.
@@ -18,7 +18,7 @@ const SMALL: usize = 16;
 pub(super) const BLOCK: usize = 1024;
 
 /// Which of several equally cheap actions is taken.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub enum Ties {
     /// The first.
@@ -46,13 +46,17 @@ pub(crate) struct Batch<'a, T> {
 
 pub(crate) struct Rule {
     pub costs: Costs,
-    /// Of the constant part alone.
+    /// For each class, the least of its cells that have no terms.
+    pub cheapest: Vec<f64>,
+    /// Empty if the costs have amounts.
     pub regrets: Table,
     pub column_of: Vec<Option<u16>>,
     pub class_of: Vec<usize>,
     pub tolerance: f64,
     /// The actions, from the one that wins a tie to the one that loses it.
     pub order: Vec<u16>,
+    /// Each action's place in `order`.
+    rank: Vec<u16>,
     /// The class whose costs override `order` row by row. Constant costs are sorted into it.
     pub tie_class: Option<usize>,
 }
@@ -78,12 +82,17 @@ impl Rule {
         require(order.len() == actions && distinct_below(&order, actions), "ties list every action once")?;
         require(tie_class.is_none_or(|class| class < classes), "ties name a class of the matrix")?;
         if let Some(class) = tie_class.take_if(|class| costs.terms[*class].is_empty()) {
-            let cost = |action: &usize| costs.constant.get(*action, class) + 0.0;
+            let cost = |action: &usize| costs.constant(*action, class) + 0.0;
             order.sort_by(|a, b| cost(a).total_cmp(&cost(b)));
         }
+        let (mut rank, cheapest) = (vec![0; actions], costs.cheapest_fixed());
+        order.iter().zip(0..).for_each(|(&action, place)| rank[action] = place);
+        let regret = |action, class| costs.constant(action, class) - cheapest[class];
         let order = order.into_iter().map(|action| action as u16).collect();
         Ok(Self {
-            regrets: costs.constant.regrets()?,
+            regrets: Table::from_fn(if costs.is_constant() { actions } else { 0 }, classes, regret)?,
+            cheapest,
+            rank,
             costs,
             column_of,
             class_of,
@@ -98,32 +107,21 @@ impl Rule {
         self.costs.classes() <= SMALL && self.costs.actions() <= SMALL
     }
 
-    /// The regret of `action` on the class in `column`.
+    /// Checks a row and its amounts, and writes its probability of each class to `p`.
     #[inline(always)]
-    pub fn regret(&self, action: usize, column: usize) -> f64 {
-        self.regrets.get(action, self.class_of[column])
+    pub fn admit<T: Float>(&self, batch: &Batch<T>, row: usize, p: &mut [f64]) -> Result<()> {
+        self.costs.check_row(batch.amounts, row)?;
+        batch.posteriors.admit(row, &self.column_of, self.tolerance, p).map(drop)
     }
 
-    /// Refuses a row whose posteriors are bad, without deciding it.
-    pub fn check<T: Real>(&self, batch: &Batch<T>, row: usize) -> Result<()> {
-        let mut p = vec![0.0; self.costs.classes()];
-        batch.posteriors.admit(row, &self.column_of, self.tolerance, &mut p).map(drop)
+    /// Refuses a bad row, without deciding it.
+    pub fn check<T: Float>(&self, batch: &Batch<T>, row: usize) -> Result<()> {
+        self.admit(batch, row, &mut vec![0.0; self.costs.classes()])
     }
 
-    #[inline]
-    pub fn decide<T: Real>(&self, batch: &Batch<T>, row: usize) -> Result<u16> {
-        self.decide_among(batch, row, None)
-    }
-
-    /// `survivors`, in ascending order, must include every tied action, and no expected cost of
-    /// the row may overflow. The others are then not summed.
-    pub fn decide_among<T: Real>(
-        &self,
-        batch: &Batch<T>,
-        row: usize,
-        survivors: Option<&[u16]>,
-    ) -> Result<u16> {
-        let (classes, padded) = (self.costs.classes(), self.costs.actions().next_multiple_of(8));
+    pub fn decide<T: Float>(&self, batch: &Batch<T>, row: usize) -> Result<u16> {
+        let (classes, actions) = (self.costs.classes(), self.costs.actions());
+        let padded = actions.next_multiple_of(8);
         let (mut stack, mut heap);
         let space: &mut [f64] = if self.is_small() {
             stack = [0.0; 3 * SMALL];
@@ -135,30 +133,56 @@ impl Rule {
         let (p, space) = space.split_at_mut(classes);
         let (expected, cells) = space.split_at_mut(padded);
         dispatch!(simd => {
-            self.costs.check_row(batch.amounts, row)?;
-            batch.posteriors.admit(row, &self.column_of, self.tolerance, p)?;
-            let cells = &mut cells[..self.costs.actions()];
+            self.admit(batch, row, p)?;
             if self.costs.is_constant() {
-                self.sum_constant(simd, p, survivors, expected);
+                self.sum_constant(simd, p, expected);
             } else {
-                self.sum_varying(p, batch.amounts, row, cells, expected);
+                self.sum_varying(p, batch.amounts, row, &mut cells[..actions], expected);
             }
-            if let Some(class) = self.tie_class {
-                self.costs.cells(class, batch.amounts, row, cells);
-            }
-            self.choose(&expected[..cells.len()], cells).ok_or_else(|| batch.posteriors.refusal(row, Fault::Overflow))
+            self.choose(0..actions as u16, &expected[..actions], batch, row)
         })
     }
 
-    #[inline(always)]
-    fn sum_constant<S: Simd>(&self, simd: S, p: &[f64], survivors: Option<&[u16]>, expected: &mut [f64]) {
-        for (group, expected) in expected.as_chunks_mut::<8>().0.iter_mut().enumerate() {
-            if survivors
-                .is_some_and(|actions| actions.binary_search_by_key(&group, |&a| usize::from(a / 8)).is_err())
-            {
-                *expected = [f64::MAX; 8];
-                continue;
+    /// `survivors` must include every tied action, and no expected cost of the row may overflow. The
+    /// others are then not summed. `space` is for reuse.
+    pub fn decide_among<T: Float>(
+        &self,
+        batch: &Batch<T>,
+        row: usize,
+        survivors: &[u16],
+        space: &mut Vec<f64>,
+    ) -> Result<u16> {
+        let (costs, classes) = (&self.costs, self.costs.classes());
+        space.resize(classes + survivors.len().next_multiple_of(4), 0.0);
+        let (p, expected) = space.split_at_mut(classes);
+        self.admit(batch, row, p)?;
+        if let [only] = *survivors {
+            return Ok(only);
+        }
+        // Four at a time, since each sum waits on its own last term.
+        for (some, out) in survivors.chunks(4).zip(expected.as_chunks_mut::<4>().0) {
+            let actions: [usize; 4] = std::array::from_fn(|i| some[i.min(some.len() - 1)].into());
+            let (constants, mut sums) = (actions.map(|action| &costs.constants(action)[..classes]), [0.0; 4]);
+            if costs.is_constant() {
+                for (class, cheapest) in self.cheapest[..classes].iter().enumerate() {
+                    (0..4).for_each(|i| sums[i] += p[class] * (constants[i][class] - cheapest));
+                }
+            } else {
+                for class in (0..classes).filter(|&class| p[class] != 0.0) {
+                    let cheapest = costs.cheapest(class, &self.cheapest, batch.amounts, row);
+                    for i in 0..some.len() {
+                        sums[i] += p[class] * (costs.cell(actions[i], class, batch.amounts, row) - cheapest);
+                    }
+                }
             }
+            *out = sums;
+        }
+        self.choose(survivors.iter().copied(), &expected[..survivors.len()], batch, row)
+    }
+
+    #[inline(always)]
+    fn sum_constant<S: Simd>(&self, simd: S, p: &[f64], expected: &mut [f64]) {
+        for (group, expected) in expected.as_chunks_mut::<8>().0.iter_mut().enumerate() {
             let mut sum = f64x8::splat(simd, 0.0);
             for (regrets, &p) in self.regrets.group(group).iter().zip(p) {
                 sum += f64x8::load_array_ref(simd, regrets) * p;
@@ -177,29 +201,41 @@ impl Rule {
         expected: &mut [f64],
     ) {
         for (class, &p) in p.iter().enumerate() {
-            let cheapest = self.costs.cells(class, amounts, row, cells);
+            self.costs.cells(class, amounts, row, cells);
+            let cheapest = least(cells);
             for (sum, cell) in expected.iter_mut().zip(&*cells) {
                 *sum += p * (cell - cheapest);
             }
         }
     }
 
-    /// `None` if an expected cost overflowed. `on_tie_class` is read only if there is such a class.
+    /// The winner among `actions`, whose sums are `expected`.
     #[inline(always)]
-    fn choose(&self, expected: &[f64], on_tie_class: &[f64]) -> Option<u16> {
-        let (mut least, mut finite) = (f64::INFINITY, true);
-        for &cost in expected {
+    fn choose<T: Float>(
+        &self,
+        actions: impl Iterator<Item = u16>,
+        expected: &[f64],
+        batch: &Batch<T>,
+        row: usize,
+    ) -> Result<u16> {
+        let (limit, mut finite, mut best) = (least(expected) * TIED, true, None);
+        let standing = |action: u16| {
+            let cost = |class| self.costs.cell(action.into(), class, batch.amounts, row);
+            (self.tie_class.map(cost), self.rank[usize::from(action)])
+        };
+        for (action, &cost) in actions.zip(expected) {
             finite &= cost < f64::INFINITY;
-            least = if cost < least { cost } else { least };
+            if cost <= limit && best.is_none_or(|best| standing(action) < standing(best)) {
+                best = Some(action);
+            }
         }
-        let mut tied = self.order.iter().copied().filter(|&a| expected[usize::from(a)] <= least * TIED);
-        let first = tied.next().filter(|_| finite)?;
-        if self.tie_class.is_none() {
-            return Some(first);
-        }
-        let cost = |action: u16| on_tie_class[usize::from(action)];
-        Some(tied.fold(first, |best, action| if cost(action) < cost(best) { action } else { best }))
+        best.filter(|_| finite).ok_or_else(|| batch.posteriors.refusal(row, Fault::Overflow))
     }
+}
+
+#[inline(always)]
+fn least(values: &[f64]) -> f64 {
+    values.iter().fold(f64::INFINITY, |least, &value| if value < least { value } else { least })
 }
 
 fn distinct_below(positions: &[usize], end: usize) -> bool {

@@ -11,11 +11,11 @@ use crate::decide::exact::{Exact, Measure, eight_rows};
 use crate::decide::rule::TIED;
 use crate::error::require;
 use crate::simd::dispatch;
-use crate::{Amount, Policy, Posteriors, Real, Result};
+use crate::{Amount, Float, Policy, Posteriors, Result};
 
 /// Writes each row's fall in expected cost to `out`. `likelihood` holds one result after another,
 /// each with its probability under every class.
-pub fn value_of_information<T: Real>(
+pub fn value_of_information<T: Float>(
     policy: &Policy,
     posteriors: Posteriors<T>,
     amounts: &[Amount],

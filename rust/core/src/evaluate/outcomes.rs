@@ -2,13 +2,16 @@
 
 use crate::error::require;
 use crate::labels::{Histogram, all_below};
+use crate::memory::collect;
 use crate::pace;
 use crate::resample::largest_weight;
-use crate::threads::Split;
+use crate::threads::{Split, poll_at};
 use crate::{Amount, Costs, Error, ExactSum, Result};
 
 /// Up to this many cells, rows are counted by cell and each cost is added once.
 const MOST_COUNTED_CELLS: usize = 1 << 12;
+/// More than the relative error of a plain sum of `2^32` rows.
+const ROUGH: f64 = 1e-6;
 const TWO_CELLS: f64 = 2.0 * pace::CELL;
 
 /// What was done with each row.
@@ -105,17 +108,56 @@ impl<'a> Outcomes<'a> {
                 require(action < self.costs.actions(), "a position is not that of an action")?;
                 self.total_by(|_| action as u16, |_, out| out.fill(action as u16))
             }
-            Decisions::Perfect if self.costs.is_constant() => {
-                let cheapest = self.costs.constant.cheapest();
-                self.sum(pace::STEP, |row| self.weight(row) * cheapest[usize::from(self.classes[row])])
+            Decisions::Perfect => {
+                let (costs, fixed) = (self.costs, self.costs.cheapest_fixed());
+                self.sum(pace::CELL * (1.0 + self.terms_per_class()), |row| {
+                    self.weight(row) * costs.cheapest(self.classes[row].into(), &fixed, self.amounts, row)
+                })
             }
-            Decisions::Perfect => self.sum(pace::CELL * self.costs.actions() as f64, |row| {
-                self.weight(row)
-                    * (0..self.costs.actions())
-                        .map(|action| self.cost(action, row))
-                        .fold(f64::INFINITY, f64::min)
-            }),
         }
+    }
+
+    fn terms_per_class(&self) -> f64 {
+        self.costs.terms.iter().map(Vec::len).sum::<usize>() as f64 / self.costs.classes() as f64
+    }
+
+    /// The actions that may have the least total if taken for all rows: those that a rough total leaves in.
+    pub fn contenders(&self) -> Result<Vec<usize>> {
+        let (costs, mut weights) = (self.costs, vec![0.0; self.costs.classes()]);
+        // For each class, each of its amounts with its weighted sum and the same of its size.
+        let mut sums: Vec<Vec<(usize, f64, f64)>> = Vec::new();
+        for terms in costs.terms.iter() {
+            let mut own = collect(terms.iter().map(|term| (term.amount, 0.0, 0.0)))?;
+            own.sort_unstable_by_key(|sum| sum.0);
+            own.dedup();
+            own.shrink_to_fit();
+            sums.push(own);
+        }
+        for (row, &class) in self.classes.iter().enumerate() {
+            weights[usize::from(class)] += self.weight(row);
+            for (amount, sum, size) in &mut sums[usize::from(class)] {
+                let value = self.weight(row) * self.amounts[*amount].get(row);
+                (*sum, *size) = (*sum + value, *size + value.abs());
+            }
+            poll_at(row)?;
+        }
+        let present: Vec<usize> = (0..costs.classes()).filter(|&class| weights[class] != 0.0).collect();
+        let of_constants = |action| {
+            let parts = present.iter().map(|&class| weights[class] * costs.constant(action, class));
+            parts.fold((0.0, 0.0), |(total, size), part| (total + part, size + part.abs()))
+        };
+        let mut totals: Vec<(f64, f64)> = (0..costs.actions()).map(of_constants).collect();
+        for (terms, sums) in costs.terms.iter().zip(&sums) {
+            for term in terms {
+                let ((_, sum, size), total) =
+                    (sums[sums.partition_point(|sum| sum.0 < term.amount)], &mut totals[term.action]);
+                *total = (total.0 + term.factor * sum, total.1 + term.factor.abs() * size);
+            }
+        }
+        let error = |size: f64| ROUGH * size + f64::MIN_POSITIVE;
+        let ceiling = totals.iter().map(|&(total, size)| total + error(size)).fold(f64::INFINITY, f64::min);
+        let is_out = |(total, size): (f64, f64)| total - error(size) > ceiling;
+        Ok((0..costs.actions()).filter(|&action| !is_out(totals[action])).collect())
     }
 
     /// `action` gives one row's action, and `actions` writes those of the rows from a start.
@@ -141,10 +183,7 @@ impl<'a> Outcomes<'a> {
             let mut sum = ExactSum::default();
             for cell in 0..cells {
                 // A task has far fewer than 2^32 rows.
-                sum.add_times(
-                    self.costs.constant.get(cell / width, cell % width),
-                    histogram.count(cell) as u32,
-                );
+                sum.add_times(self.costs.constant(cell / width, cell % width), histogram.count(cell) as u32);
             }
             Ok(sum)
         })?;

@@ -4,7 +4,7 @@ use crate::decide::exact::{Exact, Measure, eight_rows};
 use crate::error::require;
 use crate::memory::zeroed;
 use crate::simd::dispatch;
-use crate::{Amount, ExactSum, Policy, Posteriors, Real, Result};
+use crate::{Amount, ExactSum, Float, Policy, Posteriors, Result};
 
 /// Totals over all rows.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -16,7 +16,7 @@ pub struct Sensitivity {
 }
 
 /// Compares two policies over the same classes and actions, each with its own amounts.
-pub fn sensitivity<T: Real>(
+pub fn sensitivity<T: Float>(
     posteriors: Posteriors<T>,
     (policy, amounts): (&Policy, &[Amount]),
     (alternative, alternative_amounts): (&Policy, &[Amount]),

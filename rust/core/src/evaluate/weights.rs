@@ -16,19 +16,22 @@ pub fn mistake_costs(outcomes: &Outcomes, right: &[usize], out: &mut [f64]) -> R
         "each class needs an action",
     )?;
     require(out.len() == classes.len(), "the output needs one entry for each row")?;
-    let mean_excess = |class: usize, row: usize| {
-        let cost = |action: usize| costs.cell(action, class, outcomes.amounts, row);
-        let own = cost(right[class]);
-        right.iter().fold(0.0, |sum, &action| sum + (cost(action) - own)) / (right.len() - 1) as f64
+    let mean_excess = |class: usize, row: usize, cells: &mut [f64]| {
+        costs.cells(class, outcomes.amounts, row, cells);
+        let own = cells[right[class]];
+        right.iter().fold(0.0, |sum, &action| sum + (cells[action] - own)) / (right.len() - 1) as f64
     };
-    let by_class: Option<Vec<f64>> =
-        costs.is_constant().then(|| (0..right.len()).map(|class| mean_excess(class, 0)).collect());
+    let mut cells = vec![0.0; costs.actions()];
+    let by_class: Option<Vec<f64>> = costs
+        .is_constant()
+        .then(|| (0..right.len()).map(|class| mean_excess(class, 0, &mut cells)).collect());
     let nanos_per_row = if by_class.is_some() { pace::STEP } else { pace::CELL * right.len() as f64 };
     let negatives = Split::new(out.len(), nanos_per_row, 1).fill(out, 1, |rows, out| {
-        let mut negatives = 0;
+        let (mut negatives, mut cells) = (0, cells.clone());
         for (row, out) in rows.zip(out) {
             let class = usize::from(classes[row]);
-            let excess = by_class.as_ref().map_or_else(|| mean_excess(class, row), |known| known[class]);
+            let excess =
+                by_class.as_ref().map_or_else(|| mean_excess(class, row, &mut cells), |known| known[class]);
             if !excess.is_finite() {
                 return Err(Error::Overflow { row });
             }

@@ -9,7 +9,7 @@ use fearless_simd::{f64x4, prelude::*, u64x4};
 use crate::decide::rule::{BLOCK, Batch, Rule, TIED};
 use crate::posteriors::{Layout, sum_slack};
 use crate::simd::{dispatch, prefetch};
-use crate::{Amount, Real};
+use crate::{Amount, Float};
 
 /// Rows to look ahead.
 const AHEAD: usize = 192;
@@ -47,11 +47,14 @@ impl Binary {
         if (costs.actions(), costs.classes(), rule.class_of.len()) != (2, 2, 2) {
             return None;
         }
-        let table = if costs.is_constant() { &rule.regrets } else { &costs.constant };
         let (mut constant, mut terms) = ([0.0; 4], [None; 4]);
         for cell in 0..4 {
             let (action, class) = (usize::from(rule.order[cell % 2]), rule.class_of[cell / 2]);
-            constant[cell] = table.get(action, class);
+            constant[cell] = if costs.is_constant() {
+                rule.regrets.get(action, class)
+            } else {
+                costs.constant(action, class)
+            };
             for term in costs.terms[class].iter().filter(|term| term.action == action) {
                 terms[cell].replace((term.amount, term.factor)).is_none().then_some(())?;
             }
@@ -72,7 +75,7 @@ impl Binary {
     }
 
     /// Decides the leading rows and returns their number: all but the last few, or none at all.
-    pub fn decide<T: Real>(&self, rule: &Rule, batch: &Batch<T>, start: usize, out: &mut [u16]) -> usize {
+    pub fn decide<T: Float>(&self, rule: &Rule, batch: &Batch<T>, start: usize, out: &mut [u16]) -> usize {
         let out = out.as_chunks_mut::<4>().0;
         let rows = start..start + 4 * out.len();
         let mut cells =
@@ -113,14 +116,14 @@ impl Binary {
         if valid { rows.len() } else { 0 }
     }
 
-    fn by_layout<T: Real, const VARYING: usize>(
+    fn by_layout<T: Float, const VARYING: usize>(
         &self,
         batch: &Batch<T>,
         start: usize,
         cells: &Varying,
         out: &mut [[u16; 4]],
     ) -> bool {
-        let (data, rows, len) = (batch.posteriors.data, batch.posteriors.rows, 4 * out.len());
+        let (data, stride, len) = (batch.posteriors.data, batch.posteriors.stride, 4 * out.len());
         match batch.posteriors.layout {
             Layout::RowMajor => {
                 let source = Interleaved(data[2 * start..][..2 * len].as_chunks().0);
@@ -128,7 +131,7 @@ impl Binary {
             }
             Layout::ColumnMajor => {
                 let source =
-                    Apart(data[start..][..len].as_chunks().0, data[rows + start..][..len].as_chunks().0);
+                    Apart(data[start..][..len].as_chunks().0, data[stride + start..][..len].as_chunks().0);
                 dispatch!(simd => self.run::<_, VARYING>(simd, &source, cells, out))
             }
             Layout::Single(column) => {
@@ -205,7 +208,7 @@ struct Interleaved<'a, T>(&'a [[T; 8]]);
 struct Apart<'a, T>(&'a [[T; 4]], &'a [[T; 4]]);
 struct Single<'a, T>(&'a [[T; 4]], usize);
 
-impl<T: Real> Source for Interleaved<'_, T> {
+impl<T: Float> Source for Interleaved<'_, T> {
     #[inline(always)]
     fn load<S: Simd>(&self, simd: S, quad: usize) -> [f64x4<S>; 2] {
         prefetch(self.0, quad + AHEAD / 4, 1);
@@ -213,7 +216,7 @@ impl<T: Real> Source for Interleaved<'_, T> {
     }
 }
 
-impl<T: Real> Source for Apart<'_, T> {
+impl<T: Float> Source for Apart<'_, T> {
     #[inline(always)]
     fn load<S: Simd>(&self, simd: S, quad: usize) -> [f64x4<S>; 2] {
         prefetch(self.0, quad + AHEAD / 4, 1);
@@ -222,7 +225,7 @@ impl<T: Real> Source for Apart<'_, T> {
     }
 }
 
-impl<T: Real> Source for Single<'_, T> {
+impl<T: Float> Source for Single<'_, T> {
     #[inline(always)]
     fn load<S: Simd>(&self, simd: S, quad: usize) -> [f64x4<S>; 2] {
         prefetch(self.0, quad + AHEAD / 4, 1);

@@ -1,51 +1,44 @@
 //! The choice among the kernels, and how a block of rows passes through them.
 
 mod binary;
+mod columns;
+mod lift;
 mod narrow;
+mod open;
 mod product;
+mod regrets;
 mod screen;
+mod screens;
 mod shortcut;
+mod tree;
 
 use binary::Binary;
-use narrow::Narrow;
-use product::dense::{self, Dense};
-#[cfg(target_arch = "x86_64")]
-use product::integer::{self, Integer};
-use screen::Screen;
-use shortcut::Shortcut;
+use columns::Columns;
+use lift::Lift;
+use open::Open;
+use regrets::{Noise, Regrets};
+use screens::Screens;
 
 use super::exact::Exact;
-use super::rule::{Batch, Rule};
-use crate::simd::dispatch;
-use crate::{Real, Result};
-
-/// Fewer open rows than this go to the rule one by one, not to a kernel with idle lanes.
-const FEWEST_ROWS: usize = 4;
+use super::rule::{BLOCK, Batch, Rule};
+use crate::{Float, Result};
 
 pub(super) enum Kernel {
     Binary(Box<Binary>),
-    Narrow(Narrow),
-    Wide(Box<Wide>),
+    /// Constant costs.
+    Direct(Screens),
+    /// Costs with amounts, as constant ones on more columns.
+    Lifted(Lift, Screens),
     Exact,
-}
-
-/// Each passes the rows that it cannot settle to the next.
-pub(super) struct Wide {
-    shortcut: Option<Shortcut>,
-    #[cfg(target_arch = "x86_64")]
-    integer: Option<Integer>,
-    dense: Dense,
 }
 
 /// Buffers that one thread reuses from block to block. They are allocated on first use.
 #[derive(Default)]
 pub(super) struct Scratch<'a> {
-    open: Vec<usize>,
+    open: Open,
     exact: Option<Exact<'a>>,
-    dense: dense::Scratch,
-    #[cfg(target_arch = "x86_64")]
-    integer: integer::Scratch,
-    shortcut: shortcut::Scratch,
+    screens: screens::Scratch,
+    columns: Columns,
 }
 
 impl Kernel {
@@ -53,73 +46,57 @@ impl Kernel {
         if let Some(binary) = Binary::new(rule) {
             return Ok(Self::Binary(Box::new(binary)));
         }
-        let Some(screen) = Screen::new(rule) else { return Ok(Self::Exact) };
-        Ok(match Narrow::new(rule, screen) {
-            Some(narrow) => Self::Narrow(narrow),
-            None => Self::Wide(Box::new(Wide {
-                shortcut: Shortcut::new(rule, screen)?,
-                #[cfg(target_arch = "x86_64")]
-                integer: Integer::new(rule, screen)?,
-                dense: Dense::new(rule, screen)?,
-            })),
-        })
+        let screened = if rule.costs.is_constant() {
+            Screens::new(&Regrets::of(rule)?, rule.tolerance, Noise::default())?.map(Self::Direct)
+        } else if let Some((lift, regrets, noise)) = Lift::new(rule)? {
+            Screens::new(&regrets, f64::INFINITY, noise)?.map(|screens| Self::Lifted(lift, screens))
+        } else {
+            None
+        };
+        Ok(screened.unwrap_or(Self::Exact))
     }
 
     pub fn name(&self) -> &'static str {
         match self {
             Self::Binary(_) => "binary",
-            Self::Narrow(_) => "narrow",
-            Self::Wide(wide) => wide.shortcut.as_ref().map_or("dense", Shortcut::name),
+            Self::Direct(screens) | Self::Lifted(_, screens) => screens.name(),
             Self::Exact => "exact",
         }
     }
 
+    /// The most rows that one call of `decide` takes.
+    pub fn block(&self) -> usize {
+        match self {
+            Self::Lifted(lift, _) => Columns::rows_for(lift.width()),
+            _ => BLOCK,
+        }
+    }
+
     /// Decides rows `start..start + out.len()`.
-    pub fn decide<'a, T: Real>(
+    pub fn decide<'a, T: Float>(
         &self,
         rule: &'a Rule,
         batch: &Batch<T>,
         start: usize,
         out: &mut [u16],
-        scratch: &mut Scratch<'a>,
+        Scratch { open, exact, screens: scratch, columns }: &mut Scratch<'a>,
     ) -> Result<()> {
-        let open = &mut scratch.open;
+        let block = batch.posteriors.part(start, out.len());
         open.clear();
-        let tried = match self {
-            Self::Binary(binary) => binary.decide(rule, batch, start, out),
-            Self::Narrow(narrow) => narrow.decide(&batch.posteriors, start, out, open),
-            Self::Wide(wide) => match &wide.shortcut {
-                Some(shortcut) => shortcut.decide(rule, batch, (start, out), open, &mut scratch.shortcut)?,
-                None => 0,
-            },
-            Self::Exact => 0,
-        };
-        open.extend(start + tried..start + out.len());
-        #[cfg(target_arch = "x86_64")]
-        if let (Self::Wide(wide), crate::simd::Isa::Avx2(avx2)) = (self, crate::simd::active())
-            && let Some(integer) = &wide.integer
-        {
-            integer.decide(avx2, &batch.posteriors, open, (start, out), &mut scratch.integer);
-        }
-        if open.len() < FEWEST_ROWS {
-            for &row in &*open {
-                out[row - start] = rule.decide(batch, row)?;
+        match self {
+            Self::Binary(binary) => open.rows.extend(binary.decide(rule, batch, start, out)..out.len()),
+            Self::Direct(screens) if Screens::reads(&block) => screens.decide(&block, out, open, scratch),
+            Self::Direct(screens) => {
+                columns.load(&block, block.columns);
+                screens.decide(&columns.view(0), out, open, scratch);
             }
-            return Ok(());
-        }
-        if let Self::Wide(wide) = self {
-            return wide.dense.decide(rule, batch, open, (start, out), &mut scratch.dense);
-        }
-        let exact = scratch.exact.get_or_insert_with(|| Exact::new(rule));
-        open.resize(open.len().next_multiple_of(8), open[open.len() - 1]);
-        dispatch!(simd => {
-            for rows in open.as_chunks::<8>().0 {
-                let decisions = exact.decide(simd, batch, rows)?;
-                for lane in 0..8 {
-                    out[rows[lane] - start] = decisions[lane];
-                }
+            Self::Lifted(lift, screens) => {
+                columns.load(&block, lift.width());
+                let lifted = lift.apply(columns, batch.amounts, start, &mut open.doubtful);
+                screens.decide(&lifted, out, open, scratch);
             }
-            Ok(())
-        })
+            Self::Exact => open.rows.extend(0..out.len()),
+        }
+        open.settle(rule, batch, (start, out), exact)
     }
 }

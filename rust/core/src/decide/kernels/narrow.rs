@@ -4,11 +4,11 @@
 
 use fearless_simd::{f32x8, prelude::*, u32x8};
 
+use super::regrets::Regrets;
 use super::screen::{Podium, Screen, Tally};
-use crate::decide::rule::Rule;
 use crate::posteriors::Layout;
 use crate::simd::{dispatch, for_each_bit, prefetch, transpose_halves};
-use crate::{Posteriors, Real};
+use crate::{Float, Posteriors};
 
 /// The rows must fit the sixteen registers of AVX2.
 const MOST_COLUMNS: usize = 12;
@@ -16,51 +16,43 @@ const MOST_COLUMNS: usize = 12;
 const MOST_ACTIONS: usize = 32;
 const BYTES_AHEAD: usize = 2048;
 
-pub(crate) struct Narrow {
+pub(super) struct Narrow {
     screen: Screen,
     /// Action after action, in column order.
     regrets: Vec<f32>,
 }
 
 impl Narrow {
-    pub(super) fn new(rule: &Rule, screen: Screen) -> Option<Self> {
-        let (actions, columns) = (rule.costs.actions(), rule.class_of.len());
-        let regret = |cell| screen.scaled(rule.regret(cell / columns, cell % columns));
-        ((2..=MOST_COLUMNS).contains(&columns) && actions <= MOST_ACTIONS)
+    pub fn new(regrets: &Regrets, screen: Screen) -> Option<Self> {
+        let (actions, columns) = (regrets.actions, regrets.columns);
+        let regret = |cell| screen.scaled(regrets.get(cell / columns, cell % columns));
+        ((1..=MOST_COLUMNS).contains(&columns) && actions <= MOST_ACTIONS)
             .then(|| Self { screen, regrets: (0..actions * columns).map(regret).collect() })
     }
 
     /// Screens the leading rows and returns their number. Those it cannot settle go to `open`.
-    pub fn decide<T: Real>(
-        &self,
-        from: &Posteriors<T>,
-        start: usize,
-        out: &mut [u16],
-        open: &mut Vec<usize>,
-    ) -> usize {
+    pub fn decide<T: Float>(&self, from: &Posteriors<T>, out: &mut [u16], open: &mut Vec<usize>) -> usize {
         macro_rules! by_columns {
             ($($columns:literal)*) => {
-                match (from.layout, from.columns) {
-                    (Layout::Single(_), _) => 0,
-                    $((_, $columns) => dispatch!(simd => self.run::<_, T, $columns>(simd, from, start, out, open)),)*
+                match from.columns {
+                    $($columns => dispatch!(simd => self.run::<_, T, $columns>(simd, from, out, open)),)*
                     _ => 0,
                 }
             };
         }
-        by_columns!(2 3 4 5 6 7 8 9 10 11 12)
+        by_columns!(1 2 3 4 5 6 7 8 9 10 11 12)
     }
 
     #[inline(always)]
-    fn run<S: Simd, T: Real, const K: usize>(
+    fn run<S: Simd, T: Float, const K: usize>(
         &self,
         simd: S,
         from: &Posteriors<T>,
-        start: usize,
         out: &mut [u16],
         open: &mut Vec<usize>,
     ) -> usize {
         let (screen, (fours, rest)) = (self.screen, self.regrets.as_chunks::<K>().0.as_chunks::<4>());
-        let mut row = start;
+        let mut row = 0;
         for out in out.as_chunks_mut::<8>().0 {
             let Some(mut p) = load::<S, T, K>(simd, from, row) else { break };
             let mut tally = Tally::new(simd);
@@ -82,11 +74,11 @@ impl Narrow {
                 number += one;
             }
             *out = podium.numbers(screen.number_bits);
-            let settled = screen.valid(&tally) & screen.separated(&podium, tally.sum);
+            let settled = screen.valid.lanes(&tally) & screen.separated(&podium, tally.sum);
             for_each_bit!(lane in settled.to_bitmask() ^ 0xFF => open.push(row + lane));
             row += 8;
         }
-        row - start
+        row
     }
 }
 
@@ -108,7 +100,7 @@ fn estimates<S: Simd, const K: usize, const ACTIONS: usize>(
 /// The columns of eight rows. Rows are read four entries at a time, so with fewer than four
 /// columns the very last rows cannot be.
 #[inline(always)]
-fn load<S: Simd, T: Real, const K: usize>(
+fn load<S: Simd, T: Float, const K: usize>(
     simd: S,
     from: &Posteriors<T>,
     row: usize,
@@ -116,7 +108,7 @@ fn load<S: Simd, T: Real, const K: usize>(
     let mut columns = [f32x8::splat(simd, 0.0); K];
     if from.layout == Layout::ColumnMajor {
         for column in 0..K {
-            let first = column * from.rows + row;
+            let first = column * from.stride + row;
             prefetch(from.data, first + 512 / size_of::<T>(), 8);
             columns[column] = T::octet(simd, &from.data[first..first + 8]);
         }

@@ -11,52 +11,80 @@
 //! - Probabilities are raised to `TINY`, and scaled regrets under it become 0, so that no product
 //!   is subnormal. That moves an estimate by at most `TINY * (k + sum)`. The rule's products
 //!   underflow by at most `2^-1074` each, before scaling.
+//! - The rows may come with [`Noise`] of their own.
 //!
 //! Either of two estimates may be off by that much, so [`Screen::reach`] allows twice the sum.
 
 use fearless_simd::{f32x8, i32x8, mask32x8, prelude::*, u32x8};
 
-use crate::decide::rule::Rule;
+use super::regrets::{Noise, Regrets};
 use crate::posteriors::{LOWEST_ENTRY, sum_slack};
 
 pub(super) const UNIT_ROUNDOFF: f32 = f32::EPSILON / 2.0;
 /// `2^-60`.
 pub(super) const TINY: f32 = 1.0 / (1u64 << 60) as f32;
-/// Rows whose sums are outside this range, which only a wide tolerance admits, are not screened.
-const SUMS: (f64, f64) = (1e-9, 1e9);
+/// Rows whose sums are outside this range, which only amounts or a wide tolerance give, are not screened.
+const LEAST_SUM: f64 = 1e-9;
+pub(super) const LARGEST_SUM: f64 = 1e15;
+
+/// The relative error of an `f32` sum or product over so many columns.
+fn rounding(columns: usize) -> f64 {
+    (columns + 4) as f64 * f64::from(UNIT_ROUNDOFF) * 1.02
+}
+
+/// The estimated sums that are surely within the tolerance, and surely do not overflow.
+#[derive(Clone, Copy)]
+pub(super) struct Validity(f32, f32);
+
+impl Validity {
+    /// `largest` is the largest regret.
+    pub fn new(columns: usize, tolerance: f64, largest: f64) -> Self {
+        let (slack, rounding) = (sum_slack(tolerance), rounding(columns));
+        let low = (1.0 - slack).max(LEAST_SUM) * (1.0 + rounding) + columns as f64 * f64::from(TINY);
+        Self(low as f32, ((1.0 + slack).min(LARGEST_SUM).min(1e307 / largest) * (1.0 - rounding)) as f32)
+    }
+
+    /// Whether a row is surely valid. One that is not may still be: the rule says.
+    #[inline(always)]
+    pub fn holds(&self, sum: f32, worst: u32) -> bool {
+        (worst < worst_allowed()) & (sum >= self.0) & (sum <= self.1)
+    }
+
+    /// The lanes that are surely valid, for one row in each.
+    #[inline(always)]
+    pub fn lanes<S: Simd>(&self, tally: &Tally<S>) -> mask32x8<S> {
+        tally.worst.simd_lt(worst_allowed()) & tally.sum.simd_ge(self.0) & tally.sum.simd_le(self.1)
+    }
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct Screen {
-    largest: f64,
-    /// The low bits of an estimate that hold an action's or a column's number.
+    pub largest: f64,
+    /// The low bits of an estimate that hold an action's number.
     pub number_bits: u32,
     pub relative: f32,
     pub absolute: f32,
-    /// Estimated sums that are surely within the tolerance, and surely do not overflow.
-    valid_sums: (f32, f32),
-    /// Estimated sums for which the bounds hold, if the row is valid.
-    bounded_sums: (f32, f32),
+    /// The relative part of the [`Noise`], for the screens that have bounds of their own.
+    pub noise: f32,
+    pub valid: Validity,
+    /// Rows for which the bounds hold, if they are valid.
+    pub bounded: Validity,
 }
 
 impl Screen {
-    /// `None` where there is nothing to screen: costs with amounts, or regrets that all but vanish.
-    pub fn new(rule: &Rule) -> Option<Self> {
-        let (columns, largest) = (rule.class_of.len(), rule.regrets.largest());
-        if !rule.costs.is_constant() || largest < 1e-290 {
-            return None;
-        }
-        let numbers = rule.costs.actions().max(columns).next_multiple_of(8).next_power_of_two();
-        let rounding = (columns + 4) as f64 * f64::from(UNIT_ROUNDOFF) * 1.01;
-        let bounded = (SUMS.0, SUMS.1.min(1e307 / largest));
-        let slack = sum_slack(rule.tolerance);
-        let low = (1.0 - slack).max(bounded.0) * (1.0 + rounding) + columns as f64 * f64::from(TINY);
-        Some(Self {
+    /// `None` for regrets that all but vanish.
+    pub fn new(regrets: &Regrets, tolerance: f64, noise: Noise) -> Option<Self> {
+        let (columns, largest) = (regrets.columns, regrets.largest);
+        let numbers = regrets.actions.next_multiple_of(8).next_power_of_two();
+        let relative = rounding(columns) + 1.02 * noise.relative + numbers as f64 * f64::from(f32::EPSILON);
+        (largest >= 1e-290).then(|| Self {
             largest,
             number_bits: numbers as u32 - 1,
-            relative: (1.0 + 2.02 * (rounding + numbers as f64 * f64::from(f32::EPSILON))) as f32,
-            absolute: 4.0 * columns as f32 * TINY,
-            valid_sums: (low as f32, ((1.0 + slack).min(bounded.1) * (1.0 - rounding)) as f32),
-            bounded_sums: (bounded.0 as f32, bounded.1 as f32),
+            relative: (1.0 + 2.05 * relative) as f32,
+            absolute: 4.0 * columns as f32 * TINY + 2.02 * noise.absolute as f32,
+            noise: 1.02 * noise.relative as f32,
+            valid: Validity::new(columns, tolerance, largest),
+            bounded: Validity::new(columns, f64::INFINITY, largest),
         })
     }
 
@@ -71,26 +99,6 @@ impl Screen {
     #[inline(always)]
     pub fn reach(&self, best: f32, sum: f32) -> f32 {
         best * self.relative + self.absolute * (1.0 + sum)
-    }
-
-    /// Whether the bounds hold for a valid row with this estimated sum.
-    #[inline(always)]
-    pub fn is_bounded(&self, sum: f32) -> bool {
-        (self.bounded_sums.0..=self.bounded_sums.1).contains(&sum)
-    }
-
-    /// Whether a row is surely valid. One that is not may still be: the rule says.
-    #[inline(always)]
-    pub fn is_valid(&self, sum: f32, worst: u32) -> bool {
-        (worst < worst_allowed()) & (sum >= self.valid_sums.0) & (sum <= self.valid_sums.1)
-    }
-
-    /// The lanes that are surely valid, for one row in each.
-    #[inline(always)]
-    pub fn valid<S: Simd>(&self, tally: &Tally<S>) -> mask32x8<S> {
-        tally.worst.simd_lt(worst_allowed())
-            & tally.sum.simd_ge(self.valid_sums.0)
-            & tally.sum.simd_le(self.valid_sums.1)
     }
 
     /// The lanes in which the runner-up is out of reach.

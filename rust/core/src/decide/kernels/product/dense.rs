@@ -1,19 +1,20 @@
 //! Any constant matrix: a blocked `f32` matrix product with the arg-min folded into it.
 //!
-//! The error bound is that of [`crate::decide::kernels::screen`]. An open row takes only the actions within reach to
-//! the rule.
+//! The error bound is that of [`crate::decide::kernels::screen`].
 
 use fearless_simd::{f32x8, prelude::*};
 
 use super::panels::{Panels, by_width};
 use super::tile::{self, Column, TILE};
+use crate::decide::kernels::open::Open;
+use crate::decide::kernels::regrets::Regrets;
 use crate::decide::kernels::screen::{Podium, Screen, Tally};
-use crate::decide::rule::{Batch, Rule};
 use crate::simd::{Octet, dispatch, for_each_bit};
-use crate::{Real, Result};
+use crate::{Float, Posteriors, Result};
 
 pub(in crate::decide::kernels) struct Dense {
     screen: Screen,
+    actions: usize,
     regrets: Panels<f32>,
 }
 
@@ -22,41 +23,45 @@ pub(in crate::decide::kernels) struct Scratch {
     tiles: Vec<Column>,
     estimates: Vec<Column>,
     survivors: Vec<u16>,
+    rows: Vec<usize>,
 }
 
 impl Dense {
-    pub fn new(rule: &Rule, screen: Screen) -> Result<Self> {
-        let regret = |action, column| screen.scaled(rule.regret(action, column));
-        Ok(Self { screen, regrets: Panels::new(rule.costs.actions(), rule.class_of.len(), regret)? })
+    pub fn new(regrets: &Regrets, screen: Screen) -> Result<Self> {
+        let (actions, regret) =
+            (regrets.actions, |action, column| screen.scaled(regrets.get(action, column)));
+        Ok(Self { screen, actions, regrets: Panels::new(actions, regrets.columns, regret)? })
     }
 
-    /// Decides `rows`, which ascend, into `out[row - start]`.
-    pub fn decide<T: Real>(
+    /// Screens the rows about which nothing is known.
+    pub fn decide<T: Float>(
         &self,
-        rule: &Rule,
-        batch: &Batch<T>,
-        rows: &[usize],
-        (start, out): (usize, &mut [u16]),
+        from: &Posteriors<T>,
+        out: &mut [u16],
+        open: &mut Open,
         scratch: &mut Scratch,
-    ) -> Result<()> {
-        if self.regrets.outgrow_cache() && rows.len() > TILE {
-            dispatch!(simd => self.run::<_, T, 2>(simd, rule, batch, rows, (start, out), scratch))
-        } else {
-            dispatch!(simd => self.run::<_, T, 1>(simd, rule, batch, rows, (start, out), scratch))
+    ) {
+        match open.rows.len() {
+            0 => {}
+            rows if rows > TILE && self.regrets.outgrow_cache() => {
+                dispatch!(simd => self.run::<_, T, 2>(simd, from, out, open, scratch));
+            }
+            _ => dispatch!(simd => self.run::<_, T, 1>(simd, from, out, open, scratch)),
         }
     }
 
     #[inline(always)]
-    fn run<S: Simd, T: Real, const TILES: usize>(
+    fn run<S: Simd, T: Float, const TILES: usize>(
         &self,
         simd: S,
-        rule: &Rule,
-        batch: &Batch<T>,
-        rows: &[usize],
-        (start, out): (usize, &mut [u16]),
-        Scratch { tiles, estimates, survivors }: &mut Scratch,
-    ) -> Result<()> {
-        let (screen, actions, columns) = (self.screen, rule.costs.actions(), batch.posteriors.columns);
+        from: &Posteriors<T>,
+        out: &mut [u16],
+        open: &mut Open,
+        Scratch { tiles, estimates, survivors, rows }: &mut Scratch,
+    ) {
+        let (screen, actions, columns) = (self.screen, self.actions, from.columns);
+        std::mem::swap(rows, &mut open.rows);
+        open.rows.clear();
         let share = columns.div_ceil(actions);
         tiles.resize(TILES * columns, Column::default());
         estimates.resize(TILES * actions, Column::default());
@@ -65,20 +70,10 @@ impl Dense {
             let mut tallies = [[Tally::new(simd); 2]; TILES];
             let mut podiums = [[Podium::new(simd); 2]; TILES];
             for t in 0..count {
-                tallies[t] = tile::load(
-                    simd,
-                    &batch.posteriors,
-                    &rows[t * TILE..],
-                    &mut tiles[t * columns..][..columns],
-                );
+                tallies[t] = tile::load(simd, from, &rows[t * TILE..], &mut tiles[t * columns..][..columns]);
             }
             for (first, width, regrets) in self.regrets.iter() {
-                tile::prefetch_share(
-                    &batch.posteriors,
-                    rows[(count - 1) * TILE],
-                    first * share,
-                    width * share,
-                );
+                tile::prefetch_share(from, rows[(count - 1) * TILE], first * share, width * share);
                 for t in 0..count {
                     let (tile, estimates) =
                         (&tiles[t * columns..][..columns], &mut estimates[t * actions + first..]);
@@ -89,19 +84,21 @@ impl Dense {
             for (octet, rows) in rows.chunks(8).enumerate() {
                 let (t, half) = (octet / 2, octet % 2);
                 let (tally, podium) = (&tallies[t][half], &podiums[t][half]);
-                tile::write(&podium.numbers(screen.number_bits), rows, start, out);
-                let settled = screen.valid(tally) & screen.separated(podium, tally.sum);
+                tile::write(&podium.numbers(screen.number_bits), rows, out);
+                let settled = screen.valid.lanes(tally) & screen.separated(podium, tally.sum);
                 for_each_bit!(lane in !settled.to_bitmask() & ((1 << rows.len()) - 1) => {
                     let reach = screen.reach(f32::from_bits(podium.best[lane]), tally.sum[lane]);
                     let estimates = estimates[t * actions..][..actions].iter().map(|both| both[half].0[lane]);
                     survivors.clear();
                     survivors.extend((0..).zip(estimates).filter(|(_, e)| *e <= reach).map(|(action, _)| action));
-                    let among = screen.is_bounded(tally.sum[lane]).then_some(&survivors[..]);
-                    out[rows[lane] - start] = rule.decide_among(batch, rows[lane], among)?;
+                    if screen.bounded.holds(tally.sum[lane], tally.worst[lane]) {
+                        open.contests.push(rows[lane], survivors);
+                    } else {
+                        open.rows.push(rows[lane]);
+                    }
                 });
             }
         }
-        Ok(())
     }
 }
 

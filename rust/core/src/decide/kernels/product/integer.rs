@@ -7,10 +7,11 @@
 //! - half the L1 distance between the two actions' rounded regrets, for rounding the row;
 //! - `S`, for rounding the regrets;
 //! - the low bits that hold an action's number;
-//! - `2048 + 8 k`, for the `f32` steps before rounding, for `TINY`, and for the rule's own margin.
+//! - `2048 + 8 k`, for the `f32` steps before rounding, for `TINY`, and for the rule's own margin;
+//! - the rows' own noise.
 //!
-//! That error is absolute, so a matrix with a few huge costs leaves most rows open. The kernel then
-//! gives up, and the `f32` kernel, whose error is relative, does the work.
+//! The actions within that margin of the best are handed on. The error is absolute, so a matrix with a
+//! few huge costs leaves too many. The kernel then gives up, and the `f32` one does the work.
 
 use std::arch::x86_64::{_mm256_blend_epi16, _mm256_madd_epi16};
 
@@ -18,13 +19,16 @@ use fearless_simd::{Avx2, f32x8, prelude::*, u32x8};
 
 use super::panels::{Panels, by_width};
 use super::tile::{self, Column, TILE};
+use crate::decide::kernels::open::Contests;
+use crate::decide::kernels::regrets::Regrets;
 use crate::decide::kernels::screen::{Podium, Screen, Tally};
-use crate::decide::rule::Rule;
 use crate::simd::for_each_bit;
-use crate::{Posteriors, Real, Result};
+use crate::{Float, Posteriors, Result};
 
 /// With fewer columns or actions, rounding the rows costs more than it saves.
 const SMALLEST: usize = 14;
+/// Summing one survivor takes as long as this many actions do in the `f32` kernel.
+const SURVIVOR_COST: usize = 8;
 const LARGEST_ENTRY: f32 = 32_000.0;
 /// Adding this leaves a small number, rounded, in the low bits of an `f32`.
 const ROUNDER: f32 = (1 << 23) as f32;
@@ -45,6 +49,8 @@ pub(in crate::decide::kernels) struct Integer {
 pub(in crate::decide::kernels) struct Scratch {
     tile: Vec<Column>,
     pairs: Vec<Pair>,
+    estimates: Vec<Pair>,
+    survivors: [Vec<u16>; 8],
 }
 
 fearless_simd::kernel!(
@@ -62,12 +68,12 @@ fearless_simd::kernel!(
 );
 
 impl Integer {
-    pub fn new(rule: &Rule, screen: Screen) -> Result<Option<Self>> {
-        let (actions, columns) = (rule.costs.actions(), rule.class_of.len());
+    pub fn new(regrets: &Regrets, screen: Screen) -> Result<Option<Self>> {
+        let (actions, columns) = (regrets.actions, regrets.columns);
         if actions.min(columns) < SMALLEST {
             return Ok(None);
         }
-        let scaled = |action, column| f64::from(screen.scaled(rule.regret(action, column)));
+        let scaled = |action, column| f64::from(screen.scaled(regrets.get(action, column)));
         let mut centre = vec![0.0; columns];
         for action in 0..actions {
             centre
@@ -86,7 +92,8 @@ impl Integer {
         let level = |action, column| {
             if column < columns { (scaled(action, column) * levels + 0.5) as u32 } else { 0 }
         };
-        let margin = 1.01 * ((distance * levels + columns as f64) / 2.0 + row_sum);
+        let noise = f64::from(screen.noise + screen.absolute) * 2f64.powi(32);
+        let margin = 1.01 * ((distance * levels + columns as f64) / 2.0 + row_sum + noise);
         Ok(Some(Self {
             screen,
             actions,
@@ -98,39 +105,40 @@ impl Integer {
         }))
     }
 
-    /// Decides some of `rows`, which ascend, into `out[row - start]`, and leaves the others in `rows`.
-    pub fn decide<T: Real>(
+    /// Decides some of `rows`, which ascend, narrows some down into `rough`, and leaves the others.
+    pub fn decide<T: Float>(
         &self,
         avx2: Avx2,
         from: &Posteriors<T>,
-        rows: &mut Vec<usize>,
-        (start, out): (usize, &mut [u16]),
+        (rows, rough): (&mut Vec<usize>, &mut Contests),
+        out: &mut [u16],
         scratch: &mut Scratch,
     ) {
         avx2.vectorize(
             #[inline(always)]
             || {
                 if self.regrets.outgrow_cache() {
-                    self.run::<T, 4>(avx2, from, rows, (start, out), scratch);
+                    self.run::<T, 4>(avx2, from, (rows, rough), out, scratch);
                 } else {
-                    self.run::<T, 1>(avx2, from, rows, (start, out), scratch);
+                    self.run::<T, 1>(avx2, from, (rows, rough), out, scratch);
                 }
             },
         );
     }
 
     #[inline(always)]
-    fn run<T: Real, const TILES: usize>(
+    fn run<T: Float, const TILES: usize>(
         &self,
         simd: Avx2,
         from: &Posteriors<T>,
-        rows: &mut Vec<usize>,
-        (start, out): (usize, &mut [u16]),
-        Scratch { tile, pairs }: &mut Scratch,
+        (rows, rough): (&mut Vec<usize>, &mut Contests),
+        out: &mut [u16],
+        Scratch { tile, pairs, estimates, survivors }: &mut Scratch,
     ) {
         let (screen, width) = (self.screen, from.columns.div_ceil(2));
         tile.resize(2 * width, Column::default());
         pairs.resize(TILES * width, [u32x8::splat(simd, 0); 2]);
+        estimates.resize(TILES * self.actions, [u32x8::splat(simd, 0); 2]);
         let (mut seen, mut open, share) = (0, 0, from.columns.div_ceil(self.actions));
         while rows.len() - seen >= TILE && 3 * open <= seen + 64 {
             let count = ((rows.len() - seen) / TILE).min(TILES);
@@ -139,8 +147,9 @@ impl Integer {
                 let tallies = tile::load(simd, from, &rows[seen + t * TILE..], &mut tile[..from.columns]);
                 for half in 0..2 {
                     // A negative entry hides the largest one, so such rows stay open.
-                    valid[t][half] =
-                        (screen.valid(&tallies[half]) & tallies[half].worst.simd_lt(1 << 31)).to_bitmask();
+                    valid[t][half] = (screen.valid.lanes(&tallies[half])
+                        & tallies[half].worst.simd_lt(1 << 31))
+                    .to_bitmask();
                 }
                 self.round(simd, &tallies, tile, &mut pairs[t * width..][..width]);
             }
@@ -148,15 +157,32 @@ impl Integer {
                 tile::prefetch_share(from, rows[seen + (count - 1) * TILE], first * share, actions * share);
                 for t in 0..count {
                     let (pairs, numbers) = (&pairs[t * width..][..width], (first as u32, screen.number_bits));
-                    by_width!(actions, WIDTH => panel::<WIDTH>(simd, pairs, regrets, numbers, &mut podiums[t]));
+                    let kept = &mut estimates[t * self.actions + first..];
+                    by_width!(actions, WIDTH => panel::<WIDTH>(simd, pairs, regrets, numbers, &mut podiums[t], kept));
                 }
             }
             for octet in 0..2 * count {
-                let podium = &podiums[octet / 2][octet % 2];
-                tile::write(&podium.numbers(screen.number_bits), &rows[seen..seen + 8], start, out);
-                let settled = valid[octet / 2][octet % 2]
-                    & (podium.second - podium.best).simd_gt(self.margin).to_bitmask();
-                for_each_bit!(lane in settled ^ 0xFF => {
+                let (t, half) = (octet / 2, octet % 2);
+                let podium = &podiums[t][half];
+                tile::write(&podium.numbers(screen.number_bits), &rows[seen..seen + 8], out);
+                let close = valid[t][half] & !(podium.second - podium.best).simd_gt(self.margin).to_bitmask();
+                let mut left = valid[t][half] ^ 0xFF;
+                if close != 0 {
+                    let reach = podium.best.saturating_add(self.margin + screen.number_bits);
+                    for_each_bit!(lane in close => survivors[lane].clear());
+                    for (estimate, action) in estimates[t * self.actions..][..self.actions].iter().zip(0..) {
+                        let within = estimate[half].simd_le(reach).to_bitmask();
+                        for_each_bit!(lane in within & close => survivors[lane].push(action));
+                    }
+                    for_each_bit!(lane in close => {
+                        if SURVIVOR_COST * survivors[lane].len() <= self.actions {
+                            rough.push(rows[seen + lane], &survivors[lane]);
+                        } else {
+                            left |= 1 << lane;
+                        }
+                    });
+                }
+                for_each_bit!(lane in left => {
                     rows[open] = rows[seen + lane];
                     open += 1;
                 });
@@ -190,6 +216,7 @@ fn panel<const WIDTH: usize>(
     regrets: &[u32],
     (first, number_bits): (u32, u32),
     podiums: &mut [Podium<Avx2>; 2],
+    estimates: &mut [Pair],
 ) {
     let mut sums = [[u32x8::splat(simd, 0); 2]; WIDTH];
     for (pair, regrets) in pairs.iter().zip(regrets.as_chunks::<WIDTH>().0) {
@@ -199,6 +226,7 @@ fn panel<const WIDTH: usize>(
             }
         }
     }
+    estimates[..WIDTH].copy_from_slice(&sums);
     for action in 0..WIDTH {
         for half in 0..2 {
             podiums[half].enter(sums[action][half] & !number_bits | (first + action as u32));

@@ -4,4 +4,4 @@ pub(super) mod dense;
 #[cfg(target_arch = "x86_64")]
 pub(super) mod integer;
 mod panels;
-mod tile;
+pub(super) mod tile;

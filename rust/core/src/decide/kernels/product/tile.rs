@@ -6,16 +6,16 @@ use crate::decide::kernels::screen::Tally;
 use crate::posteriors::Layout;
 use crate::real::four_columns;
 use crate::simd::{Octet, prefetch};
-use crate::{Posteriors, Real};
+use crate::{Float, Posteriors};
 
-pub(super) const TILE: usize = 16;
+pub(in crate::decide::kernels) const TILE: usize = 16;
 
 /// One column of a tile.
-pub(super) type Column = [Octet; 2];
+pub(in crate::decide::kernels) type Column = [Octet; 2];
 
 /// Loads the first sixteen of `rows`, which ascend; if there are fewer, the last is repeated.
 #[inline(always)]
-pub(super) fn load<S: Simd, T: Real>(
+pub(in crate::decide::kernels) fn load<S: Simd, T: Float>(
     simd: S,
     from: &Posteriors<T>,
     rows: &[usize],
@@ -25,7 +25,7 @@ pub(super) fn load<S: Simd, T: Real>(
     let (columns, consecutive) = (tile.len(), rows.get(TILE - 1) == Some(&(rows[0] + TILE - 1)));
     if from.layout == Layout::ColumnMajor && consecutive {
         for (column, out) in tile.iter_mut().enumerate() {
-            let first = column * from.rows + rows[0];
+            let first = column * from.stride + rows[0];
 
             let values = &from.data[first..first + TILE];
             for half in 0..2 {
@@ -55,7 +55,7 @@ pub(super) fn load<S: Simd, T: Real>(
 }
 
 #[inline(always)]
-fn transpose<S: Simd, T: Real>(
+fn transpose<S: Simd, T: Float>(
     simd: S,
     data: &[T],
     rows: &[usize; 8],
@@ -87,25 +87,37 @@ fn transpose<S: Simd, T: Real>(
 /// Asks for some columns' worth of the tile that comes two after `row`. The kernels spread these
 /// over their panels: in one burst they would fill the miss buffers and stall.
 #[inline(always)]
-pub(super) fn prefetch_share<T: Real>(from: &Posteriors<T>, row: usize, first: usize, count: usize) {
+pub(in crate::decide::kernels) fn prefetch_share<T: Float>(
+    from: &Posteriors<T>,
+    row: usize,
+    first: usize,
+    count: usize,
+) {
     let (row, columns) = (row + 2 * TILE, first..from.columns.min(first + count));
     if from.layout == Layout::RowMajor {
         prefetch(from.data, row * from.columns + first * TILE, columns.len() * TILE);
     } else {
         for column in columns {
-            prefetch(from.data, column * from.rows + row, TILE);
+            prefetch(from.data, column * from.stride + row, TILE);
         }
     }
 }
 
-/// Stores the decisions of up to eight ascending `rows` at `out[row - start]`.
+/// Asks for one column's worth of the eight rows from `row`.
 #[inline(always)]
-pub(super) fn write(decisions: &[u16; 8], rows: &[usize], start: usize, out: &mut [u16]) {
+pub(in crate::decide::kernels) fn prefetch_eight<T: Float>(from: &Posteriors<T>, row: usize, column: usize) {
+    let by_row = from.layout == Layout::RowMajor;
+    prefetch(from.data, if by_row { row * from.columns + 8 * column } else { column * from.stride + row }, 8);
+}
+
+/// Stores the decisions of up to eight ascending `rows`.
+#[inline(always)]
+pub(in crate::decide::kernels) fn write(decisions: &[u16; 8], rows: &[usize], out: &mut [u16]) {
     if rows.get(7) == Some(&(rows[0] + 7)) {
-        out[rows[0] - start..][..8].copy_from_slice(decisions);
+        out[rows[0]..][..8].copy_from_slice(decisions);
     } else {
         for (row, decision) in rows.iter().zip(decisions) {
-            out[row - start] = *decision;
+            out[*row] = *decision;
         }
     }
 }

@@ -14,8 +14,8 @@ use fearless_simd::prelude::*;
 
 use super::row::{Row, Verdict, dot, padded};
 use crate::Result;
+use crate::decide::kernels::regrets::Regrets;
 use crate::decide::kernels::screen::{Screen, UNIT_ROUNDOFF};
-use crate::decide::rule::Rule;
 use crate::simd::Octet;
 
 /// As a share of the largest regret.
@@ -29,10 +29,10 @@ pub(super) struct Convex {
 }
 
 impl Convex {
-    pub fn new(rule: &Rule, screen: &Screen) -> Result<Option<Self>> {
-        let (actions, columns) = (rule.costs.actions(), rule.class_of.len());
-        let step = |action: usize, column| rule.regret(action + 1, column) - rule.regret(action, column);
-        let (sag, mut steepest) = (SAG * rule.regrets.largest(), 0f64);
+    pub fn new(regrets: &Regrets, screen: &Screen) -> Result<Option<Self>> {
+        let (actions, columns) = (regrets.actions, regrets.columns);
+        let step = |action: usize, column| regrets.get(action + 1, column) - regrets.get(action, column);
+        let (sag, mut steepest) = (SAG * regrets.largest, 0f64);
         let mut highest = vec![f64::MIN; columns];
         for action in 0..actions - 1 {
             for (column, highest) in highest.iter_mut().enumerate() {
@@ -45,7 +45,9 @@ impl Convex {
         }
         Ok(Some(Self {
             steps: padded(actions - 1, columns, 0.0, |action, column| screen.scaled(step(action, column)))?,
-            error: 1.01 * (columns / 32 + 12) as f32 * UNIT_ROUNDOFF * screen.scaled(steepest) + 2e-11,
+            error: (1.01 * (columns / 32 + 12) as f32 * UNIT_ROUNDOFF + screen.noise)
+                * screen.scaled(steepest)
+                + 2e-11,
         }))
     }
 

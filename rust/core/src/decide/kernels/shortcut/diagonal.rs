@@ -4,16 +4,16 @@
 //! `E[i] = T - gain[i]`, where `gain[i] = p * w` for the action's own class and `T` is the sum of
 //! the gains, so the greatest gain wins.
 //!
-//! Bound: a gain is one product, so [`Screen::reach`] covers its rounding. The rule's rounding and
-//! its margin for ties are relative to `E`, not to the gain: together under `1e-11 T`, and `T` is at
+//! Bound: a gain is one product of rounded numbers, so within `3 u` and the rows' noise. The rule's
+//! rounding and its margin for ties are relative to `E`, not to the gain: together under `1e-11 T`, and `T` is at
 //! most the row's sum.
 
 use fearless_simd::{f32x8, prelude::*, u32x8};
 
 use super::row::{Row, Verdict, padded};
 use crate::Result;
-use crate::decide::kernels::screen::{Podium, Screen};
-use crate::decide::rule::Rule;
+use crate::decide::kernels::regrets::Regrets;
+use crate::decide::kernels::screen::{Screen, UNIT_ROUNDOFF};
 use crate::simd::{Octet, for_each_bit};
 
 pub(super) struct Diagonal {
@@ -23,15 +23,15 @@ pub(super) struct Diagonal {
 }
 
 impl Diagonal {
-    pub fn new(rule: &Rule, screen: &Screen) -> Result<Option<Self>> {
-        let (actions, columns) = (rule.costs.actions(), rule.class_of.len());
-        let weight = |column| rule.regret(0, column).max(rule.regret(1, column));
+    pub fn new(regrets: &Regrets, screen: &Screen) -> Result<Option<Self>> {
+        let (actions, columns) = (regrets.actions, regrets.columns);
+        let weight = |column| regrets.get(0, column).max(regrets.get(1, column));
         let mut right_action = vec![None; columns];
         for action in 0..actions {
-            let mut unusual = (0..columns).filter(|&column| rule.regret(action, column) != weight(column));
+            let mut unusual = (0..columns).filter(|&column| regrets.get(action, column) != weight(column));
             let Some(column) = unusual.next() else { continue };
             if unusual.next().is_some()
-                || rule.regret(action, column) != 0.0
+                || regrets.get(action, column) != 0.0
                 || right_action[column].is_some()
             {
                 return Ok(None);
@@ -44,21 +44,24 @@ impl Diagonal {
 
     #[inline(always)]
     pub fn search<S: Simd>(&self, simd: S, screen: &Screen, row: &Row, survivors: &mut Vec<u16>) -> Verdict {
-        // With their bits inverted, the greatest gains are the least keys.
-        let (mut podium, mut numbers) =
-            (Podium::new(simd), u32x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7]));
+        // In each lane: the greatest gain, the one after it, and the greatest's octet.
+        let (mut best, mut second) = (f32x8::splat(simd, 0.0), f32x8::splat(simd, 0.0));
+        let (mut place, mut octet) = (u32x8::splat(simd, 0), u32x8::splat(simd, 0));
         for (p, weight) in row.p.iter().zip(&self.weights) {
-            podium.enter(!(p.load(simd) * weight.load(simd)).to_bits() & !screen.number_bits | numbers);
-            numbers += 8;
+            let gain = p.load(simd) * weight.load(simd);
+            place = place.max(gain.simd_gt(best).select(octet, u32x8::splat(simd, 0)));
+            (second, best) = (second.max(best.min(gain)), best.max(gain));
+            octet += 1;
         }
-        let key = podium.best.reduce_min();
-        let runner_up = podium.best.simd_eq(key).select(podium.second, podium.best).reduce_min();
-        let floor = (f32::from_bits(!key) - screen.reach(0.0, row.sum) - 2e-11 * row.sum) / screen.relative;
+        let relative = 1.0 - 12.0 * UNIT_ROUNDOFF - 2.0 * screen.noise;
+        let floor = best.reduce_max() * relative - screen.reach(0.0, row.sum) - 2e-11 * row.sum;
         if floor <= 0.0 {
             return Verdict::Unknown;
         }
-        if f32::from_bits(!runner_up) < floor {
-            return Verdict::Decided(self.right_action[(key & screen.number_bits) as usize]);
+        let leaders = best.simd_ge(floor).to_bitmask();
+        if leaders.is_power_of_two() && !second.simd_ge(floor).any_true() {
+            let lane = leaders.trailing_zeros() as usize;
+            return Verdict::Decided(self.right_action[8 * place[lane] as usize + lane]);
         }
         for (octet, (p, weight)) in row.p.iter().zip(&self.weights).enumerate() {
             let gains: f32x8<S> = p.load(simd) * weight.load(simd);

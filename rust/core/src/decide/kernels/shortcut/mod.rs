@@ -2,20 +2,23 @@
 
 mod convex;
 mod diagonal;
+mod dots;
 mod peaked;
 mod row;
 
 use convex::Convex;
 use diagonal::Diagonal;
+pub(super) use dots::Dots;
 use fearless_simd::prelude::*;
 use peaked::Peaked;
-use row::{Row, STRIP, Verdict, admit_in_place, load_row, load_strip};
+use row::{Row, STRIP, Verdict, admit_in_place, load_row, load_strip, record};
 
+use super::open::Open;
+use super::regrets::Regrets;
 use super::screen::Screen;
-use crate::decide::rule::{Batch, Rule};
 use crate::posteriors::Layout;
 use crate::simd::{Octet, dispatch};
-use crate::{Real, Result};
+use crate::{Float, Posteriors, Result};
 
 /// The columns and actions from which each method beats the dense kernel.
 const SMALLEST_DIAGONAL: usize = 32;
@@ -39,26 +42,33 @@ pub(super) struct Shortcut {
 pub(super) struct Scratch {
     rows: Vec<Octet>,
     survivors: Vec<u16>,
-    peaked: peaked::Scratch,
+    bounds: Vec<Octet>,
+    sums: Vec<[f32; 4]>,
 }
 
 impl Shortcut {
-    pub fn new(rule: &Rule, screen: Screen) -> Result<Option<Self>> {
-        let size = rule.class_of.len().min(rule.costs.actions());
+    /// A method that suits every row, if the matrix has the structure for one.
+    pub fn structured(regrets: &Regrets, screen: Screen) -> Result<Option<Self>> {
+        let size = regrets.columns.min(regrets.actions);
         let method = if size >= SMALLEST_DIAGONAL
-            && let Some(diagonal) = Diagonal::new(rule, &screen)?
+            && let Some(diagonal) = Diagonal::new(regrets, &screen)?
         {
             Method::Diagonal(diagonal)
         } else if size >= SMALLEST_CONVEX
-            && let Some(convex) = Convex::new(rule, &screen)?
+            && let Some(convex) = Convex::new(regrets, &screen)?
         {
             Method::Convex(convex)
-        } else if size >= SMALLEST_PEAKED {
-            Method::Peaked(Peaked::new(rule, &screen)?)
         } else {
             return Ok(None);
         };
         Ok(Some(Self { screen, method }))
+    }
+
+    pub fn peaked(regrets: &Regrets, screen: Screen, dots: &Dots) -> Result<Option<Self>> {
+        if regrets.columns.min(regrets.actions) < SMALLEST_PEAKED {
+            return Ok(None);
+        }
+        Ok(Some(Self { screen, method: Method::Peaked(Peaked::new(regrets, dots)?) }))
     }
 
     pub fn name(&self) -> &'static str {
@@ -69,70 +79,56 @@ impl Shortcut {
         }
     }
 
-    /// Decides the leading rows and returns their number. Those with no shortcut, and those that
-    /// are bad, go to `open`.
-    pub fn decide<T: Real>(
+    pub fn decide<T: Float>(
         &self,
-        rule: &Rule,
-        batch: &Batch<T>,
-        (start, out): (usize, &mut [u16]),
-        open: &mut Vec<usize>,
+        from: &Posteriors<T>,
+        out: &mut [u16],
+        open: &mut Open,
         scratch: &mut Scratch,
-    ) -> Result<usize> {
-        dispatch!(simd => self.run(simd, rule, batch, (start, out), open, scratch))
+    ) {
+        let tried = dispatch!(simd => self.run(simd, from, out, open, scratch));
+        open.rows.extend(tried..out.len());
     }
 
     #[inline(always)]
-    fn run<S: Simd, T: Real>(
+    fn run<S: Simd, T: Float>(
         &self,
         simd: S,
-        rule: &Rule,
-        batch: &Batch<T>,
-        (start, out): (usize, &mut [u16]),
-        open: &mut Vec<usize>,
-        Scratch { rows, survivors, peaked }: &mut Scratch,
-    ) -> Result<usize> {
-        let (from, screen) = (&batch.posteriors, &self.screen);
-        let (octets, row_major) = (from.columns.div_ceil(8), from.layout == Layout::RowMajor);
-        rows.resize(octets * if row_major { 1 } else { STRIP }, Octet::default());
+        from: &Posteriors<T>,
+        out: &mut [u16],
+        open: &mut Open,
+        Scratch { rows, survivors, bounds, sums }: &mut Scratch,
+    ) -> usize {
+        let (screen, octets, row_major) =
+            (&self.screen, from.columns.div_ceil(8), from.layout == Layout::RowMajor);
+        rows.resize(octets * if row_major { 1 } else { STRIP.min(from.rows) }, Octet::default());
         let mut misses = 0;
-        for (index, out) in out.iter_mut().enumerate() {
-            let row = start + index;
+        for at in 0..out.len() {
             let (p, tally);
             if row_major {
                 p = &mut rows[..];
-                tally = load_row(simd, from, row, p);
+                tally = load_row(simd, from, at, p);
             } else {
-                if index % STRIP == 0 {
-                    load_strip(simd, from, row, rows);
+                if at % STRIP == 0 {
+                    load_strip(simd, from, at, rows);
                 }
-                p = &mut rows[index % STRIP * octets..][..octets];
+                p = &mut rows[at % STRIP * octets..][..octets];
                 tally = admit_in_place(simd, p);
             }
-            let (sum, worst) = (tally.sum.reduce_sum(), tally.worst.reduce_max());
-            let usable =
-                screen.is_valid(sum, worst) || (screen.is_bounded(sum) && rule.check(batch, row).is_ok());
             survivors.clear();
-            let checked = Row { p, sum, top: f32::from_bits(worst) };
+            let row = Row::new(p, &tally);
             let verdict = match &self.method {
-                _ if !usable => Verdict::Unknown,
-                Method::Diagonal(method) => method.search(simd, screen, &checked, survivors),
-                Method::Convex(method) => method.search(simd, screen, &checked, survivors),
-                Method::Peaked(method) => method.search(simd, screen, &checked, survivors, peaked),
+                _ if !row.is_in(screen.bounded) => Verdict::Unknown,
+                Method::Diagonal(method) => method.search(simd, screen, &row, survivors),
+                Method::Convex(method) => method.search(simd, screen, &row, survivors),
+                Method::Peaked(method) => method.search(simd, screen, &row, survivors, (bounds, sums)),
             };
             misses = if matches!(verdict, Verdict::Unknown) { misses + 1 } else { 0 };
-            match verdict {
-                Verdict::Decided(action) => *out = action,
-                Verdict::Survivors => {
-                    survivors.sort_unstable();
-                    *out = rule.decide_among(batch, row, Some(survivors))?;
-                }
-                Verdict::Unknown => open.push(row),
-            }
+            record(verdict, row.is_in(screen.valid), survivors, (at, out), open);
             if misses == PATIENCE {
-                return Ok(index + 1);
+                return at + 1;
             }
         }
-        Ok(out.len())
+        out.len()
     }
 }

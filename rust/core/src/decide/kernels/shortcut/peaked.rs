@@ -8,38 +8,31 @@
 //! sum is at most its partial sum plus the probability left out. That is a difference of two sums,
 //! each within `k u` of the row's, which `reach` of the row's sum covers.
 
-use fearless_simd::{f32x4, f32x8, prelude::*, u32x8};
+use fearless_simd::{prelude::*, u32x8};
 
+use super::dots::Dots;
 use super::row::{Row, Verdict, dot, padded};
 use crate::Result;
+use crate::decide::kernels::regrets::Regrets;
 use crate::decide::kernels::screen::Screen;
-use crate::decide::rule::Rule;
-use crate::simd::{Octet, for_each_bit, transpose_halves};
+use crate::simd::{Octet, for_each_bit};
 
 /// The least probability in the bound at each stage, as a share of the row's sum.
 const STAGES: [f32; 4] = [1. / 100., 1. / 400., 1. / 1600., 1. / 6400.];
 
 pub(super) struct Peaked {
     actions: usize,
-    by_action: Vec<Octet>,
+    dots: Dots,
     by_column: Vec<Octet>,
     /// For each column, an action with no regret on it, and the least regret of the others.
     favourites: Vec<(u16, f32)>,
 }
 
-#[derive(Default)]
-pub(super) struct Scratch {
-    bounds: Vec<Octet>,
-    sums: Vec<[f32; 4]>,
-}
-
 impl Peaked {
-    pub fn new(rule: &Rule, screen: &Screen) -> Result<Self> {
-        let (actions, columns) = (rule.costs.actions(), rule.class_of.len());
-        let by_action =
-            padded(actions, columns, 0.0, |action, column| screen.scaled(rule.regret(action, column)))?;
+    pub fn new(regrets: &Regrets, dots: &Dots) -> Result<Self> {
+        let (actions, columns) = (regrets.actions, regrets.columns);
         let regret =
-            |column: usize, action: usize| by_action[action * columns.div_ceil(8) + column / 8].0[column % 8];
+            |column: usize, action| dots.regrets(action, columns.div_ceil(8))[column / 8].0[column % 8];
         let by_column = padded(columns, actions, f32::INFINITY, regret)?;
         let favourite = |regrets: &[Octet]| {
             let regrets = || (0..).zip(regrets.iter().flat_map(|octet| octet.0));
@@ -52,7 +45,7 @@ impl Peaked {
             )
         };
         let favourites = by_column.chunks(actions.div_ceil(8)).map(favourite).collect();
-        Ok(Self { actions, by_action, by_column, favourites })
+        Ok(Self { actions, dots: dots.clone(), by_column, favourites })
     }
 
     #[inline(always)]
@@ -62,7 +55,7 @@ impl Peaked {
         screen: &Screen,
         row: &Row,
         survivors: &mut Vec<u16>,
-        Scratch { bounds, sums }: &mut Scratch,
+        (bounds, sums): (&mut Vec<Octet>, &mut Vec<[f32; 4]>),
     ) -> Verdict {
         // A flat row has nothing this far above the mean, and is left to the dense kernels.
         if row.top < row.sum * (2.5 / row.p.len() as f32).max(STAGES[0]) {
@@ -97,7 +90,7 @@ impl Peaked {
             let upper = bounds[promising / 8].0[promising % 8] + left_out;
             within(simd, bounds, screen.reach(upper, row.sum), survivors);
             if survivors.len() > 8 {
-                let upper = dot(simd, row.p, self.regrets(promising, row.p.len()));
+                let upper = dot(simd, row.p, self.dots.regrets(promising, row.p.len()));
                 within(simd, bounds, screen.reach(upper, row.sum), survivors);
             }
             // A full sum costs as much as a column, and the next stage about doubles the columns.
@@ -109,9 +102,9 @@ impl Peaked {
             return Verdict::Unknown;
         }
         if survivors.len() > 1 {
-            self.keep_cheapest(simd, screen, row, survivors, sums);
+            self.dots.keep_cheapest(simd, row, survivors, sums);
         }
-        if let [only] = survivors[..] { Verdict::Decided(only) } else { Verdict::Survivors }
+        Verdict::among(survivors)
     }
 
     #[inline(always)]
@@ -124,52 +117,6 @@ impl Peaked {
                 regret.load(simd).mul_add(p, bound.load(simd))
             });
         }
-    }
-
-    #[inline(always)]
-    fn keep_cheapest<S: Simd>(
-        &self,
-        simd: S,
-        screen: &Screen,
-        row: &Row,
-        survivors: &mut Vec<u16>,
-        sums: &mut Vec<[f32; 4]>,
-    ) {
-        let mut least = f32x4::splat(simd, f32::INFINITY);
-        sums.clear();
-        for actions in survivors.chunks(4) {
-            let four = self.four_sums(simd, row.p, actions);
-            least = least.min(four);
-            sums.push(*four);
-        }
-        let (reach, mut kept) = (screen.reach(least.reduce_min(), row.sum), 0);
-        for (at, &sum) in (0..survivors.len()).zip(sums.as_flattened()) {
-            survivors[kept] = survivors[at];
-            kept += usize::from(sum <= reach);
-        }
-        survivors.truncate(kept);
-    }
-
-    #[inline(always)]
-    fn regrets(&self, action: usize, octets: usize) -> &[Octet] {
-        &self.by_action[action * octets..][..octets]
-    }
-
-    /// The full sums of up to four actions; if there are fewer, the last is repeated.
-    #[inline(always)]
-    fn four_sums<S: Simd>(&self, simd: S, p: &[Octet], actions: &[u16]) -> f32x4<S> {
-        let (mut regrets, mut sums) = ([p; 4], [f32x8::splat(simd, 0.0); 4]);
-        for i in 0..4 {
-            regrets[i] = self.regrets(actions[i.min(actions.len() - 1)].into(), p.len());
-        }
-        for octet in 0..p.len() {
-            for i in 0..4 {
-                sums[i] = p[octet].load(simd).mul_add(regrets[i][octet].load(simd), sums[i]);
-            }
-        }
-        let [a, b, c, d] = transpose_halves(simd, sums);
-        let (low, high) = ((a + b) + (c + d)).split();
-        low + high
     }
 }
 

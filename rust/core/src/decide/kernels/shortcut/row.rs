@@ -2,11 +2,13 @@
 
 use fearless_simd::{f32x8, prelude::*};
 
-use crate::decide::kernels::screen::Tally;
+use crate::decide::kernels::open::Open;
+use crate::decide::kernels::screen::{Tally, Validity};
 use crate::memory::filled;
+use crate::posteriors::Layout;
 use crate::real::four_columns;
 use crate::simd::{Octet, prefetch};
-use crate::{Posteriors, Real, Result};
+use crate::{Float, Posteriors, Result};
 
 /// Column-major rows are transposed this many at a time.
 pub(super) const STRIP: usize = 32;
@@ -20,6 +22,18 @@ pub(super) struct Row<'a> {
     pub top: f32,
 }
 
+impl<'a> Row<'a> {
+    #[inline(always)]
+    pub fn new<S: Simd>(p: &'a [Octet], tally: &Tally<S>) -> Self {
+        Self { p, sum: tally.sum.reduce_sum(), top: f32::from_bits(tally.worst.reduce_max()) }
+    }
+
+    #[inline(always)]
+    pub fn is_in(&self, range: Validity) -> bool {
+        range.holds(self.sum, self.top.to_bits())
+    }
+}
+
 pub(super) enum Verdict {
     Decided(u16),
     /// Every tied action is among the survivors.
@@ -27,8 +41,50 @@ pub(super) enum Verdict {
     Unknown,
 }
 
+impl Verdict {
+    #[inline(always)]
+    pub fn among(survivors: &[u16]) -> Self {
+        if let [only] = *survivors { Self::Decided(only) } else { Self::Survivors }
+    }
+}
+
+/// Notes what was found for row `at`. Unless it is surely `valid`, the rule will check it.
 #[inline(always)]
-pub(super) fn load_row<S: Simd, T: Real>(
+pub(super) fn record(
+    verdict: Verdict,
+    valid: bool,
+    survivors: &[u16],
+    (at, out): (usize, &mut [u16]),
+    open: &mut Open,
+) {
+    match verdict {
+        Verdict::Decided(action) if valid => out[at] = action,
+        Verdict::Decided(action) => open.contests.push(at, &[action]),
+        Verdict::Survivors => open.contests.push(at, survivors),
+        Verdict::Unknown => open.rows.push(at),
+    }
+}
+
+/// One row in any layout.
+#[inline(always)]
+pub(super) fn load_any<S: Simd, T: Float>(
+    simd: S,
+    from: &Posteriors<T>,
+    row: usize,
+    out: &mut [Octet],
+) -> Tally<S> {
+    if from.layout == Layout::RowMajor {
+        return load_row(simd, from, row, out);
+    }
+    out[from.columns.div_ceil(8) - 1] = Octet::default();
+    for (column, values) in from.data[row..].chunks(from.stride).take(from.columns).enumerate() {
+        out[column / 8].0[column % 8] = values[0].into() as f32;
+    }
+    admit_in_place(simd, out)
+}
+
+#[inline(always)]
+pub(super) fn load_row<S: Simd, T: Float>(
     simd: S,
     from: &Posteriors<T>,
     row: usize,
@@ -58,13 +114,13 @@ pub(super) fn load_row<S: Simd, T: Real>(
 
 /// Transposes up to `STRIP` column-major rows from `first` on, unchecked.
 #[inline(always)]
-pub(super) fn load_strip<S: Simd, T: Real>(simd: S, from: &Posteriors<T>, first: usize, out: &mut [Octet]) {
+pub(super) fn load_strip<S: Simd, T: Float>(simd: S, from: &Posteriors<T>, first: usize, out: &mut [Octet]) {
     let (octets, count) = (from.columns.div_ceil(8), STRIP.min(from.rows - first));
     let whole = if count == STRIP { from.columns / 8 } else { 0 };
     for octet in 0..whole {
         let mut lanes = [&from.data[..STRIP]; 8];
         for lane in 0..8 {
-            let at = (8 * octet + lane) * from.rows + first;
+            let at = (8 * octet + lane) * from.stride + first;
             prefetch(from.data, at + STRIP, STRIP);
             lanes[lane] = &from.data[at..at + STRIP];
         }

@@ -1,0 +1,154 @@
+//! Expected costs of constant matrices: a blocked `f64` product, summed in the rule's order.
+//!
+//! The lanes hold actions, so results are stored as they lie in the output. A block with any row that
+//! might be refused is left to the exact kernel.
+
+use fearless_simd::{f64x4, mask64x4, prelude::*};
+
+use super::rule::Rule;
+use crate::memory::zeroed;
+use crate::posteriors::{LOWEST_ENTRY, Layout, sum_slack};
+use crate::simd::{dispatch, prefetch};
+use crate::table::Table;
+use crate::{Float, Posteriors, Result};
+
+/// Rows that share each load of the costs.
+const ROWS: usize = 4;
+/// No expected cost of a row can overflow if it sums to less.
+const LARGEST_SUM: f64 = 1e7;
+
+pub(super) struct Product<'a> {
+    rule: &'a Rule,
+    table: &'a Table,
+    /// A block's probabilities, row after row in class order.
+    p: Vec<f64>,
+}
+
+impl<'a> Product<'a> {
+    pub fn new(rule: &'a Rule, table: &'a Table) -> Result<Self> {
+        let classes = rule.costs.classes();
+        Ok(Self { rule, table, p: zeroed(Self::block(classes) * classes)? })
+    }
+
+    /// The most rows in one call.
+    pub fn block(classes: usize) -> usize {
+        (2048 / classes).next_multiple_of(ROWS).max(if classes > 200 { 8 * ROWS } else { 4 * ROWS })
+    }
+
+    /// Whether `out` now holds the rows' expected costs.
+    pub fn fill<T: Float>(&mut self, from: &Posteriors<T>, out: &mut [f64]) -> bool {
+        macro_rules! by_classes {
+            ($($classes:literal)*) => {
+                match self.rule.costs.classes() {
+                    $($classes => dispatch!(simd => self.multiply::<_, $classes>(simd, from.rows, out)),)*
+                    _ => dispatch!(simd => self.multiply::<_, 0>(simd, from.rows, out)),
+                }
+            };
+        }
+        dispatch!(simd => self.load(simd, from)) && by_classes!(2 3 4 5)
+    }
+
+    #[inline(always)]
+    fn load<S: Simd, T: Float>(&mut self, simd: S, from: &Posteriors<T>) -> bool {
+        let (classes, mut valid) = (self.rule.costs.classes(), mask64x4::splat(simd, true));
+        let (len, padded) = (from.rows * classes, from.rows.next_multiple_of(ROWS) * classes);
+        let in_order = from.columns == classes && self.rule.class_of.is_sorted();
+        let done = if from.layout == Layout::RowMajor && in_order {
+            for (out, values) in
+                self.p.as_chunks_mut::<4>().0.iter_mut().zip(from.data[..len].as_chunks::<4>().0)
+            {
+                prefetch(values, 512, 4);
+                let p = T::exact(simd, values);
+                valid &= p.simd_ge(LOWEST_ENTRY);
+                p.max(0.0).store_array(out);
+            }
+            (len / 4 * 4..len).for_each(|at| self.p[at] = from.data[at].into());
+            len / 4 * 4
+        } else {
+            for (column, &class) in self.rule.class_of.iter().enumerate() {
+                for (row, p) in self.p.chunks_exact_mut(classes).take(from.rows).enumerate() {
+                    p[class] = from.get(row, column);
+                }
+            }
+            0
+        };
+        // Rows past the last repeat it.
+        (len..padded).for_each(|at| self.p[at] = self.p[at - classes]);
+        for values in self.p[done..padded].as_chunks_mut::<4>().0 {
+            let p = f64x4::load_array_ref(simd, values);
+            valid &= p.simd_ge(LOWEST_ENTRY);
+            p.max(0.0).store_array(values);
+        }
+        valid.all_true()
+    }
+
+    /// `K` is the number of classes, or 0 if there are many.
+    #[inline(always)]
+    fn multiply<S: Simd, const K: usize>(&self, simd: S, rows: usize, out: &mut [f64]) -> bool {
+        let (classes, actions) =
+            (if K > 0 { K } else { self.rule.costs.classes() }, self.rule.costs.actions());
+        let p = &self.p[..rows.next_multiple_of(ROWS) * classes];
+        // The last group goes first, since its stores run over into the next row's first.
+        for group in (0..actions.div_ceil(8)).rev() {
+            let (cells, place) = (&self.table.group(group)[..classes], (8 * group, actions));
+            if actions - 8 * group > 4 {
+                panel::<S, 2>(simd, p, cells, place, out);
+            } else {
+                panel::<S, 1>(simd, p, cells, place, out);
+            }
+        }
+        let (mut least, mut greatest) = (f64x4::splat(simd, 1.0), f64x4::splat(simd, 1.0));
+        for p in p.chunks_exact(ROWS * classes) {
+            let mut sums = f64x4::splat(simd, 0.0);
+            for class in 0..classes {
+                sums += f64x4::load_array(
+                    simd,
+                    [p[class], p[classes + class], p[2 * classes + class], p[3 * classes + class]],
+                );
+            }
+            (least, greatest) = (least.min(sums), greatest.max(sums));
+        }
+        let (least, greatest) = (least.reduce_min(), greatest.reduce_max());
+        least > 0.0
+            && greatest < LARGEST_SUM
+            && (1.0 - least).max(greatest - 1.0) <= sum_slack(self.rule.tolerance)
+    }
+}
+
+/// The sums of `4 * QUADS` actions from `first` on, for all rows.
+#[inline(always)]
+fn panel<S: Simd, const QUADS: usize>(
+    simd: S,
+    p: &[f64],
+    cells: &[[f64; 8]],
+    (first, actions): (usize, usize),
+    out: &mut [f64],
+) {
+    let classes = cells.len();
+    for (at, p) in p.chunks_exact(ROWS * classes).enumerate() {
+        let mut rows = [p; ROWS];
+        for row in 0..ROWS {
+            rows[row] = &p[row * classes..][..classes];
+        }
+        let mut sums = [[f64x4::splat(simd, 0.0); QUADS]; ROWS];
+        for class in 0..classes {
+            for row in 0..ROWS {
+                for quad in 0..QUADS {
+                    sums[row][quad] +=
+                        f64x4::from_slice(simd, &cells[class][4 * quad..][..4]) * rows[row][class];
+                }
+            }
+        }
+        for row in 0..ROWS {
+            for quad in 0..QUADS {
+                let start = (ROWS * at + row) * actions + first + 4 * quad;
+                match out.get_mut(start..start + 4) {
+                    Some(whole) => sums[row][quad].store_slice(whole),
+                    None => {
+                        out.iter_mut().skip(start).zip(*sums[row][quad]).for_each(|(out, sum)| *out = sum)
+                    }
+                }
+            }
+        }
+    }
+}

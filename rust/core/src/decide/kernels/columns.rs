@@ -1,0 +1,130 @@
+//! A block of rows copied into `f32` columns, for screens that cannot read them as they lie.
+
+use fearless_simd::{f32x8, f64x4, prelude::*};
+
+use crate::decide::rule::BLOCK;
+use crate::posteriors::Layout;
+use crate::real::four_columns;
+use crate::simd::{Octet, dispatch, prefetch};
+use crate::{Float, Posteriors};
+
+/// A block of this many entries stays in the second-level cache.
+const ENTRIES: usize = 1 << 17;
+
+#[derive(Default)]
+pub(super) struct Columns {
+    /// Column after column. Lanes past the last row hold anything.
+    cells: Vec<Octet>,
+    /// From one column to the next, in octets.
+    stride: usize,
+    rows: usize,
+    width: usize,
+}
+
+impl Columns {
+    pub fn rows_for(width: usize) -> usize {
+        (ENTRIES / width / 64 * 64).clamp(if width < 16_384 { 64 } else { 16 }, BLOCK)
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    pub fn octets(&self) -> usize {
+        self.rows.div_ceil(8)
+    }
+
+    #[inline(always)]
+    pub fn column(&mut self, column: usize) -> &mut [Octet] {
+        let octets = self.octets();
+        &mut self.cells[column * self.stride..][..octets]
+    }
+
+    /// One column to write, and a way to read those before it.
+    #[inline(always)]
+    pub fn split<'a>(&'a mut self, column: usize) -> (impl Fn(usize) -> &'a [Octet], &'a mut [Octet]) {
+        let (stride, octets) = (self.stride, self.octets());
+        let (before, rest) = self.cells.split_at_mut(column * stride);
+        let before = &*before;
+        (move |column| &before[column * stride..][..octets], &mut rest[..octets])
+    }
+
+    /// The columns from `first` on.
+    pub fn view(&self, first: usize) -> Posteriors<'_, f32> {
+        Posteriors {
+            data: bytemuck::cast_slice(&self.cells[first * self.stride..]),
+            rows: self.rows,
+            columns: self.width - first,
+            layout: Layout::ColumnMajor,
+            stride: 8 * self.stride,
+        }
+    }
+
+    /// Copies `from` into the first of `width` columns, each entry rounded once.
+    pub fn load<T: Float>(&mut self, from: &Posteriors<T>, width: usize) {
+        // An odd number of cache lines spreads the columns over the cache's sets.
+        (self.rows, self.width, self.stride) = (from.rows, width, 2 * (from.rows.div_ceil(16) | 1));
+        self.cells.resize(width * self.stride, Octet::default());
+        let whole = dispatch!(simd => match from.layout {
+            Layout::RowMajor => self.transpose(simd, from),
+            Layout::ColumnMajor => self.copy(simd, from),
+            Layout::Single(given) => self.complement(simd, &from.data[..from.rows], given),
+        });
+        for column in 0..from.columns {
+            for row in 8 * whole..from.rows {
+                self.column(column)[row / 8].0[row % 8] = from.get(row, column) as f32;
+            }
+        }
+    }
+
+    /// This and the next two return the number of octets of rows that they have done.
+    #[inline(always)]
+    fn transpose<S: Simd, T: Float>(&mut self, simd: S, from: &Posteriors<T>) -> usize {
+        let (columns, read) = (from.columns, from.columns.max(4));
+        for octet in 0..from.rows / 8 {
+            let first = 8 * octet * columns;
+            let Some(window) = from.data.get(first..first + 7 * columns + read) else { return octet };
+            let mut lanes = [window; 8];
+            for lane in 0..8 {
+                lanes[lane] = &window[lane * columns..][..read];
+            }
+            for quad in 0..columns.div_ceil(4) {
+                prefetch(window, (8 * columns).max(512) + 32 * quad, 32);
+                let first = (4 * quad).min(read - 4);
+                let transposed = four_columns(simd, &lanes, first);
+                for i in 0..4 {
+                    if i < columns {
+                        self.cells[(first + i) * self.stride + octet].store(transposed[i]);
+                    }
+                }
+            }
+        }
+        from.rows / 8
+    }
+
+    #[inline(always)]
+    fn copy<S: Simd, T: Float>(&mut self, simd: S, from: &Posteriors<T>) -> usize {
+        for column in 0..from.columns {
+            let values = from.data[column * from.stride..][..from.rows].as_chunks::<8>().0;
+            for (out, values) in self.column(column).iter_mut().zip(values) {
+                prefetch(values, if column + 1 < from.columns { from.stride } else { from.rows }, 8);
+                out.store(T::octet(simd, values));
+            }
+        }
+        from.rows / 8
+    }
+
+    #[inline(always)]
+    fn complement<S: Simd, T: Float>(&mut self, simd: S, values: &[T], given: usize) -> usize {
+        let (one, (first, second)) = (f64x4::splat(simd, 1.0), self.cells.split_at_mut(self.stride));
+        let (own, other) = if given == 0 { (first, second) } else { (second, first) };
+        for ((own, other), values) in own.iter_mut().zip(other).zip(values.as_chunks::<8>().0) {
+            prefetch(values, BLOCK, 8);
+            own.store(T::octet(simd, values));
+            let rest: f32x8<S> =
+                simd.narrow_f64x4(one - T::exact(simd, values), one - T::exact(simd, &values[4..]));
+            other.store(rest);
+        }
+        values.len() / 8
+    }
+}

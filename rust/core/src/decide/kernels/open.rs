@@ -1,0 +1,107 @@
+//! What the screens leave of a block of rows, and how the rule settles it.
+
+use std::ops::Range;
+
+use crate::decide::exact::Exact;
+use crate::decide::rule::{Batch, Rule};
+use crate::simd::dispatch;
+use crate::{Error, Float, Result};
+
+/// Fewer rows than this go one by one, not to a kernel with idle lanes.
+pub(super) const FEWEST_ROWS: usize = 4;
+
+/// Rows, each with actions among which are all that are tied for it.
+#[derive(Default)]
+pub(super) struct Contests {
+    rows: Vec<(usize, Range<usize>)>,
+    survivors: Vec<u16>,
+}
+
+impl Contests {
+    #[inline]
+    pub fn push(&mut self, row: usize, survivors: &[u16]) {
+        let start = self.survivors.len();
+        self.survivors.extend_from_slice(survivors);
+        self.rows.push((row, start..self.survivors.len()));
+    }
+
+    #[inline(always)]
+    pub fn iter(&self) -> impl Iterator<Item = (usize, &[u16])> {
+        self.rows.iter().map(|(row, range)| (*row, &self.survivors[range.clone()]))
+    }
+
+    pub fn clear(&mut self) {
+        self.rows.clear();
+        self.survivors.clear();
+    }
+}
+
+/// Rows count from the start of the block.
+#[derive(Default)]
+pub(super) struct Open {
+    /// Rows about which nothing is known, in ascending order.
+    pub rows: Vec<usize>,
+    pub contests: Contests,
+    /// Rows that may be bad, in ascending order. If they are not, what the screens said of them holds.
+    pub doubtful: Vec<usize>,
+    space: Vec<f64>,
+}
+
+impl Open {
+    pub fn clear(&mut self) {
+        self.rows.clear();
+        self.contests.clear();
+        self.doubtful.clear();
+    }
+
+    /// Decides what is left of the block that begins at `start`, or refuses its first bad row.
+    pub fn settle<'a, T: Float>(
+        &mut self,
+        rule: &'a Rule,
+        batch: &Batch<T>,
+        (start, out): (usize, &mut [u16]),
+        exact: &mut Option<Exact<'a>>,
+    ) -> Result<()> {
+        let checked = self.doubtful.iter().try_for_each(|row| rule.check(batch, start + row));
+        self.contests.rows.sort_unstable_by_key(|contest| contest.0);
+        let contested = self.contests.iter().try_for_each(|(row, survivors)| {
+            rule.decide_among(batch, start + row, survivors, &mut self.space).map(|action| out[row] = action)
+        });
+        let unknown = self.settle_unknown(rule, batch, (start, out), exact);
+        [checked, contested, unknown]
+            .into_iter()
+            .filter_map(Result::err)
+            .min_by_key(Error::row)
+            .map_or(Ok(()), Err)
+    }
+
+    fn settle_unknown<'a, T: Float>(
+        &mut self,
+        rule: &'a Rule,
+        batch: &Batch<T>,
+        (start, out): (usize, &mut [u16]),
+        exact: &mut Option<Exact<'a>>,
+    ) -> Result<()> {
+        let rows = &mut self.rows;
+        if rows.len() < FEWEST_ROWS {
+            return rows
+                .iter()
+                .try_for_each(|&row| rule.decide(batch, start + row).map(|action| out[row] = action));
+        }
+        let exact = exact.get_or_insert_with(|| Exact::new(rule));
+        rows.resize(rows.len().next_multiple_of(8), rows[rows.len() - 1]);
+        dispatch!(simd => {
+            for rows in rows.as_chunks::<8>().0 {
+                let mut in_batch = *rows;
+                for row in &mut in_batch {
+                    *row += start;
+                }
+                let decisions = exact.decide(simd, batch, &in_batch)?;
+                for lane in 0..8 {
+                    out[rows[lane]] = decisions[lane];
+                }
+            }
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,124 @@
+//! The screens that suit one table of regrets. Each passes the rows that it cannot settle to the next.
+
+use super::narrow::Narrow;
+use super::open::{Contests, FEWEST_ROWS, Open};
+use super::product::dense::{self, Dense};
+#[cfg(target_arch = "x86_64")]
+use super::product::integer::{self, Integer};
+use super::regrets::{Noise, Regrets};
+use super::screen::Screen;
+use super::shortcut::{self, Dots, Shortcut};
+use super::tree::{self, Tree};
+use crate::posteriors::Layout;
+use crate::{Float, Posteriors, Result};
+
+pub(in crate::decide) struct Screens(Box<Chain>);
+
+enum Chain {
+    Narrow(Narrow),
+    Structured(Shortcut),
+    Tree(Tree),
+    General(Box<General>),
+}
+
+struct General {
+    dots: Dots,
+    peaked: Option<Shortcut>,
+    #[cfg(target_arch = "x86_64")]
+    integer: Option<Integer>,
+    dense: Dense,
+}
+
+#[derive(Default)]
+pub(super) struct Scratch {
+    /// What a coarse screen hands to a finer one.
+    rough: Contests,
+    dense: dense::Scratch,
+    #[cfg(target_arch = "x86_64")]
+    integer: integer::Scratch,
+    shortcut: shortcut::Scratch,
+    tree: tree::Scratch,
+}
+
+impl Screens {
+    /// `None` if the regrets all but vanish.
+    pub(super) fn new(regrets: &Regrets, tolerance: f64, noise: Noise) -> Result<Option<Self>> {
+        let Some(screen) = Screen::new(regrets, tolerance, noise) else { return Ok(None) };
+        let chain = if let Some(narrow) = Narrow::new(regrets, screen) {
+            Chain::Narrow(narrow)
+        } else if let Some(shortcut) = Shortcut::structured(regrets, screen)? {
+            Chain::Structured(shortcut)
+        } else if let Some(tree) = Tree::new(regrets, screen)? {
+            Chain::Tree(tree)
+        } else {
+            let dots = Dots::new(regrets, screen)?;
+            Chain::General(Box::new(General {
+                peaked: Shortcut::peaked(regrets, screen, &dots)?,
+                dots,
+                #[cfg(target_arch = "x86_64")]
+                integer: Integer::new(regrets, screen)?,
+                dense: Dense::new(regrets, screen)?,
+            }))
+        };
+        Ok(Some(Self(Box::new(chain))))
+    }
+
+    pub fn name(&self) -> &'static str {
+        match &*self.0 {
+            Chain::Narrow(_) => "narrow",
+            Chain::Structured(shortcut) => shortcut.name(),
+            Chain::Tree(_) => "tree",
+            Chain::General(general) => general.peaked.as_ref().map_or("dense", Shortcut::name),
+        }
+    }
+
+    /// Whether the rows can be screened as they lie.
+    pub fn reads<T>(block: &Posteriors<T>) -> bool {
+        !matches!(block.layout, Layout::Single(_))
+    }
+
+    /// Writes to `out` the decisions that are certain, and leaves the other rows in `open`.
+    pub(super) fn decide<T: Float>(
+        &self,
+        from: &Posteriors<T>,
+        out: &mut [u16],
+        open: &mut Open,
+        scratch: &mut Scratch,
+    ) {
+        match &*self.0 {
+            Chain::Narrow(narrow) => {
+                let tried = narrow.decide(from, out, &mut open.rows);
+                open.rows.extend(tried..out.len());
+            }
+            Chain::Structured(shortcut) => shortcut.decide(from, out, open, &mut scratch.shortcut),
+            Chain::Tree(tree) => tree.decide(from, out, open, &mut scratch.tree),
+            Chain::General(general) => general.decide(from, out, open, scratch),
+        }
+    }
+}
+
+impl General {
+    fn decide<T: Float>(
+        &self,
+        from: &Posteriors<T>,
+        out: &mut [u16],
+        open: &mut Open,
+        scratch: &mut Scratch,
+    ) {
+        match &self.peaked {
+            Some(peaked) => peaked.decide(from, out, open, &mut scratch.shortcut),
+            None => open.rows.extend(0..out.len()),
+        }
+        let rough = &mut scratch.rough;
+        rough.clear();
+        #[cfg(target_arch = "x86_64")]
+        if let (Some(integer), crate::simd::Isa::Avx2(avx2)) = (&self.integer, crate::simd::active()) {
+            integer.decide(avx2, from, (&mut open.rows, rough), out, &mut scratch.integer);
+        }
+        if open.rows.len() < FEWEST_ROWS {
+            open.rows.drain(..).for_each(|row| rough.push(row, self.dots.every_action()));
+        }
+        self.dense.decide(from, out, open, &mut scratch.dense);
+        self.dots.narrow_down(from, rough, out, open, &mut scratch.shortcut);
+    }
+}
