@@ -77,7 +77,7 @@ def problems(draw, sizes):
     return rows, cases.matrix(values), options
 
 
-small, large = st.integers(2, 20), st.sampled_from([31, 32, 33, 47, 64, 81, 100, 131])
+small, large = st.integers(2, 20), st.sampled_from([31, 32, 33, 47, 64, 81, 100, 131, 165])
 
 
 @given(problems(st.just(2)))
@@ -109,7 +109,8 @@ def test_many_classes_equal_the_reference(problem):
         ("narrow", "zero_one", 10, 80_000),
         ("dense", "uniform", 24, 20_000),
         ("dense", "forbidding", 48, 6_000),
-        ("peaked", "uniform", 100, 3_000),
+        ("peaked", "uniform", 170, 1_500),
+        ("dense", "uniform", 100, 3_000),
         ("peaked", "uniform", 420, 200),
         ("diagonal", "by_class", 100, 3_000),
         ("convex", "ordinal", 130, 2_000),
@@ -218,7 +219,7 @@ SHAPES_OF_AMOUNTS = {
 
 @given(
     rngs,
-    st.sampled_from([2, 3, 6, 15, 40, 90]),
+    st.sampled_from([2, 2, 3, 6, 15, 40, 90]),
     st.sampled_from(["uniform", "whole", "zero_one", "tree"]),
     st.sampled_from(list(SHAPES_OF_AMOUNTS)),
     st.sampled_from([1, 1, 1, 1e-12, 1e9, 1e20]),

@@ -1,8 +1,9 @@
 """Columns of labels, and each row's position among some known labels."""
 
+import contextlib
 import itertools
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
@@ -75,10 +76,12 @@ def encode(column: LabelColumn, labels: Labels, what: str, kind: str) -> Positio
         except TypeError:
             raise _not_labels(what) from None
     elif hasattr(held, "codes"):
-        places = _places(held.categories.tolist(), labels)
-        codes = np.flatnonzero(places != _UNKNOWN).astype(held.codes.dtype)
-        bad_row = _leastcost.encode_labels(
-            readable(held.codes, codes.dtype), codes, places[codes].tolist(), found
+        bad_row = _encode_codes(
+            held.codes, enumerate(_places(held.categories.tolist(), labels).tolist()), found
+        )
+    elif type(getattr(held, "dtype", None)).__name__ == "Categorical" and hasattr(held.dtype, "categories"):
+        bad_row = _encode_codes(
+            held.to_physical().to_numpy(), _polars_codes(held.dtype.categories, labels), found
         )
     elif _leastcost.encode_arrow(held, _texts(labels, "utf-8"), found) is not None:
         return encode_by_lookup(column, labels, what, kind)
@@ -87,6 +90,21 @@ def encode(column: LabelColumn, labels: Labels, what: str, kind: str) -> Positio
     if bad_row is not None:
         raise _unknown_label(column.at(bad_row), bad_row, labels, what, kind)
     return found
+
+
+def _encode_codes(codes: NDArray[Any], places: Iterable[tuple[int, int]], out: Positions) -> int | None:
+    known = {code: place for code, place in places if place != _UNKNOWN}
+    return _leastcost.encode_labels(
+        readable(codes, codes.dtype), np.array([*known], codes.dtype), [*known.values()], out
+    )
+
+
+def _polars_codes(categories: Any, labels: Labels) -> Iterator[tuple[int, int]]:
+    """Polars shares its categories among columns, so only those of the labels are asked for."""
+    for at, label in enumerate(labels):
+        with contextlib.suppress(KeyError):  # Some versions raise, and some answer None.
+            if isinstance(label, str) and (code := categories[label]) is not None:
+                yield code, at
 
 
 def _encode_array(array: NDArray[Any], labels: Labels, out: Positions) -> int | None:

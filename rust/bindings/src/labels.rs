@@ -1,6 +1,6 @@
 //! Columns of labels to positions. Each function returns the first row with an unknown label, if any.
 
-use leastcost::{Error, Label, TextLabels};
+use leastcost::{Error, Label, TextLabels, encode_rows};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyDict;
@@ -49,8 +49,9 @@ pub fn encode_fixed_width(
 ) -> PyResult<Option<usize>> {
     let (py, bytes, out) = (out.py(), arrays::slice(&bytes)?, arrays::output(&out)?);
     let width = bytes.len() / out.len().max(1);
+    let known = known(&labels);
     run_rows(py, out.len(), || {
-        first_unknown(known(&labels).encode(|row| (bytes, row * width..(row + 1) * width), out))
+        first_unknown(encode_rows(|row| known.position((bytes, row * width..(row + 1) * width)), out))
     })
 }
 
@@ -69,7 +70,7 @@ pub fn encode_arrow(
         let (codes, is_plain) = (chunk.codes(), !chunk.has_dictionary());
         let unknown = run_rows(column.py(), out.len(), || {
             first_unknown(match codes {
-                None if is_plain => known.encode(|row| texts.get(row), out),
+                None if is_plain => encode_texts(&texts, &known, &labels, out),
                 None => Err(Error::Label { row: 0 }),
                 Some(Codes::U8(codes)) => through_dictionary(codes, &texts, &known, out),
                 Some(Codes::U16(codes)) => through_dictionary(codes, &texts, &known, out),
@@ -83,6 +84,26 @@ pub fn encode_arrow(
         done += chunk.len();
     }
     Ok((!out.is_empty()).then_some(done))
+}
+
+fn encode_texts(
+    texts: &Texts,
+    known: &TextLabels,
+    labels: &[TextArgument],
+    out: &mut [u16],
+) -> leastcost::Result<()> {
+    let views = match texts {
+        Texts::Views(views, _) if labels.iter().all(|label| label.encoded.len() <= 12) => {
+            views.as_chunks::<16>().0
+        }
+        _ => return encode_rows(|row| known.position(texts.get(row)), out),
+    };
+    // The view of a short text is its length and its bytes, padded with zeros, so it can be looked up whole.
+    let view = |text: &[u8]| [&(text.len() as u32).to_ne_bytes(), text, &[0; 12][text.len()..]].concat();
+    let short: Vec<_> = labels.iter().map(|label| (view(&label.encoded), label.position)).collect();
+    let short =
+        TextLabels::new(&short.iter().map(|(view, position)| (&view[..], *position)).collect::<Vec<_>>());
+    encode_rows(|row| short.position((&views[row], 0..16)), out)
 }
 
 fn through_dictionary<T: Label + TryFrom<usize>>(

@@ -51,5 +51,5 @@ pub use real::{Float, Real};
 pub use reweight::reweight;
 pub use simd::{force_scalar, simd_level};
 pub use sum::ExactSum;
-pub use texts::{Text, TextLabels};
+pub use texts::{Text, TextLabels, encode_rows};
 pub use threads::{num_threads, set_interrupt_check, set_num_threads, thread_limit};

@@ -74,6 +74,21 @@ impl<'a, T: Float> Posteriors<'a, T> {
         }
     }
 
+    /// One row's entries by column, with the layout looked at once.
+    #[inline(always)]
+    pub(crate) fn entries(&self, row: usize) -> impl Fn(usize) -> f64 {
+        let (first, step, complement) = match self.layout {
+            Layout::RowMajor => (row * self.columns, 1, usize::MAX),
+            Layout::ColumnMajor => (row, self.stride, usize::MAX),
+            Layout::Single(given) => (row, 0, 1 - given),
+        };
+        let data = &self.data[first..];
+        move |column| {
+            let value = data[column * step].into();
+            if column == complement { 1.0 - value } else { value }
+        }
+    }
+
     /// Writes the row's probability of each class to `out`, and returns their sum in that order.
     /// A class with no column has probability 0.
     #[inline(always)]

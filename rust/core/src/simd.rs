@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use fearless_simd::{Fallback, Level, f32x4, f32x8, prelude::*};
+use fearless_simd::{Fallback, Level, f32x4, f32x8, i32x8, prelude::*, u16x8, u16x16, u32x8};
 
 static PORTABLE: LazyLock<AtomicBool> =
     LazyLock::new(|| AtomicBool::new(std::env::var("LEASTCOST_SIMD").is_ok_and(|value| value == "scalar")));
@@ -74,13 +74,35 @@ pub(crate) use dispatch;
 pub(crate) fn prefetch<T>(data: &[T], start: usize, len: usize) {
     let first = data.as_ptr().wrapping_add(start).cast::<i8>();
     for line in 0..(len * size_of::<T>()).div_ceil(64) {
-        let _address = first.wrapping_add(64 * line);
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: a prefetch reads nothing and cannot fault. It lets arithmetic overlap the
-        // wait for memory, which the hardware prefetcher alone does not achieve here.
-        unsafe {
-            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address);
-        }
+        prefetch_line(first.wrapping_add(64 * line));
+    }
+}
+
+#[inline(always)]
+fn prefetch_line(_address: *const i8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch reads nothing and cannot fault. It lets arithmetic overlap the
+    // wait for memory, which the hardware prefetcher alone does not achieve here.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address);
+    }
+}
+
+/// Where a block's results will be written, so that a kernel can ask for those lines while it works.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Destination {
+    address: usize,
+    width: usize,
+}
+
+impl Destination {
+    pub fn of<T>(out: &[T]) -> Self {
+        Self { address: out.as_ptr().addr(), width: size_of::<T>() }
+    }
+
+    #[inline(always)]
+    pub fn prefetch(self, row: usize) {
+        prefetch_line(std::ptr::without_provenance(self.address + row * self.width));
     }
 }
 
@@ -133,6 +155,37 @@ pub(crate) fn transpose_halves<S: Simd>(simd: S, mut v: [f32x8<S>; 4]) -> [f32x8
     }
     v
 }
+
+/// Numbers under `2^15`, in 16 bits.
+#[inline(always)]
+pub(crate) fn narrowed<S: Simd>(numbers: u32x8<S>) -> [u16; 8] {
+    let (low, high) = numbers.bitcast::<i32x8<S>>().split();
+    *low.saturating_narrow(high).bitcast::<u16x8<S>>()
+}
+
+/// The high halves of the products.
+#[inline(always)]
+pub(crate) fn multiply_high<S: Simd>(simd: S, a: u16x16<S>, b: u16x16<S>) -> u16x16<S> {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx2) = simd.level().as_avx2() {
+        let (a, b) = (u16x16::load_array(avx2, *a), u16x16::load_array(avx2, *b));
+        return u16x16::load_array(simd, *multiply_high_avx2(avx2, a, b));
+    }
+    let (low, high) = simd.widening_mul_u16x16(a, b);
+    simd.narrow_u32x8(low >> 16, high >> 16)
+}
+
+#[cfg(target_arch = "x86_64")]
+fearless_simd::kernel!(
+    #[inline(always)]
+    fn multiply_high_avx2(
+        avx2: Avx2,
+        a: u16x16<fearless_simd::Avx2>,
+        b: u16x16<fearless_simd::Avx2>,
+    ) -> u16x16<fearless_simd::Avx2> {
+        std::arch::x86_64::_mm256_mulhi_epu16(a.into(), b.into()).simd_into(avx2)
+    }
+);
 
 /// Eight `f32` that never straddle a cache line.
 #[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use crate::error::require;
 use crate::threads::Split;
 use crate::{Error, Result, pace};
 
@@ -17,9 +16,8 @@ type Key = (u128, usize);
 
 /// Known texts, each with a position.
 pub struct TextLabels<'a> {
-    /// By hash, the place in `known` of one label that has it.
-    slots: Vec<u32>,
-    known: Vec<(Key, &'a [u8], u16)>,
+    /// By hash, one label that has it.
+    slots: Vec<(Key, &'a [u8], u16)>,
     /// For the labels that lost their slot to another.
     all: HashMap<&'a [u8], u16>,
 }
@@ -48,16 +46,12 @@ fn padded(text: &[u8]) -> [u8; HEAD] {
 impl<'a> TextLabels<'a> {
     /// From each text and its position.
     pub fn new(labels: &[(&'a [u8], u16)]) -> Self {
-        let entry = |&(text, position): &(&'a [u8], u16)| Some((key(text, 0..text.len())?.0, text, position));
-        let slots = vec![0; (8 * labels.len()).next_power_of_two().max(2048)];
-        let mut this = Self {
-            slots,
-            known: labels.iter().filter_map(entry).collect(),
-            all: labels.iter().copied().collect(),
-        };
-        for at in 0..this.known.len() {
-            let slot = this.slot(this.known[at].0, this.known[at].1);
-            this.slots[slot] = at as u32;
+        let slots = vec![((0, usize::MAX), &[][..], 0); (8 * labels.len()).next_power_of_two().max(256)];
+        let mut this = Self { slots, all: labels.iter().copied().collect() };
+        for &(text, position) in labels {
+            let key = (u128::from_le_bytes(padded(text)), text.len());
+            let slot = this.slot(key, text);
+            this.slots[slot] = (key, text, position);
         }
         this
     }
@@ -65,7 +59,7 @@ impl<'a> TextLabels<'a> {
     #[inline(always)]
     fn slot(&self, (head, len): Key, text: &[u8]) -> usize {
         let mix = |hash: u64, word: u64| (hash.rotate_left(29) ^ word).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-        let mut hash = mix(mix(len as u64, head as u64), (head >> 64) as u64);
+        let mut hash = mix((head >> 64) as u64, head as u64);
         if len > HEAD {
             let words = text[HEAD..].as_chunks::<8>().0.iter().chain(text.last_chunk());
             hash = words.fold(hash, |hash, word| mix(hash, u64::from_le_bytes(*word)));
@@ -77,24 +71,24 @@ impl<'a> TextLabels<'a> {
     #[inline(always)]
     pub fn position(&self, (buffer, range): Text) -> Option<u16> {
         let (key, text) = key(buffer, range)?;
-        let (known, whole, position) = *self.known.get(self.slots[self.slot(key, text)] as usize)?;
-        if known == key && (key.1 <= HEAD || whole == text) {
-            Some(position)
-        } else {
-            self.all.get(text).copied()
-        }
+        let (known, whole, position) = self.slots[self.slot(key, text)];
+        if known == key && (key.1 <= HEAD || whole == text) { Some(position) } else { self.search(text) }
     }
 
-    /// Writes each row's position to `out`.
-    pub fn encode<'t>(&self, text: impl Fn(usize) -> Text<'t> + Sync, out: &mut [u16]) -> Result<()> {
-        require(self.known.len() <= usize::from(u16::MAX), "there are too many labels")?;
-        let fill = |rows: Range<usize>, out: &mut [u16]| {
-            for (row, out) in rows.zip(out) {
-                let Some(position) = self.position(text(row)) else { return Err(Error::Label { row }) };
-                *out = position;
-            }
-            Ok(())
-        };
-        Split::new(out.len(), pace::STEP, 1).fill(out, 1, fill).map(drop)
+    #[cold]
+    fn search(&self, text: &[u8]) -> Option<u16> {
+        self.all.get(text).copied()
     }
+}
+
+/// Writes each row's position to `out`, or refuses the first row that has none.
+pub fn encode_rows(position: impl Fn(usize) -> Option<u16> + Sync, out: &mut [u16]) -> Result<()> {
+    let fill = |rows: Range<usize>, out: &mut [u16]| {
+        for (row, out) in rows.zip(out) {
+            let Some(position) = position(row) else { return Err(Error::Label { row }) };
+            *out = position;
+        }
+        Ok(())
+    };
+    Split::new(out.len(), pace::STEP, 1).fill(out, 1, fill).map(drop)
 }

@@ -10,10 +10,10 @@ use crate::memory::zeroed;
 use crate::posteriors::{LOWEST_ENTRY, Layout, sum_slack};
 use crate::simd::{dispatch, prefetch};
 use crate::table::Table;
-use crate::{Float, Posteriors, Result};
+use crate::{Costs, Float, Posteriors, Result};
 
 /// Rows that share each load of the costs.
-const ROWS: usize = 4;
+const ROWS: usize = 6;
 /// No expected cost of a row can overflow if it sums to less.
 const LARGEST_SUM: f64 = 1e7;
 
@@ -30,9 +30,15 @@ impl<'a> Product<'a> {
         Ok(Self { rule, table, p: zeroed(Self::block(classes) * classes)? })
     }
 
+    /// The constants, and one more action that costs 1 on every class, which gives the rows' sums.
+    pub fn table(costs: &Costs) -> Result<Table> {
+        let cell = |action, class| if action < costs.actions() { costs.constant(action, class) } else { 1.0 };
+        Table::from_fn(costs.actions() + 1, costs.classes(), cell)
+    }
+
     /// The most rows in one call.
     pub fn block(classes: usize) -> usize {
-        (2048 / classes).next_multiple_of(ROWS).max(if classes > 200 { 8 * ROWS } else { 4 * ROWS })
+        (1024 / classes).max(24).next_multiple_of(2 * ROWS)
     }
 
     /// Whether `out` now holds the rows' expected costs.
@@ -57,7 +63,7 @@ impl<'a> Product<'a> {
             for (out, values) in
                 self.p.as_chunks_mut::<4>().0.iter_mut().zip(from.data[..len].as_chunks::<4>().0)
             {
-                prefetch(values, 512, 4);
+                prefetch(values, len, 4);
                 let p = T::exact(simd, values);
                 valid &= p.simd_ge(LOWEST_ENTRY);
                 p.max(0.0).store_array(out);
@@ -89,42 +95,36 @@ impl<'a> Product<'a> {
             (if K > 0 { K } else { self.rule.costs.classes() }, self.rule.costs.actions());
         let p = &self.p[..rows.next_multiple_of(ROWS) * classes];
         // The last group goes first, since its stores run over into the next row's first.
-        for group in (0..actions.div_ceil(8)).rev() {
+        let (mut least, mut greatest) = (1.0, 1.0);
+        for group in (0..=actions / 8).rev() {
             let (cells, place) = (&self.table.group(group)[..classes], (8 * group, actions));
-            if actions - 8 * group > 4 {
-                panel::<S, 2>(simd, p, cells, place, out);
-            } else {
-                panel::<S, 1>(simd, p, cells, place, out);
+            let [low, high] = match actions - 8 * group {
+                ..4 => panel::<S, 1, true>(simd, p, cells, place, out),
+                4..8 => panel::<S, 2, true>(simd, p, cells, place, out),
+                _ => panel::<S, 2, false>(simd, p, cells, place, out),
+            };
+            if group == actions / 8 {
+                (least, greatest) = (low[actions % 4], high[actions % 4]);
             }
         }
-        let (mut least, mut greatest) = (f64x4::splat(simd, 1.0), f64x4::splat(simd, 1.0));
-        for p in p.chunks_exact(ROWS * classes) {
-            let mut sums = f64x4::splat(simd, 0.0);
-            for class in 0..classes {
-                sums += f64x4::load_array(
-                    simd,
-                    [p[class], p[classes + class], p[2 * classes + class], p[3 * classes + class]],
-                );
-            }
-            (least, greatest) = (least.min(sums), greatest.max(sums));
-        }
-        let (least, greatest) = (least.reduce_min(), greatest.reduce_max());
         least > 0.0
             && greatest < LARGEST_SUM
             && (1.0 - least).max(greatest - 1.0) <= sum_slack(self.rule.tolerance)
     }
 }
 
-/// The sums of `4 * QUADS` actions from `first` on, for all rows.
+/// The sums of `4 * QUADS` actions from `first` on, for all rows. The `LAST` panel returns the least and the
+/// greatest of its last four.
 #[inline(always)]
-fn panel<S: Simd, const QUADS: usize>(
+fn panel<S: Simd, const QUADS: usize, const LAST: bool>(
     simd: S,
     p: &[f64],
     cells: &[[f64; 8]],
     (first, actions): (usize, usize),
     out: &mut [f64],
-) {
-    let classes = cells.len();
+) -> [f64x4<S>; 2] {
+    let (classes, mut span) = (cells.len(), [f64x4::splat(simd, 1.0); 2]);
+    let stored = if LAST && actions.is_multiple_of(4) { QUADS - 1 } else { QUADS };
     for (at, p) in p.chunks_exact(ROWS * classes).enumerate() {
         let mut rows = [p; ROWS];
         for row in 0..ROWS {
@@ -140,15 +140,25 @@ fn panel<S: Simd, const QUADS: usize>(
             }
         }
         for row in 0..ROWS {
+            let start = (ROWS * at + row) * actions + first;
+            prefetch(out, start + out.len(), 1);
+            if LAST {
+                span = [span[0].min(sums[row][QUADS - 1]), span[1].max(sums[row][QUADS - 1])];
+            }
             for quad in 0..QUADS {
-                let start = (ROWS * at + row) * actions + first + 4 * quad;
+                let start = start + 4 * quad;
                 match out.get_mut(start..start + 4) {
+                    _ if quad >= stored => {}
                     Some(whole) => sums[row][quad].store_slice(whole),
-                    None => {
-                        out.iter_mut().skip(start).zip(*sums[row][quad]).for_each(|(out, sum)| *out = sum)
-                    }
+                    None => store_some(*sums[row][quad], out, start),
                 }
             }
         }
     }
+    span
+}
+
+#[cold]
+fn store_some(sums: [f64; 4], out: &mut [f64], start: usize) {
+    out.iter_mut().skip(start).zip(sums).for_each(|(out, sum)| *out = sum);
 }

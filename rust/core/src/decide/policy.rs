@@ -7,7 +7,7 @@ use super::expected::Product;
 use super::kernels::{Kernel, Scratch};
 use super::rule::{BLOCK, Batch, Rule, Ties};
 use crate::error::require;
-use crate::simd::dispatch;
+use crate::simd::{Destination, dispatch};
 use crate::table::Table;
 use crate::threads::Split;
 use crate::{Amount, Costs, DEFAULT_TOLERANCE, Float, Posteriors, Result, pace};
@@ -91,8 +91,7 @@ impl Policy {
     /// A rough time for deciding one row of a batch.
     pub fn nanos_per_row(&self) -> f64 {
         let costs = self.costs();
-        let per_cell =
-            if matches!(self.kernel, Kernel::Exact) { pace::VARYING_PRODUCT } else { pace::SCREENED_PRODUCT };
+        let per_cell = if self.kernel.is_exact() { pace::VARYING_PRODUCT } else { pace::SCREENED_PRODUCT };
         pace::SCAN + costs.classes() as f64 * (pace::ENTRY + per_cell * costs.actions() as f64)
     }
 
@@ -134,6 +133,7 @@ impl Policy {
             let (mut block, mut scratch, step) = ([0; BLOCK], Scratch::default(), self.kernel.block());
             for (start, out) in rows.step_by(step).zip(out.chunks_mut(step)) {
                 let block = &mut block[..out.len()];
+                scratch.write_to(Destination::of(out));
                 self.kernel.decide(&self.rule, &batch, start, block, &mut scratch)?;
                 dispatch!(_ => for (out, &position) in out.iter_mut().zip(&*block) {
                     *out = O::from_position(position);
@@ -175,9 +175,7 @@ impl Policy {
     fn as_given(&self) -> Result<Option<&Table>> {
         let costs = self.costs();
         if costs.is_constant() && self.as_given.get().is_none() {
-            let table = Table::from_fn(costs.actions(), costs.classes(), |action, class| {
-                costs.constant(action, class)
-            })?;
+            let table = Product::table(costs)?;
             self.as_given.get_or_init(|| table);
         }
         Ok(self.as_given.get())

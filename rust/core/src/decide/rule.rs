@@ -44,6 +44,13 @@ pub(crate) struct Batch<'a, T> {
     pub amounts: &'a [Amount<'a>],
 }
 
+/// Buffers for [`Rule::decide_among`] to reuse.
+#[derive(Default)]
+pub(crate) struct Space {
+    present: Vec<(usize, f64)>,
+    expected: Vec<f64>,
+}
+
 pub(crate) struct Rule {
     pub costs: Costs,
     /// For each class, the least of its cells that have no terms.
@@ -144,34 +151,37 @@ impl Rule {
     }
 
     /// `survivors` must include every tied action, and no expected cost of the row may overflow. The
-    /// others are then not summed. `space` is for reuse.
+    /// others are then not summed. The row must be valid.
     pub fn decide_among<T: Float>(
         &self,
         batch: &Batch<T>,
         row: usize,
         survivors: &[u16],
-        space: &mut Vec<f64>,
+        space: &mut Space,
     ) -> Result<u16> {
-        let (costs, classes) = (&self.costs, self.costs.classes());
-        space.resize(classes + survivors.len().next_multiple_of(4), 0.0);
-        let (p, expected) = space.split_at_mut(classes);
-        self.admit(batch, row, p)?;
-        if let [only] = *survivors {
-            return Ok(only);
+        let (costs, classes, Space { present, expected }) = (&self.costs, self.costs.classes(), space);
+        // Zeros add nothing, and rows that tie often have many.
+        let (entries, mut count) = (batch.posteriors.entries(row), 0);
+        present.resize(classes + 1, (0, 0.0));
+        for (class, column) in self.column_of.iter().enumerate() {
+            let value = column.map_or(0.0, |column| entries(column.into()));
+            present[count] = (class, value);
+            count += usize::from(value > 0.0);
         }
+        expected.resize(survivors.len().next_multiple_of(4), 0.0);
         // Four at a time, since each sum waits on its own last term.
         for (some, out) in survivors.chunks(4).zip(expected.as_chunks_mut::<4>().0) {
             let actions: [usize; 4] = std::array::from_fn(|i| some[i.min(some.len() - 1)].into());
             let (constants, mut sums) = (actions.map(|action| &costs.constants(action)[..classes]), [0.0; 4]);
             if costs.is_constant() {
-                for (class, cheapest) in self.cheapest[..classes].iter().enumerate() {
-                    (0..4).for_each(|i| sums[i] += p[class] * (constants[i][class] - cheapest));
+                for &(class, p) in &present[..count] {
+                    (0..4).for_each(|i| sums[i] += p * (constants[i][class] - self.cheapest[class]));
                 }
             } else {
-                for class in (0..classes).filter(|&class| p[class] != 0.0) {
+                for &(class, p) in &present[..count] {
                     let cheapest = costs.cheapest(class, &self.cheapest, batch.amounts, row);
                     for i in 0..some.len() {
-                        sums[i] += p[class] * (costs.cell(actions[i], class, batch.amounts, row) - cheapest);
+                        sums[i] += p * (costs.cell(actions[i], class, batch.amounts, row) - cheapest);
                     }
                 }
             }

@@ -67,7 +67,7 @@ fn assert_follows_rule<T: Real>(policy: &Policy, data: &[f64], amounts: &[Amount
 fn every_kernel_at_every_length_and_offset() {
     let (mut stream, mut cells) = (Stream::new(1, 1), Stream::new(2, 3));
     let mut random = |classes, actions| policy(classes, actions, |_, _| uniform(&mut cells));
-    let mut policies = vec![("binary", random(2, 2)), ("peaked", random(83, 97))];
+    let mut policies = vec![("binary", random(2, 2)), ("peaked", random(163, 171))];
     policies.extend((2..=12).map(|classes| ("narrow", random(classes, classes + 1))));
     policies.extend(
         [(3, 33), (13, 2), (13, 3), (14, 14), (16, 17), (35, 19)].map(|(k, m)| ("dense", random(k, m))),

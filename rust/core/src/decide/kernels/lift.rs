@@ -26,7 +26,7 @@ const LEAST_SPREAD: f64 = 1.0 / (1 << 20) as f64;
 /// More columns than this, or than the rule has cells and terms, would be no gain.
 const MOST_COLUMNS: usize = 1 << 18;
 
-pub(in crate::decide) struct Lift {
+pub(super) struct Lift {
     given: usize,
     /// The first column that the screens read: the given ones drop out if every constant is 0.
     first: usize,
@@ -103,7 +103,7 @@ fn groups(rule: &Rule) -> Vec<Vec<Group>> {
 
 impl Lift {
     /// `None` if the costs are of sizes too extreme for the bound.
-    pub(super) fn new(rule: &Rule) -> Result<Option<(Self, Regrets, Noise)>> {
+    pub fn new(rule: &Rule) -> Result<Option<(Self, Regrets, Noise)>> {
         let (costs, groups) = (&rule.costs, groups(rule));
         let (actions, given) = (costs.actions(), rule.class_of.len());
         let span = |class| Span::of((0..actions).map(|action| costs.constant(action, class)));
@@ -157,7 +157,7 @@ impl Lift {
 
     /// Fills the new columns, for the block that begins at `start`. An amount that is bad, or beyond the
     /// bound, becomes NaN there, so that no screen settles its row. So does a row whose sum is.
-    pub(super) fn apply<'a>(
+    pub fn apply<'a>(
         &self,
         columns: &'a mut Columns,
         amounts: &[Amount],

@@ -10,6 +10,7 @@ mod regrets;
 mod screen;
 mod screens;
 mod shortcut;
+mod tiny;
 mod tree;
 
 use binary::Binary;
@@ -18,12 +19,20 @@ use lift::Lift;
 use open::Open;
 use regrets::{Noise, Regrets};
 use screens::Screens;
+use tiny::Tiny;
 
 use super::exact::Exact;
 use super::rule::{BLOCK, Batch, Rule};
+use crate::simd::Destination;
 use crate::{Float, Result};
 
-pub(super) enum Kernel {
+pub(super) struct Kernel {
+    /// Tried first.
+    tiny: Option<Box<Tiny>>,
+    main: Main,
+}
+
+enum Main {
     Binary(Box<Binary>),
     /// Constant costs.
     Direct(Screens),
@@ -41,8 +50,14 @@ pub(super) struct Scratch<'a> {
     columns: Columns,
 }
 
-impl Kernel {
-    pub fn new(rule: &Rule) -> Result<Self> {
+impl Scratch<'_> {
+    pub fn write_to(&mut self, destination: Destination) {
+        self.screens.destination = destination;
+    }
+}
+
+impl Main {
+    fn new(rule: &Rule) -> Result<Self> {
         if let Some(binary) = Binary::new(rule) {
             return Ok(Self::Binary(Box::new(binary)));
         }
@@ -55,19 +70,32 @@ impl Kernel {
         };
         Ok(screened.unwrap_or(Self::Exact))
     }
+}
+
+impl Kernel {
+    pub fn new(rule: &Rule) -> Result<Self> {
+        let main = Main::new(rule)?;
+        // With amounts, the binary kernel waits on memory already.
+        let wanted = rule.costs.is_constant() || !matches!(main, Main::Binary(_));
+        Ok(Self { tiny: Tiny::new(rule).filter(|_| wanted).map(Box::new), main })
+    }
+
+    pub fn is_exact(&self) -> bool {
+        matches!(self.main, Main::Exact)
+    }
 
     pub fn name(&self) -> &'static str {
-        match self {
-            Self::Binary(_) => "binary",
-            Self::Direct(screens) | Self::Lifted(_, screens) => screens.name(),
-            Self::Exact => "exact",
+        match &self.main {
+            Main::Binary(_) => "binary",
+            Main::Direct(screens) | Main::Lifted(_, screens) => screens.name(),
+            Main::Exact => "exact",
         }
     }
 
     /// The most rows that one call of `decide` takes.
     pub fn block(&self) -> usize {
-        match self {
-            Self::Lifted(lift, _) => Columns::rows_for(lift.width()),
+        match &self.main {
+            Main::Lifted(lift, _) => Columns::rows_for(lift.width()),
             _ => BLOCK,
         }
     }
@@ -83,19 +111,24 @@ impl Kernel {
     ) -> Result<()> {
         let block = batch.posteriors.part(start, out.len());
         open.clear();
-        match self {
-            Self::Binary(binary) => open.rows.extend(binary.decide(rule, batch, start, out)..out.len()),
-            Self::Direct(screens) if Screens::reads(&block) => screens.decide(&block, out, open, scratch),
-            Self::Direct(screens) => {
+        // The binary kernel needs no conversion of `f64`, and ties cost it nothing.
+        let tiny = self.tiny.as_ref().filter(|_| size_of::<T>() < 8 || !matches!(self.main, Main::Binary(_)));
+        match &self.main {
+            _ if tiny.is_some_and(|tiny| {
+                tiny.decide(batch, (start, out), &mut open.rows, scratch.destination)
+            }) => {}
+            Main::Binary(binary) => open.rows.extend(binary.decide(rule, batch, start, out)..out.len()),
+            Main::Direct(screens) if Screens::reads(&block) => screens.decide(&block, out, open, scratch),
+            Main::Direct(screens) => {
                 columns.load(&block, block.columns);
                 screens.decide(&columns.view(0), out, open, scratch);
             }
-            Self::Lifted(lift, screens) => {
+            Main::Lifted(lift, screens) => {
                 columns.load(&block, lift.width());
                 let lifted = lift.apply(columns, batch.amounts, start, &mut open.doubtful);
                 screens.decide(&lifted, out, open, scratch);
             }
-            Self::Exact => open.rows.extend(0..out.len()),
+            Main::Exact => open.rows.extend(0..out.len()),
         }
         open.settle(rule, batch, (start, out), exact)
     }

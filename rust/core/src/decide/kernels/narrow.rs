@@ -7,7 +7,7 @@ use fearless_simd::{f32x8, prelude::*, u32x8};
 use super::regrets::Regrets;
 use super::screen::{Podium, Screen, Tally};
 use crate::posteriors::Layout;
-use crate::simd::{dispatch, for_each_bit, prefetch, transpose_halves};
+use crate::simd::{Destination, dispatch, for_each_bit, prefetch, transpose_halves};
 use crate::{Float, Posteriors};
 
 /// The rows must fit the sixteen registers of AVX2.
@@ -31,11 +31,17 @@ impl Narrow {
     }
 
     /// Screens the leading rows and returns their number. Those it cannot settle go to `open`.
-    pub fn decide<T: Float>(&self, from: &Posteriors<T>, out: &mut [u16], open: &mut Vec<usize>) -> usize {
+    pub fn decide<T: Float>(
+        &self,
+        from: &Posteriors<T>,
+        out: &mut [u16],
+        open: &mut Vec<usize>,
+        destination: Destination,
+    ) -> usize {
         macro_rules! by_columns {
             ($($columns:literal)*) => {
                 match from.columns {
-                    $($columns => dispatch!(simd => self.run::<_, T, $columns>(simd, from, out, open)),)*
+                    $($columns => dispatch!(simd => self.run::<_, T, $columns>(simd, *from, out, open, destination)),)*
                     _ => 0,
                 }
             };
@@ -47,14 +53,16 @@ impl Narrow {
     fn run<S: Simd, T: Float, const K: usize>(
         &self,
         simd: S,
-        from: &Posteriors<T>,
+        from: Posteriors<T>,
         out: &mut [u16],
         open: &mut Vec<usize>,
+        destination: Destination,
     ) -> usize {
         let (screen, (fours, rest)) = (self.screen, self.regrets.as_chunks::<K>().0.as_chunks::<4>());
         let mut row = 0;
         for out in out.as_chunks_mut::<8>().0 {
-            let Some(mut p) = load::<S, T, K>(simd, from, row) else { break };
+            let Some(mut p) = load::<S, T, K>(simd, &from, row) else { break };
+            destination.prefetch(row);
             let mut tally = Tally::new(simd);
             for column in &mut p {
                 *column = tally.admit(*column);
@@ -100,7 +108,7 @@ fn estimates<S: Simd, const K: usize, const ACTIONS: usize>(
 /// The columns of eight rows. Rows are read four entries at a time, so with fewer than four
 /// columns the very last rows cannot be.
 #[inline(always)]
-fn load<S: Simd, T: Float, const K: usize>(
+pub(super) fn load<S: Simd, T: Float, const K: usize>(
     simd: S,
     from: &Posteriors<T>,
     row: usize,
@@ -115,6 +123,12 @@ fn load<S: Simd, T: Float, const K: usize>(
         return Some(columns);
     }
     prefetch(from.data, row * K + BYTES_AHEAD / size_of::<T>(), 8 * K);
+    if K == 2 {
+        let both = &from.data[2 * row..][..16];
+        let (first, second) = T::octet(simd, both).deinterleave(T::octet(simd, &both[8..]));
+        (columns[0], columns[K - 1]) = (first, second);
+        return Some(columns);
+    }
     let window = from.data.get(row * K..)?.get(..7 * K + K.max(4))?;
     for quad in 0..K.div_ceil(4) {
         let first = (4 * quad).min(K.saturating_sub(4));

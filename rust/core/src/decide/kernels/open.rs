@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::decide::exact::Exact;
-use crate::decide::rule::{Batch, Rule};
+use crate::decide::rule::{Batch, Rule, Space};
 use crate::simd::dispatch;
 use crate::{Error, Float, Result};
 
@@ -42,9 +42,9 @@ pub(super) struct Open {
     /// Rows about which nothing is known, in ascending order.
     pub rows: Vec<usize>,
     pub contests: Contests,
-    /// Rows that may be bad, in ascending order. If they are not, what the screens said of them holds.
+    /// Rows that may be bad. If they are not, what the screens said of them holds.
     pub doubtful: Vec<usize>,
-    space: Vec<f64>,
+    space: Space,
 }
 
 impl Open {
@@ -62,17 +62,15 @@ impl Open {
         (start, out): (usize, &mut [u16]),
         exact: &mut Option<Exact<'a>>,
     ) -> Result<()> {
+        self.doubtful.sort_unstable();
         let checked = self.doubtful.iter().try_for_each(|row| rule.check(batch, start + row));
-        self.contests.rows.sort_unstable_by_key(|contest| contest.0);
-        let contested = self.contests.iter().try_for_each(|(row, survivors)| {
-            rule.decide_among(batch, start + row, survivors, &mut self.space).map(|action| out[row] = action)
-        });
         let unknown = self.settle_unknown(rule, batch, (start, out), exact);
-        [checked, contested, unknown]
-            .into_iter()
-            .filter_map(Result::err)
-            .min_by_key(Error::row)
-            .map_or(Ok(()), Err)
+        if let Some(first) = [checked, unknown].into_iter().filter_map(Result::err).min_by_key(Error::row) {
+            return Err(first);
+        }
+        self.contests.iter().try_for_each(|(row, survivors)| {
+            rule.decide_among(batch, start + row, survivors, &mut self.space).map(|action| out[row] = action)
+        })
     }
 
     fn settle_unknown<'a, T: Float>(

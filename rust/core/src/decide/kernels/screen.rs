@@ -19,6 +19,7 @@ use fearless_simd::{f32x8, i32x8, mask32x8, prelude::*, u32x8};
 
 use super::regrets::{Noise, Regrets};
 use crate::posteriors::{LOWEST_ENTRY, sum_slack};
+use crate::simd::narrowed;
 
 pub(super) const UNIT_ROUNDOFF: f32 = f32::EPSILON / 2.0;
 /// `2^-60`.
@@ -163,7 +164,6 @@ impl<S: Simd> Podium<S> {
     /// The winners' numbers.
     #[inline(always)]
     pub fn numbers(&self, number_bits: u32) -> [u16; 8] {
-        let (low, high) = (self.best & number_bits).split();
-        *low.saturating_narrow(high)
+        narrowed(self.best & number_bits)
     }
 }

@@ -10,9 +10,10 @@ use super::screen::Screen;
 use super::shortcut::{self, Dots, Shortcut};
 use super::tree::{self, Tree};
 use crate::posteriors::Layout;
+use crate::simd::Destination;
 use crate::{Float, Posteriors, Result};
 
-pub(in crate::decide) struct Screens(Box<Chain>);
+pub(super) struct Screens(Box<Chain>);
 
 enum Chain {
     Narrow(Narrow),
@@ -31,6 +32,7 @@ struct General {
 
 #[derive(Default)]
 pub(super) struct Scratch {
+    pub destination: Destination,
     /// What a coarse screen hands to a finer one.
     rough: Contests,
     dense: dense::Scratch,
@@ -42,7 +44,7 @@ pub(super) struct Scratch {
 
 impl Screens {
     /// `None` if the regrets all but vanish.
-    pub(super) fn new(regrets: &Regrets, tolerance: f64, noise: Noise) -> Result<Option<Self>> {
+    pub fn new(regrets: &Regrets, tolerance: f64, noise: Noise) -> Result<Option<Self>> {
         let Some(screen) = Screen::new(regrets, tolerance, noise) else { return Ok(None) };
         let chain = if let Some(narrow) = Narrow::new(regrets, screen) {
             Chain::Narrow(narrow)
@@ -78,7 +80,7 @@ impl Screens {
     }
 
     /// Writes to `out` the decisions that are certain, and leaves the other rows in `open`.
-    pub(super) fn decide<T: Float>(
+    pub fn decide<T: Float>(
         &self,
         from: &Posteriors<T>,
         out: &mut [u16],
@@ -87,7 +89,7 @@ impl Screens {
     ) {
         match &*self.0 {
             Chain::Narrow(narrow) => {
-                let tried = narrow.decide(from, out, &mut open.rows);
+                let tried = narrow.decide(from, out, &mut open.rows, scratch.destination);
                 open.rows.extend(tried..out.len());
             }
             Chain::Structured(shortcut) => shortcut.decide(from, out, open, &mut scratch.shortcut),

@@ -93,6 +93,7 @@ impl Dense {
                     survivors.extend((0..).zip(estimates).filter(|(_, e)| *e <= reach).map(|(action, _)| action));
                     if screen.bounded.holds(tally.sum[lane], tally.worst[lane]) {
                         open.contests.push(rows[lane], survivors);
+                        open.doubtful.extend((!screen.valid.holds(tally.sum[lane], tally.worst[lane])).then_some(rows[lane]));
                     } else {
                         open.rows.push(rows[lane]);
                     }

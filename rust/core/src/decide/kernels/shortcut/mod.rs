@@ -23,9 +23,11 @@ use crate::{Float, Posteriors, Result};
 /// The columns and actions from which each method beats the dense kernel.
 const SMALLEST_DIAGONAL: usize = 32;
 const SMALLEST_CONVEX: usize = 96;
-const SMALLEST_PEAKED: usize = 80;
-/// After this many rows in succession that have no shortcut, the rest of a block is not tried.
-const PATIENCE: usize = 12;
+const SMALLEST_PEAKED: usize = 160;
+/// The rest of a block is not tried once misses have cost this much more than hits have saved. Loading a
+/// row costs 1, and a whole search or a whole product `SEARCH`.
+const PATIENCE: i32 = 32;
+const SEARCH: i32 = 8;
 
 enum Method {
     Diagonal(Diagonal),
@@ -42,7 +44,7 @@ pub(super) struct Shortcut {
 pub(super) struct Scratch {
     rows: Vec<Octet>,
     survivors: Vec<u16>,
-    bounds: Vec<Octet>,
+    peaked: peaked::Scratch,
     sums: Vec<[f32; 4]>,
 }
 
@@ -68,7 +70,7 @@ impl Shortcut {
         if regrets.columns.min(regrets.actions) < SMALLEST_PEAKED {
             return Ok(None);
         }
-        Ok(Some(Self { screen, method: Method::Peaked(Peaked::new(regrets, dots)?) }))
+        Ok(Some(Self { screen, method: Method::Peaked(Peaked::new(regrets, &screen, dots)?) }))
     }
 
     pub fn name(&self) -> &'static str {
@@ -97,7 +99,7 @@ impl Shortcut {
         from: &Posteriors<T>,
         out: &mut [u16],
         open: &mut Open,
-        Scratch { rows, survivors, bounds, sums }: &mut Scratch,
+        Scratch { rows, survivors, peaked, sums }: &mut Scratch,
     ) -> usize {
         let (screen, octets, row_major) =
             (&self.screen, from.columns.div_ceil(8), from.layout == Layout::RowMajor);
@@ -121,11 +123,15 @@ impl Shortcut {
                 _ if !row.is_in(screen.bounded) => Verdict::Unknown,
                 Method::Diagonal(method) => method.search(simd, screen, &row, survivors),
                 Method::Convex(method) => method.search(simd, screen, &row, survivors),
-                Method::Peaked(method) => method.search(simd, screen, &row, survivors, (bounds, sums)),
+                Method::Peaked(method) => method.search(simd, screen, &row, survivors, (peaked, sums)),
             };
-            misses = if matches!(verdict, Verdict::Unknown) { misses + 1 } else { 0 };
+            misses += match verdict {
+                Verdict::Unknown => 1,
+                Verdict::Failed => SEARCH,
+                _ => -SEARCH,
+            };
             record(verdict, row.is_in(screen.valid), survivors, (at, out), open);
-            if misses == PATIENCE {
+            if misses >= PATIENCE {
                 return at + 1;
             }
         }

@@ -39,6 +39,8 @@ pub(super) enum Verdict {
     /// Every tied action is among the survivors.
     Survivors,
     Unknown,
+    /// Unknown, after much work.
+    Failed,
 }
 
 impl Verdict {
@@ -57,11 +59,13 @@ pub(super) fn record(
     (at, out): (usize, &mut [u16]),
     open: &mut Open,
 ) {
+    if !valid {
+        open.doubtful.push(at);
+    }
     match verdict {
-        Verdict::Decided(action) if valid => out[at] = action,
-        Verdict::Decided(action) => open.contests.push(at, &[action]),
+        Verdict::Decided(action) => out[at] = action,
         Verdict::Survivors => open.contests.push(at, survivors),
-        Verdict::Unknown => open.rows.push(at),
+        Verdict::Unknown | Verdict::Failed => open.rows.push(at),
     }
 }
 

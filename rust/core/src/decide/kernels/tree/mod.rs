@@ -94,10 +94,11 @@ impl Tree {
                 let total = self.sum_up(simd, tile, half, sums, (from, rows[0] + TILE));
                 let (winners, floor, separated) = self.podium(simd, sums, total);
                 tile::write(&winners, rows, out);
-                let left =
-                    !(separated & screen.valid.lanes(&tallies[half]).to_bitmask()) & ((1 << rows.len()) - 1);
+                let valid = screen.valid.lanes(&tallies[half]).to_bitmask();
+                let left = !(separated & valid) & ((1 << rows.len()) - 1);
                 let close = left & screen.bounded.lanes(&tallies[half]).to_bitmask();
                 for_each_bit!(lane in left ^ close => open.rows.push(rows[lane]));
+                for_each_bit!(lane in close & !valid => open.doubtful.push(rows[lane]));
                 if close != 0 {
                     for_each_bit!(lane in close => survivors[lane].clear());
                     for ((base, last), action) in self.shape.actions.iter().zip(0..) {
