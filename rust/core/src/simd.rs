@@ -69,6 +69,20 @@ macro_rules! dispatch {
 }
 pub(crate) use dispatch;
 
+/// As [`dispatch`], for a kernel that is not worth its size without vectors: it then gives `None`.
+macro_rules! dispatch_vectors {
+    ($simd:pat => $body:expr) => {
+        match $crate::simd::active() {
+            #[cfg(target_arch = "x86_64")]
+            $crate::simd::Isa::Avx2(token) => $crate::simd::dispatch!(@run token, $simd, $body),
+            #[cfg(target_arch = "aarch64")]
+            $crate::simd::Isa::Neon(token) => $crate::simd::dispatch!(@run token, $simd, $body),
+            $crate::simd::Isa::Portable(_) => None,
+        }
+    };
+}
+pub(crate) use dispatch_vectors;
+
 /// Asks for the cache lines of `data[start..start + len]`. The range may lie outside `data`.
 #[inline(always)]
 pub(crate) fn prefetch<T>(data: &[T], start: usize, len: usize) {

@@ -8,7 +8,7 @@ use fearless_simd::{f64x4, mask64x4, prelude::*};
 use super::rule::Rule;
 use crate::memory::zeroed;
 use crate::posteriors::{LOWEST_ENTRY, Layout, sum_slack};
-use crate::simd::{dispatch, prefetch};
+use crate::simd::{dispatch, dispatch_vectors, prefetch};
 use crate::table::Table;
 use crate::{Costs, Float, Posteriors, Result};
 
@@ -30,7 +30,8 @@ impl<'a> Product<'a> {
         Ok(Self { rule, table, p: zeroed(Self::block(classes) * classes)? })
     }
 
-    /// The constants, and one more action that costs 1 on every class, which gives the rows' sums.
+    /// The constants, and one more action that costs 1 on every class, which gives the rows' sums
+    /// where a lane is to spare.
     pub fn table(costs: &Costs) -> Result<Table> {
         let cell = |action, class| if action < costs.actions() { costs.constant(action, class) } else { 1.0 };
         Table::from_fn(costs.actions() + 1, costs.classes(), cell)
@@ -46,12 +47,12 @@ impl<'a> Product<'a> {
         macro_rules! by_classes {
             ($($classes:literal)*) => {
                 match self.rule.costs.classes() {
-                    $($classes => dispatch!(simd => self.multiply::<_, $classes>(simd, from.rows, out)),)*
-                    _ => dispatch!(simd => self.multiply::<_, 0>(simd, from.rows, out)),
-                }
+                    $($classes => dispatch_vectors!(simd => Some(self.multiply::<_, $classes>(simd, from.rows, out))),)*
+                    _ => None,
+                }.unwrap_or_else(|| dispatch!(simd => self.multiply::<_, 0>(simd, from.rows, out)))
             };
         }
-        dispatch!(simd => self.load(simd, from)) && by_classes!(2 3 4 5)
+        dispatch!(simd => self.load(simd, from)) && by_classes!(2 3 4 5 6 7 8 9 10)
     }
 
     #[inline(always)]
@@ -99,18 +100,40 @@ impl<'a> Product<'a> {
         for group in (0..=actions / 8).rev() {
             let (cells, place) = (&self.table.group(group)[..classes], (8 * group, actions));
             let [low, high] = match actions - 8 * group {
-                ..4 => panel::<S, 1, true>(simd, p, cells, place, out),
-                4..8 => panel::<S, 2, true>(simd, p, cells, place, out),
+                0 => [f64x4::splat(simd, 1.0); 2],
+                1..4 => panel::<S, 1, true>(simd, p, cells, place, out),
+                4 => panel::<S, 1, false>(simd, p, cells, place, out),
+                5..8 => panel::<S, 2, true>(simd, p, cells, place, out),
                 _ => panel::<S, 2, false>(simd, p, cells, place, out),
             };
             if group == actions / 8 {
                 (least, greatest) = (low[actions % 4], high[actions % 4]);
             }
         }
+        if actions.is_multiple_of(4) {
+            (least, greatest) = span_of_sums(simd, p, classes);
+        }
         least > 0.0
             && greatest < LARGEST_SUM
             && (1.0 - least).max(greatest - 1.0) <= sum_slack(self.rule.tolerance)
     }
+}
+
+/// Bounds on the rows' sums, which are added here in another order than the rule's.
+#[inline(always)]
+fn span_of_sums<S: Simd>(simd: S, p: &[f64], classes: usize) -> (f64, f64) {
+    let (mut least, mut greatest) = (1f64, 1f64);
+    for row in p.chunks_exact(classes) {
+        let ((quads, rest), mut sums) = (row.as_chunks::<4>(), f64x4::splat(simd, 0.0));
+        for quad in quads {
+            sums += f64x4::load_array_ref(simd, quad);
+        }
+        let sum = rest.iter().fold(sums.reduce_sum(), |sum, p| sum + p);
+        (least, greatest) =
+            (if sum < least { sum } else { least }, if sum > greatest { sum } else { greatest });
+    }
+    let error = 2.0 * classes as f64 * f64::EPSILON;
+    (least * (1.0 - error), greatest * (1.0 + error))
 }
 
 /// The sums of `4 * QUADS` actions from `first` on, for all rows. The `LAST` panel returns the least and the
@@ -124,7 +147,6 @@ fn panel<S: Simd, const QUADS: usize, const LAST: bool>(
     out: &mut [f64],
 ) -> [f64x4<S>; 2] {
     let (classes, mut span) = (cells.len(), [f64x4::splat(simd, 1.0); 2]);
-    let stored = if LAST && actions.is_multiple_of(4) { QUADS - 1 } else { QUADS };
     for (at, p) in p.chunks_exact(ROWS * classes).enumerate() {
         let mut rows = [p; ROWS];
         for row in 0..ROWS {
@@ -139,26 +161,32 @@ fn panel<S: Simd, const QUADS: usize, const LAST: bool>(
                 }
             }
         }
-        for row in 0..ROWS {
-            let start = (ROWS * at + row) * actions + first;
-            prefetch(out, start + out.len(), 1);
-            if LAST {
-                span = [span[0].min(sums[row][QUADS - 1]), span[1].max(sums[row][QUADS - 1])];
-            }
-            for quad in 0..QUADS {
-                let start = start + 4 * quad;
-                match out.get_mut(start..start + 4) {
-                    _ if quad >= stored => {}
-                    Some(whole) => sums[row][quad].store_slice(whole),
-                    None => store_some(*sums[row][quad], out, start),
+        for row in 0..ROWS * usize::from(LAST) {
+            span = [span[0].min(sums[row][QUADS - 1]), span[1].max(sums[row][QUADS - 1])];
+        }
+        let (start, ahead) = (ROWS * at * actions + first, out.len());
+        if let Some(window) = out.get_mut(start..start + (ROWS - 1) * actions + 4 * QUADS) {
+            for row in 0..ROWS {
+                prefetch(window, row * actions + ahead, 1);
+                let out = &mut window[row * actions..][..4 * QUADS];
+                for quad in 0..QUADS {
+                    sums[row][quad].store_slice(&mut out[4 * quad..][..4]);
                 }
             }
+        } else {
+            let mut spilled = [[[0.0; 4]; QUADS]; ROWS];
+            for cell in 0..ROWS * QUADS {
+                spilled[cell / QUADS][cell % QUADS] = *sums[cell / QUADS][cell % QUADS];
+            }
+            store_last(&spilled, &mut out[start..], actions);
         }
     }
     span
 }
 
 #[cold]
-fn store_some(sums: [f64; 4], out: &mut [f64], start: usize) {
-    out.iter_mut().skip(start).zip(sums).for_each(|(out, sum)| *out = sum);
+fn store_last<const QUADS: usize>(sums: &[[[f64; 4]; QUADS]; ROWS], out: &mut [f64], actions: usize) {
+    for (row, sums) in sums.iter().enumerate() {
+        out.iter_mut().skip(row * actions).zip(sums.as_flattened()).for_each(|(out, sum)| *out = *sum);
+    }
 }

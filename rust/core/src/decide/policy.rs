@@ -23,6 +23,12 @@ pub trait Position: Copy + Send {
     const LARGEST: u64;
     /// Converts a position that fits.
     fn from_position(position: u16) -> Self;
+
+    /// The same memory as `u64`, for a type of that width.
+    #[doc(hidden)]
+    fn as_wide(_positions: &mut [Self]) -> Option<&mut [u64]> {
+        None
+    }
 }
 
 macro_rules! positions {
@@ -32,6 +38,10 @@ macro_rules! positions {
             #[inline(always)]
             fn from_position(position: u16) -> Self {
                 position as Self
+            }
+
+            fn as_wide(positions: &mut [Self]) -> Option<&mut [u64]> {
+                bytemuck::try_cast_slice_mut(positions).ok().filter(|_| size_of::<Self>() == 8)
             }
         }
     )*};
@@ -131,8 +141,19 @@ impl Policy {
         require(self.costs().actions() as u64 - 1 <= O::LARGEST, "the output's type is too narrow")?;
         let decide = |rows: std::ops::Range<usize>, out: &mut [O]| {
             let (mut block, mut scratch, step) = ([0; BLOCK], Scratch::default(), self.kernel.block());
+            let mut wide = Vec::new();
             for (start, out) in rows.step_by(step).zip(out.chunks_mut(step)) {
                 let block = &mut block[..out.len()];
+                if self.kernel.is_tiny() && out.len() >= 8 {
+                    let direct = O::as_wide(out).unwrap_or_else(|| {
+                        wide.resize(block.len(), 0);
+                        &mut wide
+                    });
+                    if self.kernel.decide_tiny(&self.rule, &batch, (start, direct), block, &mut scratch)? {
+                        dispatch!(_ => out.iter_mut().zip(&wide).for_each(|(out, &at)| *out = O::from_position(at as u16)));
+                        continue;
+                    }
+                }
                 scratch.write_to(Destination::of(out));
                 self.kernel.decide(&self.rule, &batch, start, block, &mut scratch)?;
                 dispatch!(_ => for (out, &position) in out.iter_mut().zip(&*block) {

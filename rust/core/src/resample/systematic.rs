@@ -119,13 +119,13 @@ impl Counts {
         let per_weight = points.size as f64 / points.total as f64;
         let mut ahead = f64x4::splat(simd, points.estimate(prefix) - done as f64 + margin);
         let mut least_fraction = f64x4::splat(simd, 1.0);
-        let (first, second) = quantised.factors;
+        let (first, second) = (quantised.factors.0, quantised.factors.1 * per_weight);
         for (quad, (weights, ends)) in
             whole.as_chunks::<4>().0.iter().zip(self.ends[1..].as_chunks_mut::<4>().0).enumerate()
         {
             prefetch(weights, BLOCK, 4);
             prefetch(out, 4 * quad, 4);
-            let steps = T::exact(simd, weights) * first * second * per_weight;
+            let steps = T::exact(simd, weights) * first * second;
             let pairs = steps + steps.shift_elements_right::<1>(0.0);
             let sums = pairs + pairs.shift_elements_right::<2>(0.0);
             let estimates = ahead + sums;

@@ -2,7 +2,7 @@
 //!
 //! An expected cost is `sum(p[j] * constant[j]) + sum(x * p[j] * factor[j])`, so each product `x * p[j]`
 //! is one more column, whose costs are the factors. Classes with the same factors share a column, of
-//! `x` times their sum: a review whose price is an amount adds just one. A signed amount counts as two
+//! `x` times their sum: a review whose price is an amount adds few. A signed amount counts as two
 //! that are not negative. Every screen then applies as it is.
 //!
 //! Bound: regrets are taken column by column, which adds the same to every action's sum and leaves none
@@ -23,6 +23,8 @@ use crate::{Amount, Posteriors, Result};
 
 /// The least scale of a part, as a share of its largest cell. It limits the absolute noise.
 const LEAST_SPREAD: f64 = 1.0 / (1 << 20) as f64;
+/// A sum of more columns would dwarf the given ones, which the integer kernel rounds on the same scale.
+const WIDEST_GROUP: usize = 64;
 /// More columns than this, or than the rule has cells and terms, would be no gain.
 const MOST_COLUMNS: usize = 1 << 18;
 
@@ -91,11 +93,12 @@ fn groups(rule: &Rule) -> Vec<Vec<Group>> {
         for terms in terms.chunk_by(|a, b| a.amount == b.amount) {
             let (amount, factors) = (terms[0].amount, terms.iter().map(|term| (term.action, term.factor)));
             let key: Vec<_> = factors.clone().map(|(action, factor)| (action, factor.to_bits())).collect();
-            let at = *known.entry((amount, key)).or_insert(groups[amount].len());
-            if at == groups[amount].len() {
+            let at = known.entry((amount, key)).or_insert(usize::MAX);
+            if groups[amount].get(*at).is_none_or(|group| group.columns.len() == WIDEST_GROUP) {
+                *at = groups[amount].len();
                 groups[amount].push(Group { factors: factors.collect(), columns: Vec::new() });
             }
-            groups[amount][at].columns.extend(column.map(usize::from));
+            groups[amount][*at].columns.extend(column.map(usize::from));
         }
     }
     groups

@@ -80,6 +80,10 @@ impl Kernel {
         Ok(Self { tiny: Tiny::new(rule).filter(|_| wanted).map(Box::new), main })
     }
 
+    pub fn is_tiny(&self) -> bool {
+        self.tiny.is_some()
+    }
+
     pub fn is_exact(&self) -> bool {
         matches!(self.main, Main::Exact)
     }
@@ -100,6 +104,26 @@ impl Kernel {
         }
     }
 
+    /// As `decide`, for the smallest matrices, straight into the output. False if it leaves the block alone.
+    pub fn decide_tiny<'a, T: Float>(
+        &self,
+        rule: &'a Rule,
+        batch: &Batch<T>,
+        (start, out): (usize, &mut [u64]),
+        settled: &mut [u16],
+        Scratch { open, exact, .. }: &mut Scratch<'a>,
+    ) -> Result<bool> {
+        // The binary kernel needs no conversion of `f64`, and ties cost it nothing.
+        let tiny = self.tiny.as_ref().filter(|_| size_of::<T>() < 8 || !matches!(self.main, Main::Binary(_)));
+        open.clear();
+        if !tiny.is_some_and(|tiny| tiny.decide(batch, (start, out), &mut open.rows)) {
+            return Ok(false);
+        }
+        open.settle(rule, batch, (start, settled), exact)?;
+        open.rows.iter().for_each(|&row| out[row] = settled[row].into());
+        Ok(true)
+    }
+
     /// Decides rows `start..start + out.len()`.
     pub fn decide<'a, T: Float>(
         &self,
@@ -111,12 +135,7 @@ impl Kernel {
     ) -> Result<()> {
         let block = batch.posteriors.part(start, out.len());
         open.clear();
-        // The binary kernel needs no conversion of `f64`, and ties cost it nothing.
-        let tiny = self.tiny.as_ref().filter(|_| size_of::<T>() < 8 || !matches!(self.main, Main::Binary(_)));
         match &self.main {
-            _ if tiny.is_some_and(|tiny| {
-                tiny.decide(batch, (start, out), &mut open.rows, scratch.destination)
-            }) => {}
             Main::Binary(binary) => open.rows.extend(binary.decide(rule, batch, start, out)..out.len()),
             Main::Direct(screens) if Screens::reads(&block) => screens.decide(&block, out, open, scratch),
             Main::Direct(screens) => {

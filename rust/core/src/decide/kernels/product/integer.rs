@@ -19,7 +19,7 @@ use fearless_simd::{Avx2, f32x8, prelude::*, u32x8};
 
 use super::panels::{Panels, by_width};
 use super::tile::{self, Column, TILE};
-use crate::decide::kernels::open::Contests;
+use crate::decide::kernels::open::{Contests, FEWEST_ROWS};
 use crate::decide::kernels::regrets::Regrets;
 use crate::decide::kernels::screen::{Podium, Screen, Tally};
 use crate::simd::for_each_bit;
@@ -140,8 +140,8 @@ impl Integer {
         pairs.resize(TILES * width, [u32x8::splat(simd, 0); 2]);
         estimates.resize(TILES * self.actions, [u32x8::splat(simd, 0); 2]);
         let (mut seen, mut open, share) = (0, 0, from.columns.div_ceil(self.actions));
-        while rows.len() - seen >= TILE && 3 * open <= seen + 64 {
-            let count = ((rows.len() - seen) / TILE).min(TILES);
+        while rows.len() - seen >= FEWEST_ROWS && 3 * open <= seen + 64 {
+            let count = (rows.len() - seen).div_ceil(TILE).min(TILES);
             let (mut valid, mut podiums) = ([[0; 2]; TILES], [[Podium::new(simd); 2]; TILES]);
             for t in 0..count {
                 let tallies = tile::load(simd, from, &rows[seen + t * TILE..], &mut tile[..from.columns]);
@@ -161,12 +161,13 @@ impl Integer {
                     by_width!(actions, WIDTH => panel::<WIDTH>(simd, pairs, regrets, numbers, &mut podiums[t], kept));
                 }
             }
-            for octet in 0..2 * count {
+            for octet in 0..(2 * count).min((rows.len() - seen).div_ceil(8)) {
                 let (t, half) = (octet / 2, octet % 2);
-                let podium = &podiums[t][half];
-                tile::write(&podium.numbers(screen.number_bits), &rows[seen..seen + 8], out);
-                let close = valid[t][half] & !(podium.second - podium.best).simd_gt(self.margin).to_bitmask();
-                let mut left = valid[t][half] ^ 0xFF;
+                let (podium, lanes) = (&podiums[t][half], (rows.len() - seen).min(8));
+                let (present, valid) = ((1 << lanes) - 1, valid[t][half] & ((1 << lanes) - 1));
+                tile::write(&podium.numbers(screen.number_bits), &rows[seen..seen + lanes], out);
+                let close = valid & !(podium.second - podium.best).simd_gt(self.margin).to_bitmask();
+                let mut left = valid ^ present;
                 if close != 0 {
                     let reach = podium.best.saturating_add(self.margin + screen.number_bits);
                     for_each_bit!(lane in close => survivors[lane].clear());
@@ -186,7 +187,7 @@ impl Integer {
                     rows[open] = rows[seen + lane];
                     open += 1;
                 });
-                seen += 8;
+                seen += lanes;
             }
         }
         rows.drain(open..seen);

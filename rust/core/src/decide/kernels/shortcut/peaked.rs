@@ -17,7 +17,7 @@ use crate::Result;
 use crate::decide::kernels::regrets::Regrets;
 use crate::decide::kernels::screen::Screen;
 use crate::memory::filled;
-use crate::simd::{Octet, for_each_bit, multiply_high};
+use crate::simd::{Octet, for_each_bit, multiply_high, prefetch};
 
 /// The least probability in the bound at each stage, as a multiple of the row's mean.
 const STAGES: [f32; 5] = [10.0, 2.5, 0.6, 0.15, 0.04];
@@ -118,6 +118,7 @@ impl Peaked {
             scratch.columns.clear();
             for (chunk, p) in row.p.chunks(8).enumerate() {
                 for_each_bit!(at in between(simd, p, floor * mean, ceiling) => {
+                    prefetch(&self.table, (64 * chunk + at) * strips, strips.min(4));
                     scratch.columns.push((((64 * chunk + at) * strips) as u32, (p[at / 8].0[at % 8] * scale) as u16));
                 });
             }
@@ -155,6 +156,7 @@ impl Peaked {
             let mut sums = [u16x16::splat(simd, 0); STRIP / 16];
             for &(start, p) in &*columns {
                 let p = u16x16::splat(simd, p);
+                prefetch(&self.table, start as usize + strip + 4, 1);
                 for (at, levels) in self.table[start as usize + strip].iter().enumerate() {
                     let levels = u16x16::load_array_ref(simd, &levels.0);
                     sums[2 * at] += multiply_high(simd, levels & 0xFF00, p);

@@ -30,8 +30,15 @@ pub(super) struct Shape {
     pub order: Vec<u32>,
     /// Node `i + 1`, after its parent. Node 0 has the sum 0.
     pub nodes: Vec<Step>,
-    /// What each action gains on the first: so much on every column, and a last step.
-    pub actions: Vec<(f64, Step)>,
+    /// What each action gains on the first: so much on every column, and a last step. They are in the
+    /// order of their columns, which keeps the reads of a pass close together.
+    pub actions: Vec<Ending>,
+}
+
+pub(super) struct Ending {
+    pub action: u16,
+    pub base: f64,
+    pub last: Step,
 }
 
 /// The columns on which `action` gains at least `floor`.
@@ -97,14 +104,19 @@ impl Shape {
         }
         let Some((order, steps, nodes)) = nest(regrets, &sets) else { return Ok(None) };
         let step = |(set, weight): (usize, f64)| Step { weight, ..steps[set] };
-        let actions =
-            ends.into_iter().map(|(base, last)| (base, last.map(step).unwrap_or_default())).collect();
+        let ending = |((base, last), action): ((f64, Option<_>), u16)| Ending {
+            action,
+            base,
+            last: last.map(step).unwrap_or_default(),
+        };
+        let mut actions: Vec<Ending> = ends.into_iter().zip(0..).map(ending).collect();
+        actions.sort_by_key(|ending| ending.last.start);
         Ok(Some(Self { order, nodes, actions }).filter(|shape| shape.reproduces(regrets)))
     }
 
     fn reproduces(&self, regrets: &Regrets) -> bool {
         let (mut changes, mut expected) = (vec![0.0; self.order.len() + 1], Vec::new());
-        self.actions.iter().enumerate().all(|(action, &(base, last))| {
+        self.actions.iter().all(|&Ending { action, base, last }| {
             changes.fill(0.0);
             let parent = |step: &Step| step.parent.checked_sub(1).map(|node| self.nodes[node as usize]);
             for step in std::iter::successors(Some(last), parent) {
@@ -112,7 +124,7 @@ impl Shape {
                 changes[step.end as usize] -= step.weight;
             }
             expected.clear();
-            expected.extend(gains(regrets, action));
+            expected.extend(gains(regrets, action.into()));
             let mut gain = base;
             self.order.iter().zip(&changes).all(|(&column, change)| {
                 gain += change;

@@ -1,0 +1,221 @@
+//! The smallest matrices, with their sizes fixed at compile time and the fewest operations for a row.
+//!
+//! Each action is estimated by what it costs over the first. An amount `x` adds the columns `x * p`, with
+//! their own differences. Rows are checked a block at a time, and a block with anything unusual, even a
+//! negative zero, is left to the other kernels. So is one in which many rows are close.
+//!
+//! Bound: the differences are scaled to at most 1 for the constants and for each amount, so an estimate's
+//! parts come to at most `size = sum * (1 + x + ...)`. With `c` columns in all, each part passes through
+//! at most `c + 4` roundings, and an action's number moves the estimate by at most `16 u`. Either of two
+//! estimates may be off by that. The rule's own rounding and its margin for ties are under `u * size`.
+
+use fearless_simd::{f32x8, f64x4, prelude::*, u32x8};
+
+use super::narrow::load;
+use super::screen::{LARGEST_SUM, UNIT_ROUNDOFF, Validity};
+use crate::decide::rule::{BLOCK, Batch, Rule};
+use crate::posteriors::{Layout, sum_slack};
+use crate::simd::{dispatch_vectors, for_each_bit, prefetch};
+use crate::{Amount, Float, Posteriors};
+
+/// The given columns, the amounts and the most actions of each version. Actions to spare are padding.
+macro_rules! shapes {
+    ($each:ident) => {
+        $each!((2, 0, 2)(2, 0, 3)(3, 0, 3)(3, 0, 4)(4, 0, 4)(4, 0, 5)(5, 0, 5)(2, 1, 3)(2, 1, 4)(2, 2, 4))
+    };
+}
+
+const MOST_ACTIONS: usize = 5;
+const MOST_COLUMNS: usize = 5;
+const MOST_AMOUNTS: usize = 2;
+const NUMBER_BITS: u32 = 7;
+/// The most that cells may exceed their differences. The rule's rounding is relative to them.
+const MOST_OFFSET: f64 = 1e6;
+
+/// By action after the first, and by column.
+type Differences = [[f32; MOST_COLUMNS]; MOST_ACTIONS - 1];
+
+pub(super) struct Tiny {
+    shape: (usize, usize, usize),
+    /// For the constants, and then for each amount.
+    differences: [Differences; MOST_AMOUNTS + 1],
+    scales: [f64; MOST_AMOUNTS],
+    /// The error for each unit of the scaled amounts, and that of the constants.
+    error: f32,
+    least_error: f32,
+    validity: Validity,
+}
+
+impl Tiny {
+    pub fn new(rule: &Rule) -> Option<Self> {
+        macro_rules! list {
+            ($($shape:tt)*) => { [$($shape),*] };
+        }
+        let (costs, columns, amounts) = (&rule.costs, rule.class_of.len(), rule.costs.declared.len());
+        let fits = |shape: &(usize, usize, usize)| {
+            (shape.0, shape.1) == (columns, amounts) && shape.2 >= costs.actions()
+        };
+        let shape = shapes!(list).into_iter().find(fits)?;
+        let unsigned = costs.declared.iter().all(|amount| amount.lowest == 0.0);
+        (unsigned && rule.tolerance <= 1.0 && columns == costs.classes()).then_some(())?;
+
+        let cell = |part: usize, action: usize, column: usize| {
+            let terms = costs.terms[rule.class_of[column]].iter();
+            let factor =
+                terms.filter(|term| (term.action, term.amount + 1) == (action, part)).map(|term| term.factor);
+            if part == 0 { costs.constant(action, rule.class_of[column]) } else { factor.sum() }
+        };
+        let (mut differences, mut units) =
+            ([[[0.0; MOST_COLUMNS]; MOST_ACTIONS - 1]; MOST_AMOUNTS + 1], [0f64; MOST_AMOUNTS + 1]);
+        for part in 0..=amounts {
+            let cells =
+                || (0..costs.actions()).flat_map(|action| (0..columns).map(move |column| (action, column)));
+            let over_first = |action, column| cell(part, action, column) - cell(part, 0, column);
+            for (action, column) in cells() {
+                let offset = if amounts > 0 { cell(part, action, column).abs() / MOST_OFFSET } else { 0.0 };
+                units[part] = units[part].max(over_first(action, column).abs()).max(offset);
+            }
+            (units[part] == 0.0 || (1e-100..1e100).contains(&units[part])).then_some(())?;
+            for (action, column) in cells().filter(|cell| cell.0 > 0 && units[part] > 0.0) {
+                differences[part][action - 1][column] = (over_first(action, column) / units[part]) as f32;
+            }
+        }
+        // Padding costs more than the first action, by as much as any could.
+        for part in &mut differences {
+            part[costs.actions() - 1..].fill([1.0; MOST_COLUMNS]);
+        }
+        let unit = if units[0] > 0.0 { units[0] } else { 1.0 };
+        let roundings = (columns * (1 + amounts) + 4 + 16 + 1) as f32;
+        let error = 2.02 * roundings * UNIT_ROUNDOFF * (1.0 + sum_slack(rule.tolerance) as f32);
+        Some(Self {
+            shape,
+            differences,
+            scales: [units[1] / unit, units[2] / unit],
+            error,
+            least_error: if units[0] > 0.0 { error } else { 1e-25 },
+            validity: Validity::new(columns, rule.tolerance, 0.0),
+        })
+    }
+
+    /// Whether the block from `start` is screened, with the rows that are not settled in `open`.
+    pub fn decide<T: Float>(
+        &self,
+        batch: &Batch<T>,
+        (start, out): (usize, &mut [u64]),
+        open: &mut Vec<usize>,
+    ) -> bool {
+        let (from, mut same) = (batch.posteriors.part(start, out.len()), [[[0.0; 8]]; MOST_AMOUNTS]);
+        // Each amount's values by octet, and a mask for the octet's number.
+        let mut amounts: [(&[[f64; 8]], usize); MOST_AMOUNTS] = [(&[], 0); MOST_AMOUNTS];
+        for ((slot, amount), same) in amounts.iter_mut().zip(batch.amounts).zip(&mut same) {
+            *slot = match *amount {
+                Amount::Each(values) => (values[start..].as_chunks().0, usize::MAX),
+                Amount::All(value) => {
+                    *same = [[value; 8]];
+                    (same, 0)
+                }
+            };
+        }
+        // The layout is named again, so that each copy of the loop knows it.
+        macro_rules! run {
+            ($k:literal, $a:literal, $m:literal, $layout:expr) => {
+                dispatch_vectors!(simd => {
+                    let from = Posteriors { layout: $layout, ..from };
+                    self.run::<_, T, $k, $a, $m>(simd, from, amounts, out, open)
+                })
+            };
+        }
+        macro_rules! by_shape {
+            ($(($k:literal, $a:literal, $m:literal))*) => {
+                match (self.shape, from.layout) {
+                    $((($k, $a, $m), Layout::RowMajor) => run!($k, $a, $m, Layout::RowMajor),
+                    (($k, $a, $m), Layout::ColumnMajor) => run!($k, $a, $m, Layout::ColumnMajor),
+                    (($k, $a, $m), Layout::Single(given)) if const { $k == 2 } => run!($k, $a, $m, Layout::Single(given)),)*
+                    _ => None,
+                }
+            };
+        }
+        match shapes!(by_shape).filter(|_| 4 * open.len() <= out.len()) {
+            Some(done) => open.extend(done..out.len()),
+            None => {
+                open.clear();
+                return false;
+            }
+        }
+        true
+    }
+
+    /// The number of rows tried, if they are all valid.
+    #[inline(always)]
+    fn run<S: Simd, T: Float, const K: usize, const AMOUNTS: usize, const ACTIONS: usize>(
+        &self,
+        simd: S,
+        from: Posteriors<T>,
+        amounts: [(&[[f64; 8]], usize); MOST_AMOUNTS],
+        out: &mut [u64],
+        open: &mut Vec<usize>,
+    ) -> Option<usize> {
+        let (zero, one) = (f32x8::splat(simd, 0.0), f32x8::splat(simd, 1.0));
+        // As unsigned bits, NaN and negative numbers are above every valid sum and amount.
+        let (mut signs, mut largest_amount) = (zero.to_bits(), zero.to_bits());
+        let (mut least_sum, mut greatest_sum) = (one.to_bits(), one.to_bits());
+        let Self { differences, scales, error: unit_error, least_error, .. } = *self;
+        let (mut close, mut done) = ([0u8; BLOCK / 8], 0);
+        for (out, close) in out.as_chunks_mut::<8>().0.iter_mut().zip(&mut close) {
+            let mut p = [zero; K];
+            if let (2, Layout::Single(given)) = (K, from.layout) {
+                prefetch(from.data, done + 512, 8);
+                let own = T::octet(simd, &from.data[done..]);
+                (p[0], p[1]) = if given == 0 { (own, one - own) } else { (one - own, own) };
+            } else {
+                let Some(columns) = load::<S, T, K>(simd, &from, done) else { break };
+                p = columns;
+            }
+            prefetch(out, 256, 8);
+            let mut sum = p[0];
+            for column in 0..K {
+                signs |= p[column].to_bits();
+                sum = if column == 0 { sum } else { sum + p[column] };
+            }
+            (least_sum, greatest_sum) = (least_sum.min(sum.to_bits()), greatest_sum.max(sum.to_bits()));
+
+            let (mut x, mut error) = ([one; MOST_AMOUNTS + 1], f32x8::splat(simd, least_error));
+            for amount in 0..AMOUNTS {
+                let (values, scale) = (&amounts[amount].0[(done / 8) & amounts[amount].1], scales[amount]);
+                prefetch(values, 256, 8);
+                let (low, high) =
+                    (f64x4::from_slice(simd, &values[..4]), f64x4::from_slice(simd, &values[4..]));
+                x[amount + 1] = simd.narrow_f64x4(low * scale, high * scale);
+                largest_amount = largest_amount.max(x[amount + 1].to_bits());
+                error = x[amount + 1].mul_add(unit_error, error);
+            }
+            let (mut best, mut second) = (zero, zero);
+            for action in 1..ACTIONS {
+                let mut estimate = zero;
+                for part in 0..=AMOUNTS {
+                    let differences = &differences[part][action - 1];
+                    let mut own = p[0] * differences[0];
+                    for column in 1..K {
+                        own = p[column].mul_add(differences[column], own);
+                    }
+                    estimate = if part == 0 { own } else { own.mul_add(x[part], estimate) };
+                }
+                let key = f32x8::from_bits(estimate.to_bits() & !NUMBER_BITS | action as u32);
+                second = if action == 1 { best.max(key) } else { second.min(best.max(key)) };
+                best = best.min(key);
+            }
+            let numbers: u32x8<S> = best.to_bits() & NUMBER_BITS;
+            let (low, high) = simd.widen_u32x8(numbers);
+            low.combine(high).store_array(out);
+            *close = (second - best).simd_le(error).to_bitmask() as u8;
+            done += 8;
+        }
+        for (word, close) in close.as_chunks::<8>().0.iter().enumerate() {
+            for_each_bit!(bit in u64::from_le_bytes(*close) => open.push(64 * word + bit));
+        }
+        let within = |sum: u32| self.validity.holds(f32::from_bits(sum), 0);
+        let valid =
+            signs.reduce_max() < 1 << 31 && largest_amount.reduce_max() <= (LARGEST_SUM as f32).to_bits();
+        (valid && within(least_sum.reduce_min()) && within(greatest_sum.reduce_max())).then_some(done)
+    }
+}
