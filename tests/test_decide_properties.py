@@ -115,7 +115,7 @@ def test_many_classes_equal_the_reference(problem):
         ("diagonal", "by_class", 100, 3_000),
         ("convex", "ordinal", 130, 2_000),
         ("tree", "tree", 150, 2_000),
-        ("tree", "distance", 70, 3_000),
+        ("tree", "distance", 97, 2_000),
     ],
 )
 def test_each_kernel_on_threads_with_rows_across_its_bound(kernel, kind, k, n, dtype, order):
@@ -219,7 +219,7 @@ SHAPES_OF_AMOUNTS = {
 
 @given(
     rngs,
-    st.sampled_from([2, 2, 3, 6, 15, 40, 90]),
+    st.sampled_from([2, 2, 3, 6, 15, 40, 97]),
     st.sampled_from(["uniform", "whole", "zero_one", "tree"]),
     st.sampled_from(list(SHAPES_OF_AMOUNTS)),
     st.sampled_from([1, 1, 1, 1e-12, 1e9, 1e20]),

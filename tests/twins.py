@@ -9,20 +9,22 @@ import leastcost as lc
 import numpy as np
 from leastcost import _leastcost, reference
 
-SETTINGS = [(False, 1), (False, 3), (True, 2)]
+SETTINGS = [(False, 1), (False, 3, False), (True, 2)]
 # For each function, whether each of the running test's cases was refused.
 REFUSED = collections.defaultdict(list)
 
 
 @contextlib.contextmanager
-def machine(scalar=False, threads=1):
+def machine(scalar=False, threads=1, avx512=True):
     was_scalar = _leastcost.simd_level() == "scalar"
     _leastcost.force_scalar(scalar)
+    _leastcost.avoid_avx512(not avx512)
     lc.set_num_threads(threads)
     try:
         yield
     finally:
         _leastcost.force_scalar(was_scalar)
+        _leastcost.avoid_avx512(False)
         lc.set_num_threads(None)
 
 

@@ -37,6 +37,11 @@ fn force_scalar(on: bool) {
     leastcost::force_scalar(on);
 }
 
+#[pyfunction]
+fn avoid_avx512(on: bool) {
+    leastcost::avoid_avx512(on);
+}
+
 #[pymodule(gil_used = false)]
 mod _leastcost {
     #[pymodule_export]
@@ -48,9 +53,9 @@ mod _leastcost {
     #[pymodule_export]
     use super::sampling::{count_classes, example_weights, mistake_costs, rebalance, resample, reweight};
     #[pymodule_export]
-    use super::{costs::Prepared, engine::Engine};
+    use super::{avoid_avx512, force_scalar, get_num_threads, set_num_threads, simd_level, thread_limit};
     #[pymodule_export]
-    use super::{force_scalar, get_num_threads, set_num_threads, simd_level, thread_limit};
+    use super::{costs::Prepared, engine::Engine};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -49,7 +49,7 @@ pub use labels::{Label, count_classes, encode_labels};
 pub use posteriors::{DEFAULT_TOLERANCE, Posteriors};
 pub use real::{Float, Real};
 pub use reweight::reweight;
-pub use simd::{force_scalar, simd_level};
+pub use simd::{avoid_avx512, force_scalar, simd_level};
 pub use sum::ExactSum;
 pub use texts::{Text, TextLabels, encode_rows};
 pub use threads::{num_threads, set_interrupt_check, set_num_threads, thread_limit};

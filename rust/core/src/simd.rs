@@ -8,6 +8,9 @@ use fearless_simd::{Fallback, Level, f32x4, f32x8, i32x8, prelude::*, u16x8, u16
 static PORTABLE: LazyLock<AtomicBool> =
     LazyLock::new(|| AtomicBool::new(std::env::var("LEASTCOST_SIMD").is_ok_and(|value| value == "scalar")));
 
+static NO_AVX512: LazyLock<AtomicBool> =
+    LazyLock::new(|| AtomicBool::new(std::env::var("LEASTCOST_SIMD").is_ok_and(|value| value == "avx2")));
+
 #[derive(Clone, Copy)]
 pub(crate) enum Isa {
     #[cfg(target_arch = "x86_64")]
@@ -30,6 +33,18 @@ pub(crate) fn active() -> Isa {
         }
     }
     Isa::Portable(Fallback::new())
+}
+
+/// AVX-512, which only the matrix products gain enough from to use.
+#[cfg(target_arch = "x86_64")]
+#[inline]
+pub(crate) fn widest() -> Option<fearless_simd::Avx512> {
+    Level::new().as_avx512().filter(|_| !PORTABLE.load(Relaxed) && !NO_AVX512.load(Relaxed))
+}
+
+/// Keeps the process from AVX-512 or lets it again, as `LEASTCOST_SIMD=avx2` does.
+pub fn avoid_avx512(on: bool) {
+    NO_AVX512.store(on, Relaxed);
 }
 
 /// The instruction set in use: `"avx2"`, `"neon"` or `"scalar"`.
@@ -68,6 +83,20 @@ macro_rules! dispatch {
     }};
 }
 pub(crate) use dispatch;
+
+/// As [`dispatch`], with AVX-512 too.
+macro_rules! dispatch_widest {
+    ($simd:pat => $body:expr) => {
+        'done: {
+            #[cfg(target_arch = "x86_64")]
+            if let Some(token) = $crate::simd::widest() {
+                break 'done $crate::simd::dispatch!(@run token, $simd, $body);
+            }
+            break 'done $crate::simd::dispatch!($simd => $body);
+        }
+    };
+}
+pub(crate) use dispatch_widest;
 
 /// As [`dispatch`], for a kernel that is not worth its size without vectors: it then gives `None`.
 macro_rules! dispatch_vectors {

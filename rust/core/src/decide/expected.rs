@@ -3,12 +3,12 @@
 //! The lanes hold actions, so results are stored as they lie in the output. A block with any row that
 //! might be refused is left to the exact kernel.
 
-use fearless_simd::{f64x4, mask64x4, prelude::*};
+use fearless_simd::{f64x4, f64x8, mask64x4, prelude::*};
 
 use super::rule::Rule;
 use crate::memory::zeroed;
 use crate::posteriors::{LOWEST_ENTRY, Layout, sum_slack};
-use crate::simd::{dispatch, dispatch_vectors, prefetch};
+use crate::simd::{dispatch, dispatch_vectors, dispatch_widest, prefetch};
 use crate::table::Table;
 use crate::{Costs, Float, Posteriors, Result};
 
@@ -49,7 +49,7 @@ impl<'a> Product<'a> {
                 match self.rule.costs.classes() {
                     $($classes => dispatch_vectors!(simd => Some(self.multiply::<_, $classes>(simd, from.rows, out))),)*
                     _ => None,
-                }.unwrap_or_else(|| dispatch!(simd => self.multiply::<_, 0>(simd, from.rows, out)))
+                }.unwrap_or_else(|| dispatch_widest!(simd => self.multiply::<_, 0>(simd, from.rows, out)))
             };
         }
         dispatch!(simd => self.load(simd, from)) && by_classes!(2 3 4 5 6 7 8 9 10)
@@ -59,8 +59,7 @@ impl<'a> Product<'a> {
     fn load<S: Simd, T: Float>(&mut self, simd: S, from: &Posteriors<T>) -> bool {
         let (classes, mut valid) = (self.rule.costs.classes(), mask64x4::splat(simd, true));
         let (len, padded) = (from.rows * classes, from.rows.next_multiple_of(ROWS) * classes);
-        let in_order = from.columns == classes && self.rule.class_of.is_sorted();
-        let done = if from.layout == Layout::RowMajor && in_order {
+        let done = if from.layout == Layout::RowMajor && self.rule.in_order {
             for (out, values) in
                 self.p.as_chunks_mut::<4>().0.iter_mut().zip(from.data[..len].as_chunks::<4>().0)
             {
@@ -99,15 +98,15 @@ impl<'a> Product<'a> {
         let (mut least, mut greatest) = (1.0, 1.0);
         for group in (0..=actions / 8).rev() {
             let (cells, place) = (&self.table.group(group)[..classes], (8 * group, actions));
-            let [low, high] = match actions - 8 * group {
-                0 => [f64x4::splat(simd, 1.0); 2],
-                1..4 => panel::<S, 1, true>(simd, p, cells, place, out),
-                4 => panel::<S, 1, false>(simd, p, cells, place, out),
-                5..8 => panel::<S, 2, true>(simd, p, cells, place, out),
-                _ => panel::<S, 2, false>(simd, p, cells, place, out),
+            let span = match actions - 8 * group {
+                0 => (1.0, 1.0),
+                1..4 => panel::<S, f64x4<S>, true>(simd, p, cells, place, out),
+                4 => panel::<S, f64x4<S>, false>(simd, p, cells, place, out),
+                5..8 => panel::<S, f64x8<S>, true>(simd, p, cells, place, out),
+                _ => panel::<S, f64x8<S>, false>(simd, p, cells, place, out),
             };
             if group == actions / 8 {
-                (least, greatest) = (low[actions % 4], high[actions % 4]);
+                (least, greatest) = span;
             }
         }
         if actions.is_multiple_of(4) {
@@ -136,57 +135,52 @@ fn span_of_sums<S: Simd>(simd: S, p: &[f64], classes: usize) -> (f64, f64) {
     (least * (1.0 - error), greatest * (1.0 + error))
 }
 
-/// The sums of `4 * QUADS` actions from `first` on, for all rows. The `LAST` panel returns the least and the
-/// greatest of its last four.
+/// The sums of as many actions as `V` has lanes, from `first` on, for all rows. The panel that has the
+/// rows' `SUMS` returns the least and the greatest of them.
 #[inline(always)]
-fn panel<S: Simd, const QUADS: usize, const LAST: bool>(
+fn panel<S: Simd, V: SimdFloat<S, Element = f64>, const SUMS: bool>(
     simd: S,
     p: &[f64],
     cells: &[[f64; 8]],
     (first, actions): (usize, usize),
     out: &mut [f64],
-) -> [f64x4<S>; 2] {
-    let (classes, mut span) = (cells.len(), [f64x4::splat(simd, 1.0); 2]);
+) -> (f64, f64) {
+    let (classes, mut least, mut greatest) = (cells.len(), V::splat(simd, 1.0), V::splat(simd, 1.0));
     for (at, p) in p.chunks_exact(ROWS * classes).enumerate() {
         let mut rows = [p; ROWS];
         for row in 0..ROWS {
             rows[row] = &p[row * classes..][..classes];
         }
-        let mut sums = [[f64x4::splat(simd, 0.0); QUADS]; ROWS];
+        let mut sums = [V::splat(simd, 0.0); ROWS];
         for class in 0..classes {
+            let cells = V::from_slice(simd, &cells[class][..V::LEN]);
             for row in 0..ROWS {
-                for quad in 0..QUADS {
-                    sums[row][quad] +=
-                        f64x4::from_slice(simd, &cells[class][4 * quad..][..4]) * rows[row][class];
-                }
+                sums[row] += cells * rows[row][class];
             }
         }
-        for row in 0..ROWS * usize::from(LAST) {
-            span = [span[0].min(sums[row][QUADS - 1]), span[1].max(sums[row][QUADS - 1])];
+        for row in 0..ROWS * usize::from(SUMS) {
+            (least, greatest) = (least.min(sums[row]), greatest.max(sums[row]));
         }
         let (start, ahead) = (ROWS * at * actions + first, out.len());
-        if let Some(window) = out.get_mut(start..start + (ROWS - 1) * actions + 4 * QUADS) {
+        if let Some(window) = out.get_mut(start..start + (ROWS - 1) * actions + V::LEN) {
             for row in 0..ROWS {
                 prefetch(window, row * actions + ahead, 1);
-                let out = &mut window[row * actions..][..4 * QUADS];
-                for quad in 0..QUADS {
-                    sums[row][quad].store_slice(&mut out[4 * quad..][..4]);
-                }
+                sums[row].store_slice(&mut window[row * actions..][..V::LEN]);
             }
         } else {
-            let mut spilled = [[[0.0; 4]; QUADS]; ROWS];
-            for cell in 0..ROWS * QUADS {
-                spilled[cell / QUADS][cell % QUADS] = *sums[cell / QUADS][cell % QUADS];
+            let mut spilled = [[0.0; 8]; ROWS];
+            for row in 0..ROWS {
+                sums[row].store_slice(&mut spilled[row][..V::LEN]);
             }
-            store_last(&spilled, &mut out[start..], actions);
+            store_last(&spilled, V::LEN, &mut out[start..], actions);
         }
     }
-    span
+    if SUMS { (least[actions - first], greatest[actions - first]) } else { (1.0, 1.0) }
 }
 
 #[cold]
-fn store_last<const QUADS: usize>(sums: &[[[f64; 4]; QUADS]; ROWS], out: &mut [f64], actions: usize) {
+fn store_last(sums: &[[f64; 8]; ROWS], lanes: usize, out: &mut [f64], actions: usize) {
     for (row, sums) in sums.iter().enumerate() {
-        out.iter_mut().skip(row * actions).zip(sums.as_flattened()).for_each(|(out, sum)| *out = *sum);
+        out.iter_mut().skip(row * actions).zip(&sums[..lanes]).for_each(|(out, sum)| *out = *sum);
     }
 }

@@ -7,7 +7,8 @@
 use fearless_simd::{f64x8, prelude::*};
 
 use crate::error::require;
-use crate::simd::dispatch;
+use crate::posteriors::Layout;
+use crate::simd::{dispatch, for_each_bit};
 use crate::table::Table;
 use crate::{Amount, Costs, Fault, Float, Posteriors, Result};
 
@@ -59,6 +60,8 @@ pub(crate) struct Rule {
     pub regrets: Table,
     pub column_of: Vec<Option<u16>>,
     pub class_of: Vec<usize>,
+    /// Whether each column holds the class of its own position.
+    pub in_order: bool,
     pub tolerance: f64,
     /// The actions, from the one that wins a tie to the one that loses it.
     pub order: Vec<u16>,
@@ -101,6 +104,7 @@ impl Rule {
             cheapest,
             rank,
             costs,
+            in_order: class_of.len() == classes && class_of.is_sorted(),
             column_of,
             class_of,
             tolerance,
@@ -152,8 +156,10 @@ impl Rule {
 
     /// `survivors` must include every tied action, and no expected cost of the row may overflow. The
     /// others are then not summed. The row must be valid.
-    pub fn decide_among<T: Float>(
+    #[inline(always)]
+    pub fn decide_among<S: Simd, T: Float>(
         &self,
+        simd: S,
         batch: &Batch<T>,
         row: usize,
         survivors: &[u16],
@@ -163,7 +169,21 @@ impl Rule {
         // Zeros add nothing, and rows that tie often have many.
         let (entries, mut count) = (batch.posteriors.entries(row), 0);
         present.resize(classes + 1, (0, 0.0));
-        for (class, column) in self.column_of.iter().enumerate() {
+        let mut done = 0;
+        if self.in_order && batch.posteriors.layout == Layout::RowMajor {
+            for values in batch.posteriors.data[row * classes..][..classes / 4 * 4].chunks(64) {
+                let mut bits = 0;
+                for quad in values.as_chunks::<4>().0.iter().rev() {
+                    bits = bits << 4 | T::exact(simd, quad).simd_gt(0.0).to_bitmask();
+                }
+                for_each_bit!(at in bits => {
+                    present[count] = (done + at, values[at].into());
+                    count += 1;
+                });
+                done += values.len();
+            }
+        }
+        for (class, column) in self.column_of.iter().enumerate().skip(done) {
             let value = column.map_or(0.0, |column| entries(column.into()));
             present[count] = (class, value);
             count += usize::from(value > 0.0);
@@ -171,8 +191,11 @@ impl Rule {
         expected.resize(survivors.len().next_multiple_of(4), 0.0);
         // Four at a time, since each sum waits on its own last term.
         for (some, out) in survivors.chunks(4).zip(expected.as_chunks_mut::<4>().0) {
-            let actions: [usize; 4] = std::array::from_fn(|i| some[i.min(some.len() - 1)].into());
-            let (constants, mut sums) = (actions.map(|action| &costs.constants(action)[..classes]), [0.0; 4]);
+            let (mut actions, mut constants, mut sums) = ([0; 4], [&self.cheapest[..]; 4], [0.0; 4]);
+            for i in 0..4 {
+                actions[i] = some[i.min(some.len() - 1)].into();
+                constants[i] = costs.constants(actions[i]);
+            }
             if costs.is_constant() {
                 for &(class, p) in &present[..count] {
                     (0..4).for_each(|i| sums[i] += p * (constants[i][class] - self.cheapest[class]));
@@ -228,18 +251,21 @@ impl Rule {
         batch: &Batch<T>,
         row: usize,
     ) -> Result<u16> {
-        let (limit, mut finite, mut best) = (least(expected) * TIED, true, None);
-        let standing = |action: u16| {
-            let cost = |class| self.costs.cell(action.into(), class, batch.amounts, row);
-            (self.tie_class.map(cost), self.rank[usize::from(action)])
-        };
+        let (limit, mut finite, mut best) = (least(expected) * TIED, true, (f64::INFINITY, u16::MAX));
         for (action, &cost) in actions.zip(expected) {
             finite &= cost < f64::INFINITY;
-            if cost <= limit && best.is_none_or(|best| standing(action) < standing(best)) {
-                best = Some(action);
+            let rank = self.rank[usize::from(action)];
+            match self.tie_class {
+                None => best.1 = best.1.min(std::hint::select_unpredictable(cost <= limit, rank, u16::MAX)),
+                Some(class) if cost <= limit => {
+                    let standing = (self.costs.cell(action.into(), class, batch.amounts, row), rank);
+                    best = if standing < best { standing } else { best };
+                }
+                Some(_) => {}
             }
         }
-        best.filter(|_| finite).ok_or_else(|| batch.posteriors.refusal(row, Fault::Overflow))
+        let winner = self.order.get(usize::from(best.1)).filter(|_| finite);
+        winner.copied().ok_or_else(|| batch.posteriors.refusal(row, Fault::Overflow))
     }
 }
 

@@ -2,13 +2,18 @@
 
 use std::ops::Range;
 
+use fearless_simd::{prelude::*, u8x64};
+
 use crate::decide::exact::Exact;
 use crate::decide::rule::{Batch, Rule, Space};
-use crate::simd::dispatch;
+use crate::simd::{dispatch, dispatch_widest, for_each_bit};
 use crate::{Error, Float, Result};
 
 /// Fewer rows than this go one by one, not to a kernel with idle lanes.
 pub(super) const FEWEST_ROWS: usize = 4;
+
+/// Up to this many cells, summing them all for eight rows is quicker than listing each row's survivors.
+pub(super) const FEW_CELLS: usize = 2500;
 
 /// Rows, each with actions among which are all that are tied for it.
 #[derive(Default)]
@@ -68,8 +73,11 @@ impl Open {
         if let Some(first) = [checked, unknown].into_iter().filter_map(Result::err).min_by_key(Error::row) {
             return Err(first);
         }
-        self.contests.iter().try_for_each(|(row, survivors)| {
-            rule.decide_among(batch, start + row, survivors, &mut self.space).map(|action| out[row] = action)
+        dispatch!(simd => {
+            for (row, survivors) in self.contests.iter() {
+                out[row] = rule.decide_among(simd, batch, start + row, survivors, &mut self.space)?;
+            }
+            Ok(())
         })
     }
 
@@ -88,7 +96,7 @@ impl Open {
         }
         let exact = exact.get_or_insert_with(|| Exact::new(rule));
         rows.resize(rows.len().next_multiple_of(8), rows[rows.len() - 1]);
-        dispatch!(simd => {
+        dispatch_widest!(simd => {
             for rows in rows.as_chunks::<8>().0 {
                 let mut in_batch = *rows;
                 for row in &mut in_batch {
@@ -101,5 +109,31 @@ impl Open {
             }
             Ok(())
         })
+    }
+}
+
+/// The survivors of eight rows, gathered in one pass over the actions.
+#[derive(Default)]
+pub(super) struct Survivors {
+    /// For each action, a bit for each row that it survives in.
+    lanes: Vec<u8>,
+    listed: Vec<u16>,
+}
+
+impl Survivors {
+    #[inline(always)]
+    pub fn marks(&mut self, actions: usize) -> &mut [u8] {
+        self.lanes.resize(actions.next_multiple_of(64), 0);
+        &mut self.lanes[..actions]
+    }
+
+    #[inline(always)]
+    pub fn of<S: Simd>(&mut self, simd: S, lane: usize) -> &[u16] {
+        self.listed.clear();
+        for (chunk, lanes) in self.lanes.as_chunks::<64>().0.iter().enumerate() {
+            let marked = (u8x64::load_array_ref(simd, lanes) & (1 << lane)).simd_eq(1 << lane);
+            for_each_bit!(at in marked.to_bitmask() => self.listed.push((64 * chunk + at) as u16));
+        }
+        &self.listed
     }
 }

@@ -105,9 +105,13 @@ impl Screen {
     /// The lanes in which the runner-up is out of reach.
     #[inline(always)]
     pub fn separated<S: Simd>(&self, podium: &Podium<S>, sum: f32x8<S>) -> mask32x8<S> {
-        let reach =
-            f32x8::from_bits(podium.best).mul_add(self.relative, sum.mul_add(self.absolute, self.absolute));
-        f32x8::from_bits(podium.second).simd_gt(reach)
+        f32x8::from_bits(podium.second).simd_gt(self.reaches(podium, sum))
+    }
+
+    /// [`Screen::reach`] in each lane.
+    #[inline(always)]
+    pub fn reaches<S: Simd>(&self, podium: &Podium<S>, sum: f32x8<S>) -> f32x8<S> {
+        f32x8::from_bits(podium.best).mul_add(self.relative, sum.mul_add(self.absolute, self.absolute))
     }
 }
 

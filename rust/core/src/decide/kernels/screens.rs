@@ -114,8 +114,8 @@ impl General {
         let rough = &mut scratch.rough;
         rough.clear();
         #[cfg(target_arch = "x86_64")]
-        if let (Some(integer), crate::simd::Isa::Avx2(avx2)) = (&self.integer, crate::simd::active()) {
-            integer.decide(avx2, from, (&mut open.rows, rough), out, &mut scratch.integer);
+        if let Some(integer) = &self.integer {
+            integer.decide(from, (&mut open.rows, rough), out, &mut scratch.integer);
         }
         if open.rows.len() < FEWEST_ROWS {
             open.rows.drain(..).for_each(|row| rough.push(row, self.dots.every_action()));

@@ -2,14 +2,14 @@
 //!
 //! The error bound is that of [`crate::decide::kernels::screen`].
 
-use fearless_simd::{f32x8, prelude::*};
+use fearless_simd::{f32x16, prelude::*};
 
 use super::panels::{Panels, by_width};
 use super::tile::{self, Column, TILE};
-use crate::decide::kernels::open::Open;
+use crate::decide::kernels::open::{FEW_CELLS, Open, Survivors};
 use crate::decide::kernels::regrets::Regrets;
 use crate::decide::kernels::screen::{Podium, Screen, Tally};
-use crate::simd::{Octet, dispatch, for_each_bit};
+use crate::simd::{Octet, dispatch_widest, for_each_bit};
 use crate::{Float, Posteriors, Result};
 
 pub(in crate::decide::kernels) struct Dense {
@@ -22,7 +22,7 @@ pub(in crate::decide::kernels) struct Dense {
 pub(in crate::decide::kernels) struct Scratch {
     tiles: Vec<Column>,
     estimates: Vec<Column>,
-    survivors: Vec<u16>,
+    survivors: Survivors,
     rows: Vec<usize>,
 }
 
@@ -44,9 +44,9 @@ impl Dense {
         match open.rows.len() {
             0 => {}
             rows if rows > TILE && self.regrets.outgrow_cache() => {
-                dispatch!(simd => self.run::<_, T, 2>(simd, from, out, open, scratch));
+                dispatch_widest!(simd => self.run::<_, T, 2>(simd, from, out, open, scratch));
             }
-            _ => dispatch!(simd => self.run::<_, T, 1>(simd, from, out, open, scratch)),
+            _ => dispatch_widest!(simd => self.run::<_, T, 1>(simd, from, out, open, scratch)),
         }
     }
 
@@ -86,18 +86,21 @@ impl Dense {
                 let (tally, podium) = (&tallies[t][half], &podiums[t][half]);
                 tile::write(&podium.numbers(screen.number_bits), rows, out);
                 let settled = screen.valid.lanes(tally) & screen.separated(podium, tally.sum);
-                for_each_bit!(lane in !settled.to_bitmask() & ((1 << rows.len()) - 1) => {
-                    let reach = screen.reach(f32::from_bits(podium.best[lane]), tally.sum[lane]);
-                    let estimates = estimates[t * actions..][..actions].iter().map(|both| both[half].0[lane]);
-                    survivors.clear();
-                    survivors.extend((0..).zip(estimates).filter(|(_, e)| *e <= reach).map(|(action, _)| action));
-                    if screen.bounded.holds(tally.sum[lane], tally.worst[lane]) {
-                        open.contests.push(rows[lane], survivors);
-                        open.doubtful.extend((!screen.valid.holds(tally.sum[lane], tally.worst[lane])).then_some(rows[lane]));
-                    } else {
-                        open.rows.push(rows[lane]);
+                let left = !settled.to_bitmask() & ((1 << rows.len()) - 1);
+                let close = if actions * columns > FEW_CELLS {
+                    left & screen.bounded.lanes(tally).to_bitmask()
+                } else {
+                    0
+                };
+                for_each_bit!(lane in left ^ close => open.rows.push(rows[lane]));
+                if close != 0 {
+                    let reach = screen.reaches(podium, tally.sum);
+                    for (marks, both) in survivors.marks(actions).iter_mut().zip(&estimates[t * actions..]) {
+                        *marks = both[half].load(simd).simd_le(reach).to_bitmask() as u8;
                     }
-                });
+                    for_each_bit!(lane in close => open.contests.push(rows[lane], survivors.of(simd, lane)));
+                    for_each_bit!(lane in close & !screen.valid.lanes(tally).to_bitmask() => open.doubtful.push(rows[lane]));
+                }
             }
         }
     }
@@ -112,20 +115,18 @@ fn panel<S: Simd, const WIDTH: usize>(
     podiums: &mut [Podium<S>; 2],
     estimates: &mut [[Octet; 2]],
 ) {
-    let mut sums = [[f32x8::splat(simd, 0.0); 2]; WIDTH];
+    let mut sums = [f32x16::splat(simd, 0.0); WIDTH];
     for (column, regrets) in tile.iter().zip(regrets.as_chunks::<WIDTH>().0) {
-        let p = [column[0].load(simd), column[1].load(simd)];
+        let p = f32x16::from_slice(simd, bytemuck::cast_slice(column));
         for action in 0..WIDTH {
-            for half in 0..2 {
-                sums[action][half] = p[half].mul_add(regrets[action], sums[action][half]);
-            }
+            sums[action] = p.mul_add(regrets[action], sums[action]);
         }
     }
     let estimates = &mut estimates[..WIDTH];
     for action in 0..WIDTH {
-        for half in 0..2 {
-            estimates[action][half].store(sums[action][half]);
-            podiums[half].enter(sums[action][half].to_bits() & !number_bits | (first + action as u32));
-        }
+        sums[action].store_slice(bytemuck::cast_slice_mut(&mut estimates[action]));
+        let (low, high) = (sums[action].to_bits() & !number_bits | (first + action as u32)).split();
+        podiums[0].enter(low);
+        podiums[1].enter(high);
     }
 }

@@ -13,28 +13,29 @@
 //! The actions within that margin of the best are handed on. The error is absolute, so a matrix with a
 //! few huge costs leaves too many. The kernel then gives up, and the `f32` one does the work.
 
-use std::arch::x86_64::{_mm256_blend_epi16, _mm256_madd_epi16};
-
-use fearless_simd::{Avx2, f32x8, prelude::*, u32x8};
+use fearless_simd::{f32x8, i32x16, prelude::*, u32x8, u32x16};
 
 use super::panels::{Panels, by_width};
 use super::tile::{self, Column, TILE};
-use crate::decide::kernels::open::{Contests, FEWEST_ROWS};
+use crate::decide::kernels::open::{Contests, FEW_CELLS, FEWEST_ROWS, Survivors};
 use crate::decide::kernels::regrets::Regrets;
 use crate::decide::kernels::screen::{Podium, Screen, Tally};
-use crate::simd::for_each_bit;
+use crate::simd::{Isa, active, dispatch, for_each_bit, widest};
 use crate::{Float, Posteriors, Result};
 
 /// With fewer columns or actions, rounding the rows costs more than it saves.
 const SMALLEST: usize = 14;
 /// Summing one survivor takes as long as this many actions do in the `f32` kernel.
 const SURVIVOR_COST: usize = 8;
+const REST: usize = 7;
 const LARGEST_ENTRY: f32 = 32_000.0;
 /// Adding this leaves a small number, rounded, in the low bits of an `f32`.
 const ROUNDER: f32 = (1 << 23) as f32;
 
 /// Two columns of a tile: each lane has one row's two entries.
-type Pair = [u32x8<Avx2>; 2];
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+struct Pair([u32; TILE]);
 
 pub(in crate::decide::kernels) struct Integer {
     screen: Screen,
@@ -50,22 +51,10 @@ pub(in crate::decide::kernels) struct Scratch {
     tile: Vec<Column>,
     pairs: Vec<Pair>,
     estimates: Vec<Pair>,
-    survivors: [Vec<u16>; 8],
+    survivors: Survivors,
+    /// Blocks to pass over, since the last one tried was given up.
+    rest: usize,
 }
-
-fearless_simd::kernel!(
-    #[inline(always)]
-    fn multiply_pairs(avx2: Avx2, a: u32x8<Avx2>, b: u32x8<Avx2>) -> u32x8<Avx2> {
-        _mm256_madd_epi16(a.into(), b.into()).simd_into(avx2)
-    }
-);
-
-fearless_simd::kernel!(
-    #[inline(always)]
-    fn low_halves(avx2: Avx2, even: u32x8<Avx2>, odd: u32x8<Avx2>) -> u32x8<Avx2> {
-        _mm256_blend_epi16::<0xAA>(even.into(), (odd << 16).into()).simd_into(avx2)
-    }
-);
 
 impl Integer {
     pub fn new(regrets: &Regrets, screen: Screen) -> Result<Option<Self>> {
@@ -108,39 +97,48 @@ impl Integer {
     /// Decides some of `rows`, which ascend, narrows some down into `rough`, and leaves the others.
     pub fn decide<T: Float>(
         &self,
-        avx2: Avx2,
         from: &Posteriors<T>,
         (rows, rough): (&mut Vec<usize>, &mut Contests),
         out: &mut [u16],
         scratch: &mut Scratch,
     ) {
-        avx2.vectorize(
-            #[inline(always)]
-            || {
+        macro_rules! run {
+            ($simd:ident) => {
                 if self.regrets.outgrow_cache() {
-                    self.run::<T, 4>(avx2, from, (rows, rough), out, scratch);
+                    dispatch!(@run $simd, simd, self.run::<_, T, 4>(simd, from, (rows, rough), out, scratch))
                 } else {
-                    self.run::<T, 1>(avx2, from, (rows, rough), out, scratch);
+                    dispatch!(@run $simd, simd, self.run::<_, T, 1>(simd, from, (rows, rough), out, scratch))
                 }
-            },
-        );
+            };
+        }
+        match (widest(), active()) {
+            _ if scratch.rest > 0 => scratch.rest -= 1,
+            (Some(avx512), _) => run!(avx512),
+            (_, Isa::Avx2(avx2)) => run!(avx2),
+            _ => {}
+        }
     }
 
     #[inline(always)]
-    fn run<T: Float, const TILES: usize>(
+    fn run<S: Simd, T: Float, const TILES: usize>(
         &self,
-        simd: Avx2,
+        simd: S,
         from: &Posteriors<T>,
         (rows, rough): (&mut Vec<usize>, &mut Contests),
         out: &mut [u16],
-        Scratch { tile, pairs, estimates, survivors }: &mut Scratch,
+        Scratch { tile, pairs, estimates, survivors, rest }: &mut Scratch,
     ) {
         let (screen, width) = (self.screen, from.columns.div_ceil(2));
         tile.resize(2 * width, Column::default());
-        pairs.resize(TILES * width, [u32x8::splat(simd, 0); 2]);
-        estimates.resize(TILES * self.actions, [u32x8::splat(simd, 0); 2]);
+        pairs.resize(TILES * width, Pair::default());
+        estimates.resize(TILES * self.actions, Pair::default());
         let (mut seen, mut open, share) = (0, 0, from.columns.div_ceil(self.actions));
-        while rows.len() - seen >= FEWEST_ROWS && 3 * open <= seen + 64 {
+        let mut summed = 0;
+        while rows.len() - seen >= FEWEST_ROWS {
+            if 3 * (open + SURVIVOR_COST * summed / self.actions.max(64)) > seen + 48 {
+                *rest = REST;
+                break;
+            }
             let count = (rows.len() - seen).div_ceil(TILE).min(TILES);
             let (mut valid, mut podiums) = ([[0; 2]; TILES], [[Podium::new(simd); 2]; TILES]);
             for t in 0..count {
@@ -158,7 +156,7 @@ impl Integer {
                 for t in 0..count {
                     let (pairs, numbers) = (&pairs[t * width..][..width], (first as u32, screen.number_bits));
                     let kept = &mut estimates[t * self.actions + first..];
-                    by_width!(actions, WIDTH => panel::<WIDTH>(simd, pairs, regrets, numbers, &mut podiums[t], kept));
+                    by_width!(actions, WIDTH => panel::<S, WIDTH>(simd, pairs, regrets, numbers, &mut podiums[t], kept));
                 }
             }
             for octet in 0..(2 * count).min((rows.len() - seen).div_ceil(8)) {
@@ -168,18 +166,21 @@ impl Integer {
                 tile::write(&podium.numbers(screen.number_bits), &rows[seen..seen + lanes], out);
                 let close = valid & !(podium.second - podium.best).simd_gt(self.margin).to_bitmask();
                 let mut left = valid ^ present;
-                if close != 0 {
+                if self.actions * from.columns <= FEW_CELLS {
+                    left |= close;
+                } else if close != 0 {
                     let reach = podium.best.saturating_add(self.margin + screen.number_bits);
-                    for_each_bit!(lane in close => survivors[lane].clear());
-                    for (estimate, action) in estimates[t * self.actions..][..self.actions].iter().zip(0..) {
-                        let within = estimate[half].simd_le(reach).to_bitmask();
-                        for_each_bit!(lane in within & close => survivors[lane].push(action));
+                    for (marks, both) in
+                        survivors.marks(self.actions).iter_mut().zip(&estimates[t * self.actions..])
+                    {
+                        *marks = u32x8::from_slice(simd, &both.0[8 * half..][..8]).simd_le(reach).to_bitmask()
+                            as u8;
                     }
-                    for_each_bit!(lane in close => {
-                        if SURVIVOR_COST * survivors[lane].len() <= self.actions {
-                            rough.push(rows[seen + lane], &survivors[lane]);
-                        } else {
-                            left |= 1 << lane;
+                    for_each_bit!(lane in close => match survivors.of(simd, lane) {
+                        many if SURVIVOR_COST * many.len() > self.actions.max(64) => left |= 1 << lane,
+                        few => {
+                            rough.push(rows[seen + lane], few);
+                            summed += few.len();
                         }
                     });
                 }
@@ -194,7 +195,7 @@ impl Integer {
     }
 
     #[inline(always)]
-    fn round(&self, simd: Avx2, tallies: &[Tally<Avx2>; 2], tile: &[Column], pairs: &mut [Pair]) {
+    fn round<S: Simd>(&self, simd: S, tallies: &[Tally<S>; 2], tile: &[Column], pairs: &mut [Pair]) {
         let mut scales = [f32x8::splat(simd, 1.0); 2];
         for half in 0..2 {
             let (largest, sum) = (f32x8::from_bits(tallies[half].worst), tallies[half].sum);
@@ -204,33 +205,35 @@ impl Integer {
             for half in 0..2 {
                 let even = even[half].load(simd).mul_add(scales[half], ROUNDER);
                 let odd = odd[half].load(simd).mul_add(scales[half], ROUNDER);
-                pair[half] = low_halves(simd, even.to_bits(), odd.to_bits());
+                (even.to_bits() & 0xFFFF | odd.to_bits() << 16).store_slice(&mut pair.0[8 * half..][..8]);
             }
         }
     }
 }
 
 #[inline(always)]
-fn panel<const WIDTH: usize>(
-    simd: Avx2,
+fn panel<S: Simd, const WIDTH: usize>(
+    simd: S,
     pairs: &[Pair],
     regrets: &[u32],
     (first, number_bits): (u32, u32),
-    podiums: &mut [Podium<Avx2>; 2],
+    podiums: &mut [Podium<S>; 2],
     estimates: &mut [Pair],
 ) {
-    let mut sums = [[u32x8::splat(simd, 0); 2]; WIDTH];
+    let mut sums = [i32x16::splat(simd, 0); WIDTH];
     for (pair, regrets) in pairs.iter().zip(regrets.as_chunks::<WIDTH>().0) {
+        let pair = u32x16::load_array_ref(simd, &pair.0).bitcast();
         for action in 0..WIDTH {
-            for half in 0..2 {
-                sums[action][half] += multiply_pairs(simd, pair[half], u32x8::splat(simd, regrets[action]));
-            }
+            sums[action] +=
+                simd.pairwise_dot_product_i16x32(pair, u32x16::splat(simd, regrets[action]).bitcast());
         }
     }
-    estimates[..WIDTH].copy_from_slice(&sums);
+    let estimates = &mut estimates[..WIDTH];
     for action in 0..WIDTH {
-        for half in 0..2 {
-            podiums[half].enter(sums[action][half] & !number_bits | (first + action as u32));
-        }
+        let sums: u32x16<S> = sums[action].bitcast();
+        sums.store_array(&mut estimates[action].0);
+        let (low, high) = (sums & !number_bits | (first + action as u32)).split();
+        podiums[0].enter(low);
+        podiums[1].enter(high);
     }
 }

@@ -22,7 +22,7 @@ use crate::simd::{Octet, dispatch, for_each_bit};
 use crate::{Float, Posteriors, Result};
 
 /// The columns and actions from which this beats the dense kernels.
-const SMALLEST: usize = 64;
+const SMALLEST: usize = 96;
 
 /// A number for each of eight rows.
 #[derive(Clone, Copy, Default)]
