@@ -39,6 +39,8 @@ pub(crate) struct Declared {
     name: String,
     /// The least value allowed.
     pub lowest: f64,
+    /// The greatest size of its factors.
+    pub largest_factor: f64,
 }
 
 /// A multiple of an amount, added to one cell.
@@ -118,7 +120,11 @@ impl Costs {
         terms: impl IntoIterator<Item = (usize, Term)>,
     ) -> Result<Self> {
         for &(name, signed) in amounts {
-            self.declared.push(Declared { name: name.into(), lowest: if signed { f64::MIN } else { 0.0 } });
+            self.declared.push(Declared {
+                name: name.into(),
+                lowest: if signed { f64::MIN } else { 0.0 },
+                largest_factor: 0.0,
+            });
         }
         let by_class = Arc::make_mut(&mut self.terms);
         for (class, term) in terms.into_iter().filter(|(_, term)| term.factor != 0.0) {
@@ -126,6 +132,8 @@ impl Costs {
                 class < self.classes && term.action < self.actions && term.amount < self.declared.len();
             require(known, "a term needs a cell and an amount")?;
             check_sizes(&[term.factor])?;
+            let largest = &mut self.declared[term.amount].largest_factor;
+            *largest = largest.max(term.factor.abs());
             push(&mut by_class[class], term)?;
         }
         by_class.iter_mut().for_each(|terms| terms.sort_by_key(|term| (term.action, term.amount)));

@@ -56,6 +56,8 @@ pub(crate) struct Rule {
     pub costs: Costs,
     /// For each class, the least of its cells that have no terms.
     pub cheapest: Vec<f64>,
+    /// The greatest size of a constant, if the costs have amounts.
+    pub largest_constant: f64,
     /// Empty if the costs have amounts.
     pub regrets: Table,
     pub column_of: Vec<Option<u16>>,
@@ -65,8 +67,8 @@ pub(crate) struct Rule {
     pub tolerance: f64,
     /// The actions, from the one that wins a tie to the one that loses it.
     pub order: Vec<u16>,
-    /// Each action's place in `order`.
-    rank: Vec<u16>,
+    /// Each action's place in `order`, padded with infinity to whole groups.
+    rank: Vec<f64>,
     /// The class whose costs override `order` row by row. Constant costs are sorted into it.
     pub tie_class: Option<usize>,
 }
@@ -95,12 +97,15 @@ impl Rule {
             let cost = |action: &usize| costs.constant(*action, class) + 0.0;
             order.sort_by(|a, b| cost(a).total_cmp(&cost(b)));
         }
-        let (mut rank, cheapest) = (vec![0; actions], costs.cheapest_fixed());
-        order.iter().zip(0..).for_each(|(&action, place)| rank[action] = place);
+        let (mut rank, cheapest) = (vec![f64::INFINITY; actions.next_multiple_of(8)], costs.cheapest_fixed());
+        order.iter().zip(0u16..).for_each(|(&action, place)| rank[action] = place.into());
         let regret = |action, class| costs.constant(action, class) - cheapest[class];
         let order = order.into_iter().map(|action| action as u16).collect();
         Ok(Self {
             regrets: Table::from_fn(if costs.is_constant() { actions } else { 0 }, classes, regret)?,
+            largest_constant: (0..if costs.is_constant() { 0 } else { actions })
+                .flat_map(|action| costs.constants(action))
+                .fold(0.0, |size, cell| cell.abs().max(size)),
             cheapest,
             rank,
             costs,
@@ -154,7 +159,7 @@ impl Rule {
         })
     }
 
-    /// `survivors` must include every tied action, and no expected cost of the row may overflow. The
+    /// `survivors` must include every tied action or, for constant costs, be empty, and no expected cost of the row may overflow. The
     /// others are then not summed. The row must be valid.
     #[inline(always)]
     pub fn decide_among<S: Simd, T: Float>(
@@ -188,6 +193,11 @@ impl Rule {
             present[count] = (class, value);
             count += usize::from(value > 0.0);
         }
+        if costs.is_constant()
+            && (survivors.is_empty() || (survivors.len() > 2 && costs.actions() <= 32 * survivors.len()))
+        {
+            return Ok(self.decide_by_groups(simd, &present[..count], expected));
+        }
         expected.resize(survivors.len().next_multiple_of(4), 0.0);
         // Four at a time, since each sum waits on its own last term.
         for (some, out) in survivors.chunks(4).zip(expected.as_chunks_mut::<4>().0) {
@@ -211,6 +221,29 @@ impl Rule {
             *out = sums;
         }
         self.choose(survivors.iter().copied(), &expected[..survivors.len()], batch, row)
+    }
+
+    /// Among all actions, eight at a time, for a valid row of constant costs with these classes present.
+    #[inline(always)]
+    fn decide_by_groups<S: Simd>(&self, simd: S, present: &[(usize, f64)], expected: &mut Vec<f64>) -> u16 {
+        let infinity = f64x8::splat(simd, f64::INFINITY);
+        expected.resize(self.rank.len(), 0.0);
+        let (expected, ranks) = (expected.as_chunks_mut::<8>().0, self.rank.as_chunks::<8>().0);
+        let (mut least, mut best) = (infinity, infinity);
+        for (group, (expected, ranks)) in expected.iter_mut().zip(ranks).enumerate() {
+            let (regrets, mut sum) = (self.regrets.group(group), f64x8::splat(simd, 0.0));
+            for &(class, p) in present {
+                sum += f64x8::load_array_ref(simd, &regrets[class]) * p;
+            }
+            least = least.min(f64x8::load_array_ref(simd, ranks).simd_lt(infinity).select(sum, infinity));
+            sum.store_array(expected);
+        }
+        let limit = least.reduce_min() * TIED;
+        for (expected, ranks) in expected.iter().zip(ranks) {
+            let tied = f64x8::load_array_ref(simd, expected).simd_le(limit);
+            best = best.min(tied.select(f64x8::load_array_ref(simd, ranks), infinity));
+        }
+        self.order[best.reduce_min() as usize]
     }
 
     #[inline(always)]
@@ -254,7 +287,7 @@ impl Rule {
         let (limit, mut finite, mut best) = (least(expected) * TIED, true, (f64::INFINITY, u16::MAX));
         for (action, &cost) in actions.zip(expected) {
             finite &= cost < f64::INFINITY;
-            let rank = self.rank[usize::from(action)];
+            let rank = self.rank[usize::from(action)] as u16;
             match self.tie_class {
                 None => best.1 = best.1.min(std::hint::select_unpredictable(cost <= limit, rank, u16::MAX)),
                 Some(class) if cost <= limit => {

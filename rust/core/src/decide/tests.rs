@@ -77,7 +77,8 @@ fn every_kernel_at_every_length_and_offset() {
         policy(41, 41, |action, class| f64::from(action != class) * (1 + class % 3) as f64),
     ));
     policies.push(("convex", policy(99, 99, |action, class| 0.1 * action.abs_diff(class) as f64)));
-    let height = |a: usize, b: usize| f64::from(usize::BITS - ((a * 7 % 101) ^ (b * 7 % 101)).leading_zeros());
+    let height =
+        |a: usize, b: usize| f64::from(usize::BITS - ((a * 7 % 101) ^ (b * 7 % 101)).leading_zeros());
     policies.push(("tree", policy(101, 101, height)));
     for scalar in [true, false] {
         force_scalar(scalar);

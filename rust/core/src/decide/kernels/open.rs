@@ -6,16 +6,16 @@ use fearless_simd::{prelude::*, u8x64};
 
 use crate::decide::exact::Exact;
 use crate::decide::rule::{Batch, Rule, Space};
-use crate::simd::{dispatch, dispatch_widest, for_each_bit};
+use crate::simd::{dispatch_widest, for_each_bit};
 use crate::{Error, Float, Result};
 
 /// Fewer rows than this go one by one, not to a kernel with idle lanes.
 pub(super) const FEWEST_ROWS: usize = 4;
 
-/// Up to this many cells, summing them all for eight rows is quicker than listing each row's survivors.
-pub(super) const FEW_CELLS: usize = 2500;
+/// Up to this many cells, summing them all is quicker than listing a row's survivors.
+pub(super) const FEW_CELLS: usize = 4200;
 
-/// Rows, each with actions among which are all that are tied for it.
+/// Rows, each with actions among which are all that are tied for it. None stands for all.
 #[derive(Default)]
 pub(super) struct Contests {
     rows: Vec<(usize, Range<usize>)>,
@@ -73,9 +73,12 @@ impl Open {
         if let Some(first) = [checked, unknown].into_iter().filter_map(Result::err).min_by_key(Error::row) {
             return Err(first);
         }
-        dispatch!(simd => {
+        dispatch_widest!(simd => {
             for (row, survivors) in self.contests.iter() {
-                out[row] = rule.decide_among(simd, batch, start + row, survivors, &mut self.space)?;
+                out[row] = match survivors {
+                    [] if !rule.costs.is_constant() => rule.decide(batch, start + row)?,
+                    _ => match clear_winner(rule, batch, start + row, survivors) { Some(winner) => winner, None => rule.decide_among(simd, batch, start + row, survivors, &mut self.space)? },
+                };
             }
             Ok(())
         })
@@ -110,6 +113,28 @@ impl Open {
             Ok(())
         })
     }
+}
+
+/// With amounts, the rule must work out every cell of a row to find its regrets. The survivors' costs as
+/// given differ by the same, and usually by far more than all rounding and the margin for ties: under
+/// `1e-10` of the size that a cell can have.
+fn clear_winner<T: Float>(rule: &Rule, batch: &Batch<T>, row: usize, survivors: &[u16]) -> Option<u16> {
+    let (costs, entries) = (&rule.costs, batch.posteriors.entries(row));
+    (!costs.is_constant()).then_some(())?;
+    let p = || rule.class_of.iter().enumerate().map(|(column, &class)| (class, entries(column).max(0.0)));
+    let terms = costs
+        .declared
+        .iter()
+        .zip(batch.amounts)
+        .map(|(one, amount)| one.largest_factor * amount.get(row).abs());
+    let size = (rule.largest_constant + terms.sum::<f64>()) * p().map(|(_, p)| p).sum::<f64>();
+    let (mut best, mut second) = ((f64::INFINITY, 0), f64::INFINITY);
+    for &action in survivors {
+        let cost: f64 = p().map(|(class, p)| p * costs.cell(action.into(), class, batch.amounts, row)).sum();
+        second = second.min(cost.max(best.0));
+        best = if cost < best.0 { (cost, action) } else { best };
+    }
+    (second - best.0 > 1e-10 * size + 1e-290).then_some(best.1)
 }
 
 /// The survivors of eight rows, gathered in one pass over the actions.

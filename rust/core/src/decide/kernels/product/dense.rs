@@ -12,6 +12,9 @@ use crate::decide::kernels::screen::{Podium, Screen, Tally};
 use crate::simd::{Octet, dispatch_widest, for_each_bit};
 use crate::{Float, Posteriors, Result};
 
+/// Up to this many cells, the rule is quickest on eight open rows at once.
+const FEWEST_CELLS: usize = 400;
+
 pub(in crate::decide::kernels) struct Dense {
     screen: Screen,
     actions: usize,
@@ -87,19 +90,21 @@ impl Dense {
                 tile::write(&podium.numbers(screen.number_bits), rows, out);
                 let settled = screen.valid.lanes(tally) & screen.separated(podium, tally.sum);
                 let left = !settled.to_bitmask() & ((1 << rows.len()) - 1);
-                let close = if actions * columns > FEW_CELLS {
+                let close = if actions * columns > FEWEST_CELLS {
                     left & screen.bounded.lanes(tally).to_bitmask()
                 } else {
                     0
                 };
                 for_each_bit!(lane in left ^ close => open.rows.push(rows[lane]));
-                if close != 0 {
+                for_each_bit!(lane in close & !screen.valid.lanes(tally).to_bitmask() => open.doubtful.push(rows[lane]));
+                if actions * columns <= FEW_CELLS {
+                    for_each_bit!(lane in close => open.contests.push(rows[lane], &[]));
+                } else if close != 0 {
                     let reach = screen.reaches(podium, tally.sum);
                     for (marks, both) in survivors.marks(actions).iter_mut().zip(&estimates[t * actions..]) {
                         *marks = both[half].load(simd).simd_le(reach).to_bitmask() as u8;
                     }
                     for_each_bit!(lane in close => open.contests.push(rows[lane], survivors.of(simd, lane)));
-                    for_each_bit!(lane in close & !screen.valid.lanes(tally).to_bitmask() => open.doubtful.push(rows[lane]));
                 }
             }
         }

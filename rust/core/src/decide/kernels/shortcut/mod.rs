@@ -28,6 +28,8 @@ const SMALLEST_PEAKED: usize = 160;
 /// row costs 1, and a whole search or a whole product `SEARCH`.
 const PATIENCE: i32 = 32;
 const SEARCH: i32 = 8;
+/// Nor are whole blocks, for up to this many rows after that.
+const REST: usize = 768;
 
 enum Method {
     Diagonal(Diagonal),
@@ -46,6 +48,8 @@ pub(super) struct Scratch {
     survivors: Vec<u16>,
     peaked: peaked::Scratch,
     sums: Vec<[f32; 4]>,
+    /// Rows still to pass over.
+    rest: usize,
 }
 
 impl Shortcut {
@@ -88,7 +92,11 @@ impl Shortcut {
         open: &mut Open,
         scratch: &mut Scratch,
     ) {
-        let tried = dispatch!(simd => self.run(simd, from, out, open, scratch));
+        let tried =
+            if scratch.rest > 0 { 0 } else { dispatch!(simd => self.run(simd, from, out, open, scratch)) };
+        let gave_up = tried < out.len() && matches!(self.method, Method::Peaked(_));
+        scratch.rest =
+            scratch.rest.checked_sub(out.len()).unwrap_or(if gave_up && tried > 0 { REST } else { 0 });
         open.rows.extend(tried..out.len());
     }
 
@@ -99,7 +107,7 @@ impl Shortcut {
         from: &Posteriors<T>,
         out: &mut [u16],
         open: &mut Open,
-        Scratch { rows, survivors, peaked, sums }: &mut Scratch,
+        Scratch { rows, survivors, peaked, sums, .. }: &mut Scratch,
     ) -> usize {
         let (screen, octets, row_major) =
             (&self.screen, from.columns.div_ceil(8), from.layout == Layout::RowMajor);
