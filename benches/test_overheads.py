@@ -68,6 +68,13 @@ SWEEP = "s = rng.random({n}); y = rng.random({n}) < s; costs = lc.CostMatrix.bin
                 ("without_replacement", ", size=len(w) // 10"),
             ]
         ],
+        (
+            "logits of shape (any, 19, 50,000) in float16",
+            "z = np.ones(({n} // 50_000, 19, 50_000), 'f2'); z[:, 3] = 5; policy = "
+            "lc.Policy(lc.CostMatrix.ordinal(range(19)), logits=True)",
+            "policy.argmin(z, axis=1)",
+            (10**6, 10**7),
+        ),
         ("total_cost", SWEEP, "lc.total_cost(y, y, costs)", (10**6, 10**7)),
         ("best_threshold", SWEEP, "lc.best_threshold(y, s, costs)", (10**6, 10**7)),
     ],

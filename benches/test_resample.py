@@ -19,6 +19,11 @@ def numpy_systematic(w, offset):
     return np.repeat(np.arange(len(w)), np.diff(points.astype(np.intp), prepend=0))
 
 
+def numpy_stratified(w, rng):
+    ends = np.cumsum(w)
+    return np.searchsorted(ends, (np.arange(len(w)) + rng.random(len(w))) * (ends[-1] / len(w)))
+
+
 def numpy_without_replacement(w, rng):
     keys = rng.standard_exponential(len(w))
     keys /= w
@@ -28,6 +33,7 @@ def numpy_without_replacement(w, rng):
 BASELINES = {
     "rejection": lambda w, rng: np.flatnonzero(rng.random(len(w)) * w.max() < w),
     "systematic": lambda w, rng: numpy_systematic(w, rng.random()),
+    "stratified": numpy_stratified,
     "deterministic": lambda w, _: numpy_systematic(w, 0.5),
     "multinomial": lambda w, rng: np.repeat(np.arange(len(w)), rng.multinomial(len(w), w / w.sum())),
     "without_replacement": numpy_without_replacement,

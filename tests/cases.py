@@ -46,7 +46,7 @@ def tree_heights(parents, leaves):
     return lowest_common(tree_paths(parents, leaves), heights)
 
 
-def _random_tree(rng, k):
+def random_tree(rng, k):
     """Each node's parent. The last k nodes are leaves."""
     inner = k // 3 + 1
     return np.array(
@@ -55,13 +55,13 @@ def _random_tree(rng, k):
 
 
 def tree_costs(rng, k):
-    parents = _random_tree(rng, k)
+    parents = random_tree(rng, k)
     return tree_heights(parents, range(len(parents) - k, len(parents)))
 
 
 def tree_distances(rng, k):
     """From every node to every leaf, along edges of random lengths."""
-    parents = _random_tree(rng, k)
+    parents = random_tree(rng, k)
     paths, lengths = tree_paths(parents, rng.permutation(len(parents))), rng.uniform(0.1, 2, len(parents))
     leaves = tree_paths(parents, range(len(parents) - k, len(parents)))
     return (paths @ lengths)[:, None] + leaves @ lengths - 2 * (paths * lengths) @ leaves.T

@@ -253,6 +253,15 @@ def test_each_width_is_loaded_right_in_each_type_and_order(k):
             assert_twins(lc.decide, held, costs, amounts={"x": 3}, tolerance=math.inf)
 
 
+@pytest.mark.parametrize("k", [3, 4, 7, 13])
+def test_expected_costs_check_the_last_entry_of_any_batch(k):
+    costs = lc.CostMatrix.zero_one(range(k))
+    for n, entry in itertools.product(range(1, 26), [-1e-9, -0.5]):
+        rows = np.full((n, k), 1 / k)
+        rows[-1, -2:] = 2 / k - entry, entry
+        assert_twins(expected_costs, rows, costs)
+
+
 def test_every_half_precision_number_is_read_exactly():
     values = np.arange(2**16, dtype=np.uint16).view(np.float16)
     rows = np.stack([valid := values[np.isfinite(values) & (values >= -9e-5)], np.ones_like(valid)], axis=1)

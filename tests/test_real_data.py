@@ -1,6 +1,7 @@
 import cases
 import leastcost as lc
 import numpy as np
+import pandas as pd
 import pytest
 from leastcost.sklearn import MinimumCostClassifier
 from real_data import SETS, encoded, imagenet_heights, load, resnet_logits
@@ -102,3 +103,25 @@ def test_a_networks_rows_equal_the_reference(data, temperature):
     assert lc.Policy(tree)._kernel() == "tree"
     for costs in (tree, cases.matrix(cases.random_costs(np.random.default_rng(0), 1000))):
         assert_twins(lc.decide, rows, costs)
+
+
+def test_the_imagenet_tree_on_a_networks_logits(data):
+    tree = pd.read_csv(data / "imagenet_tree.csv").set_index("node")
+    classes = tree["column"].dropna().sort_values().index
+    costs = lc.CostMatrix.from_tree(tree["parent"], classes=classes)
+    assert (costs.values.min(), costs.values.max(), round(costs.values.mean(), 2)) == (0, 16, 11.19)
+    np.testing.assert_array_equal(costs.values, imagenet_heights(data))
+    logits = resnet_logits(data)[:100]
+    for each in (
+        costs,
+        lc.CostMatrix.from_tree(tree["parent"], classes=classes, cost="distance", inner=True),
+    ):
+        policy = lc.Policy(each, classes=classes, logits=True)
+        assert policy._kernel() == "tree"
+        assert_twins(lc.decide, logits, policy)
+        assert_twins(
+            lambda rows, policy: policy.top(rows, 5),
+            logits,
+            policy,
+            twin=lambda *both: lc.reference.top(*both, 5),
+        )

@@ -15,7 +15,7 @@ from ._costs.diagnose import Finding
 from ._costs.matrix import CostMatrix
 from ._decide.allocate import Allocation, allocate
 from ._decide.information import value_of_information
-from ._decide.policy import Policy, decide
+from ._decide.policy import Policy, Top, decide
 from ._errors import CostWarning, LeastCostError, PosteriorError, RowError
 from ._evaluate.curves import BestThreshold, CostCurve, best_threshold, cost_curve
 from ._evaluate.metrics import Comparison, compare, cost_skill, mean_cost, savings, total_cost
@@ -24,6 +24,7 @@ from ._runtime import get_num_threads, set_num_threads, show_config
 from ._training.rebalance import Rebalanced, rebalance
 from ._training.resample import resample
 from ._training.reweight import adjust_priors, reweight, unweight
+from ._training.sampler import EpochSampler
 from ._training.weights import class_weights, example_weights, negative_factor
 
 __version__: str = _leastcost.VERSION
@@ -36,6 +37,7 @@ __all__ = [
     "CostCurve",
     "CostMatrix",
     "CostWarning",
+    "EpochSampler",
     "Finding",
     "LeastCostError",
     "Policy",
@@ -43,6 +45,7 @@ __all__ = [
     "Rebalanced",
     "RowError",
     "Sensitivity",
+    "Top",
     "adjust_priors",
     "allocate",
     "best_threshold",

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from ._errors import LeastCostError, OutOfMemoryError, PosteriorError, RowError, listed, warn
 from ._types import Label
 
+_MANY_ROWS = 10
+
 NO_DEARER = "a mistake on them costs no more than the right prediction"
 UNDER_ONE_ROW = "their costs or their rows come to less than one row of the sample"
 TOTAL_OVERFLOWS = "the total cost overflows. Scale the costs, amounts or weights down."
@@ -29,18 +31,41 @@ def _posterior(row: int, values: Sequence[float], fault: str) -> PosteriorError:
     return PosteriorError._at(row, f"is [{shown}], which {fault}")
 
 
+_LOGITS = "give the policy logits=True."
+
+
 def not_finite(row: int, values: Sequence[float]) -> PosteriorError:
-    cure = "Check the model's input for this row, or drop the row."
-    logs = "If these are log-probabilities, pass numpy.exp of them."
-    return _posterior(row, values, f"has a missing, NaN or infinite entry. {cure} {logs}")
+    cure = "Check the model's input for this row, drop the row, or give the policy a fallback."
+    logs = f" If these are logits or log-probabilities, {_LOGITS}" if -math.inf in values else ""
+    return _posterior(row, values, f"has a missing, NaN or infinite entry. {cure}{logs}")
 
 
 def negative(row: int, values: Sequence[float]) -> PosteriorError:
+    if len(values) == 1:
+        percent = " If it is a percentage, divide by 100." if 1 < values[0] <= 100 else ""
+        fault = f"is not a probability from 0 to 1.{percent} If these are logits (log-odds), {_LOGITS}"
+        return PosteriorError._at(row, f"is {values[0]:.6g}, which {fault}")
     kind = "log-probabilities" if max(values) <= 0 else "logits or margins"
-    if len(values) == 2 and 2 <= max(values) <= 100 and sum(values) == 1:
-        kind = "logits, margins or percentages"
-    cure = "pass probabilities, for example from predict_proba."
+    cure = f"pass probabilities, for example from predict_proba, or {_LOGITS}"
     return _posterior(row, values, f"has a negative entry. These look like {kind}: {cure}")
+
+
+def no_softmax(row: int, values: Sequence[float]) -> PosteriorError:
+    if not all(value < math.inf for value in values):
+        fault = "has a missing, NaN or +inf entry. Check the model's input, or give the policy a fallback."
+    elif max(values) == -math.inf:
+        fault = "is all -inf, which rules out every class. Check the mask, or give the policy a fallback."
+    else:
+        fault = "leaves no class a probability under the policy's temperature and bias. Check those two."
+    return _posterior(row, values, fault)
+
+
+def warn_of_fallbacks(count: int, rows: int) -> None:
+    if rows >= _MANY_ROWS and 2 * count > rows:
+        warn(
+            f"{count:,} of {rows:,} rows are bad, and fell back. If they are logits, {_LOGITS} To see what "
+            "is wrong with them, decide with policy.replace(fallback=None)."
+        )
 
 
 def all_zero(row: int, values: Sequence[float]) -> PosteriorError:
@@ -60,8 +85,8 @@ def wrong_sum(row: int, values: Sequence[float]) -> PosteriorError:
     elif total < 1:
         cure = "A class's column may be missing: pass all the columns of predict_proba."
     else:
-        cure = "These may be counts, logits or one-against-rest scores: pass probabilities."
-    raw = "A Policy takes raw scores with tolerance=math.inf."
+        cure = "These may be logits, counts or one-against-rest scores: pass probabilities."
+    raw = f"If they are logits, {_LOGITS} For counts or other weights, use tolerance=math.inf."
     return _posterior(row, values, f"sums to {total:.10g}, not 1. {cure} {raw}")
 
 
@@ -98,7 +123,7 @@ def vanished(row: int) -> PosteriorError:
 def too_few_rows(wanted: int, available: int) -> LeastCostError:
     return LeastCostError(
         f"size={wanted} rows are wanted without replacement, but only {available} have any weight. "
-        "Lower size, or use method='systematic', which repeats rows."
+        "Lower size, or use method='stratified', which repeats rows."
     )
 
 

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from . import _leastcost
 from ._costs.matrix import CostMatrix, matrix_of, table_of
 from ._costs.roles import positive_cell
-from ._decide.policy import Policy
+from ._decide.policy import Policy, policy_of
+from ._decide.settings import Columns
 from ._errors import LeastCostError
 from ._evaluate.curves import best_threshold, cost_curve
 from ._evaluate.outcomes import Outcomes
@@ -168,26 +169,23 @@ def _draw_triangle(ax: Axes, costs: CostMatrix, values: Doubles) -> None:
 
 def regret_by_cost(
     posteriors: ArrayLike,
-    costs: CostMatrix,
+    costs: CostMatrix | Policy,
     *,
     action: Label,
     true_class: Label,
     values: Iterable[float],
     amounts: Named | None = None,
-    classes: Iterable[Label] | None = None,
+    classes: Columns = None,
     ax: Axes | None = None,
 ) -> Axes:
     """What deciding by `costs` loses per row, if `action` on `true_class` really costs each of `values`."""
-    table = table_of(costs)
+    policy = policy_of(costs, classes=classes)
+    table = table_of(costs := policy.costs)
     row = position(action, costs.actions, "action", "actions")
     column = position(true_class, costs.classes, "true_class", "classes")
     guesses = np.sort(double_column(list(values), "values"))
-    classes = None if classes is None else list(classes)
     alternatives = (matrix_of(table.with_cell(row, column, value)) for value in guesses)
-    regrets = [
-        sensitivity(posteriors, costs, other, amounts=amounts, classes=classes).regret
-        for other in alternatives
-    ]
+    regrets = [sensitivity(posteriors, policy, other, amounts=amounts).regret for other in alternatives]
     ax = _axes(ax)
     ax.plot(guesses, regrets)
     if (assumed := table.constant_cell(row, column)) is not None:

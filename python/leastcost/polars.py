@@ -40,11 +40,12 @@ def decide(policy: Policy, columns: str | pl.Expr | Sequence[str | pl.Expr]) -> 
         )
     names = [column.meta.output_name() if column.meta.is_column() else "" for column in given]
     costs, expected = policy._settings.table, policy._settings.labels
-    if len(given) == 1 < len(expected):
-        expected = () if costs.positive is None else (costs.positive,)
-    column_order(names, expected, declared=policy.classes is not None, by_position=True, others=costs.classes)
-    if len(expected) > 1 and not policy._settings.order_known:
-        policy = Policy(policy.costs, classes=expected, ties=policy.ties, tolerance=policy.tolerance)
+    if len(given) == len(expected):
+        policy._settings.column_order(names, by_position=True)
+        policy = policy if policy._settings.order_known else policy.replace(classes=expected)
+    else:
+        expected = () if len(given) > 1 or costs.positive is None else (costs.positive,)
+        column_order(names, expected, declared=True, by_position=True, others=costs.classes)
     labels = label_array(policy.costs.actions)
     actions = pl.Series("decision", labels.astype(str) if labels.dtype == object else labels)
     inputs = [*given, *map(pl.col, policy.costs.amounts)]
@@ -62,8 +63,11 @@ def _label(actions: pl.Series, chosen: pl.Series) -> pl.Series:
 
 def _argmin(policy: Policy, inputs: Sequence[pl.Series]) -> pl.Series:
     for column in inputs:
-        if column.has_nulls():
-            raise LeastCostError(f"the column {column.name!r} has nulls. Use fill_null or drop_nulls first.")
+        if column.has_nulls() and policy.fallback is None:
+            raise LeastCostError(
+                f"the column {column.name!r} has nulls. Use fill_null or drop_nulls first, or give the "
+                f"policy a fallback."
+            )
     # A literal comes with length 1. The names were checked when the expression was made.
     length = next((len(column) for column in inputs if len(column) != 1), 1)
     columns = [(one if len(one) == length else one.new_from_index(0, length)).alias("") for one in inputs]

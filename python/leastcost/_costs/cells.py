@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 
 from .._errors import LeastCostError, warn
-from .._inputs.containers import column_names, is_masked, is_missing
+from .._inputs.containers import column_names, is_masked, is_missing, plain
 from .._inputs.labels import MAX_LABELS, has_labels
+from .._inputs.tensors import widened
 from .._types import Doubles
 from .amount import ARRAY_IN_CELL, Amount, linear_text, merge_signs
 from .terms import NO_TERMS, Terms
 
 MAX_COST = 1e300
+MAX_ACTIONS = 16_384
 
 
 class Cells:
@@ -55,6 +57,7 @@ class Cells:
         return Cells(self.constant - self.constant[row], Terms.joined(self.terms, less), self.signed)
 
     def stacked(self, below: "Cells") -> "Cells":
+        check_size(len(self.constant) + len(below.constant), self.shape[1])
         signed = merge_signs(self.signed, below.signed)
         terms = _renumbered(below.terms, below.amounts, list(signed))
         terms = Terms.joined(self.terms, terms._replace(action=terms.action + len(self.constant)))
@@ -96,14 +99,17 @@ def packed(table: Doubles) -> bytes:
     return table.base if sys.byteorder == "little" else table.astype("<f8").tobytes()  # type: ignore[return-value]
 
 
-def check_size(count: int) -> None:
-    if not 2 <= count <= MAX_LABELS:
+def check_size(actions: int, classes: int) -> None:
+    if not (
+        2 <= actions <= MAX_ACTIONS and 2 <= classes <= MAX_LABELS and actions * classes <= MAX_ACTIONS**2
+    ):
         raise LeastCostError(
-            f"a cost matrix has from 2 to {MAX_LABELS:,} classes and as many actions at most; got {count:,}."
+            f"a cost matrix has from 2 to {MAX_ACTIONS:,} actions, from 2 to {MAX_LABELS:,} classes and at "
+            f"most {MAX_ACTIONS**2:,} cells; got {actions:,} by {classes:,}."
         )
 
 
-def parse_matrix(values: Any) -> Cells:
+def parse_matrix(values: Any, *, transposed: bool = False) -> Cells:
     if column_names(values) is not None:
         raise TypeError(
             "the costs are a frame, whose labels would be lost; use CostMatrix.from_frame, with "
@@ -112,12 +118,12 @@ def parse_matrix(values: Any) -> Cells:
     if is_masked(values):
         values = values.tolist()
     if not isinstance(values, list | tuple):
-        values = np.asarray(values)
+        values = widened(plain(values))
         if values.ndim > 2:
             raise LeastCostError(ARRAY_IN_CELL)
     if not (isinstance(values, list | tuple) or values.ndim) or not all(map(_is_row, values)):
         raise LeastCostError("the costs must be a table, one list for each row, such as [[0, 1], [5, 0]].")
-    check_size(len(values))
+    shape = (len(values), len(values[0]) if len(values) else 0)
     if isinstance(values, list | tuple) and any(map(has_labels, values)):
         lost = "the rows have labels, which would be lost; use CostMatrix.from_frame."
         if not all(isinstance(row, tuple) for row in values):
@@ -126,8 +132,8 @@ def parse_matrix(values: Any) -> Cells:
     lengths = sorted({len(row) for row in values})
     if len(lengths) > 1:
         raise LeastCostError(f"the costs are ragged, with rows of lengths {lengths}; make them all the same.")
-    check_size(lengths[0])
-    return parse_rows(values)
+    check_size(*(shape[::-1] if transposed else shape))
+    return parse_rows(values).transposed() if transposed else parse_rows(values)
 
 
 def _is_row(row: object) -> bool:

@@ -4,8 +4,9 @@ Every released version must stay readable: a change of format adds a version and
 and a fixture in tests/fixtures.
 """
 
+import itertools
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -19,18 +20,18 @@ from .roles import resolve_positive
 from .table import Table
 from .terms import Terms
 
-VERSION = 1
+VERSION = 2
 COSTS = "leastcost.costs"
 _FIELDS = ["format", "version", "classes", "actions", "positive", "costs", "amounts"]
 _ENTRY = np.dtype([("action", "<u4"), ("column", "<u4"), ("factor", "<f8")])
 
 
-def dump(costs: Table, kind: str, **settings: object) -> str:
+def dump(costs: Table, kind: str, version: int = 1, **settings: object) -> str:
     factors = (table.tolist() for table in costs.factors())
-    return _layout(_fields(costs, kind, costs.constant.tolist(), factors) | settings)
+    return _layout(_fields(costs, kind, version, costs.constant.tolist(), factors) | settings)
 
 
-def state(costs: Table, kind: str, **settings: object) -> dict[str, Any]:
+def state(costs: Table, kind: str, version: int = 1, **settings: object) -> dict[str, Any]:
     """The file's fields for a pickle, with bytes for the costs and for the factors that are not 0."""
     terms = costs.cells.terms
     entries = np.empty(len(terms.factor), _ENTRY)
@@ -38,17 +39,21 @@ def state(costs: Table, kind: str, **settings: object) -> dict[str, Any]:
     factors = np.split(
         entries[np.argsort(terms.amount, kind="stable")], np.cumsum(np.bincount(terms.amount))
     )[:-1]
-    return _fields(costs, kind, packed(costs.constant), [part.tobytes() for part in factors]) | settings
+    return (
+        _fields(costs, kind, version, packed(costs.constant), [part.tobytes() for part in factors]) | settings
+    )
 
 
 def is_state(value: object) -> bool:
     return type(value) is dict and isinstance(value.get("costs"), bytes)
 
 
-def _fields(costs: Table, kind: str, constant: object, factors: Iterable[object]) -> dict[str, Any]:
+def _fields(
+    costs: Table, kind: str, version: int, constant: object, factors: Iterable[object]
+) -> dict[str, Any]:
     pairs = zip(costs.amounts, factors, strict=True)
     amounts = {name: {"signed": costs.is_signed(name), "factors": own} for name, own in pairs}
-    values = [kind, VERSION, costs.classes, costs.actions, costs.positive, constant, amounts]
+    values = [kind, version, costs.classes, costs.actions, costs.positive, constant, amounts]
     return dict(zip(_FIELDS, values, strict=True))
 
 
@@ -64,12 +69,15 @@ def _layout(value: Any, indent: str = "") -> str:
     return f"{brackets[0]}\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}{brackets[1]}"
 
 
-def load(stored: Any, kind: str, *settings: str) -> tuple[Table, list[Any]]:
-    """From a file's text or a pickle's state: the costs, and the values of the fields named in `settings`."""
+def load(stored: Any, kind: str, *settings: Sequence[str]) -> tuple[Table, dict[str, Any]]:
+    """From a file's text or a pickle's state: the costs and the fields. `settings` are those that each
+    version adds.
+    """
     fields = stored if is_state(stored) else _parse(stored)
-    _check_format(fields, kind, [*_FIELDS, *settings])
+    version = _version(fields, kind)
     with malformed():
-        return _costs(fields), [fields[name] for name in settings]
+        _check_fields(fields, [*_FIELDS, *itertools.chain(*settings[:version])], "it")
+        return _costs(fields), fields
 
 
 @contextmanager
@@ -96,7 +104,7 @@ def _parse(text: str | bytes) -> Any:
         ) from None
 
 
-def _check_format(fields: Any, kind: str, names: list[str]) -> None:
+def _version(fields: Any, kind: str) -> int:
     if not isinstance(fields, dict) or fields.get("format") != kind:
         raise LeastCostError(
             f'this is not a policy file: it lacks "format": "{kind}". Write one with to_json.'
@@ -110,7 +118,7 @@ def _check_format(fields: Any, kind: str, names: list[str]) -> None:
     with malformed():
         if type(version) is not int or version < 1:
             raise LeastCostError(f'"version" is {version!r}; it must be a whole number from 1.')
-        _check_fields(fields, names, "it")
+    return version
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -8,7 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._errors import LeastCostError, listed, warn
-from .._inputs.labels import as_label, as_labels, by_label, has_labels, in_order, position, positions
+from .._inputs.labels import (
+    as_label,
+    as_labels,
+    by_label,
+    column_labels,
+    has_labels,
+    in_order,
+    position,
+    positions,
+)
 from .._options import check_choice, real_number
 from .._types import ByLabel, Doubles, Label, Labels, Named
 from . import display, file
@@ -20,6 +29,7 @@ from .roles import resolve_positive
 from .sheet import read_frame
 from .table import Table
 from .threshold import threshold
+from .tree import Tree
 
 Cell: TypeAlias = Amount | float
 Rows: TypeAlias = Literal["predicted", "actual"]
@@ -70,9 +80,7 @@ class CostMatrix:
         if rows is None and file.is_state(values):
             return cls._from_state(values)
         _check_rows(rows)
-        cells = parse_matrix(values)
-        if rows == "actual":
-            cells = cells.transposed()
+        cells = parse_matrix(values, transposed=rows == "actual")
         count, width = cells.shape
         classes = _axis(classes, tuple(range(width)), "classes", rows)
         if actions is None and count != width and check != "ignore":
@@ -146,6 +154,41 @@ class CostMatrix:
         return build(cells, rows=rows, classes=classes, actions=actions, positive=positive, check=check)
 
     @classmethod
+    def from_tree(
+        cls,
+        parents: ByLabel,
+        *,
+        classes: Iterable[Label],
+        cost: Literal["height", "distance"] = "height",
+        inner: bool = False,
+    ) -> Self:
+        """Costs by how far apart two classes are in a tree, which `parents` gives as `{node: parent}`.
+
+        "height" is that of their lowest common ancestor, in edges to its deepest leaf, and "distance" is
+        the number of edges between them. With `inner`, the inner nodes and the root are further actions,
+        in order of first appearance, so that an unsure row can get a vaguer answer.
+
+        >>> pets = {"pug": "dog", "lab": "dog", "dog": "pet", "cat": "pet"}
+        >>> CostMatrix.from_tree(pets, classes=["cat", "lab", "pug"]).values.tolist()
+        [[0.0, 2.0, 2.0], [2.0, 0.0, 1.0], [2.0, 1.0, 0.0]]
+        """
+        check_choice("cost", cost, ["height", "distance"])
+        if inner and cost == "height":
+            raise LeastCostError(
+                "inner=True needs cost='distance': by height, no inner node is ever the cheapest."
+            )
+        tree, labels = Tree(parents), column_labels(classes)
+        actions = labels + tree.inner_nodes(labels) if inner else labels
+        check_size(len(actions), len(labels))
+        return cls(
+            tree.costs(labels, actions, cost),
+            rows="predicted",
+            classes=labels,
+            actions=actions,
+            check="ignore",
+        )
+
+    @classmethod
     def binary(
         cls,
         *,
@@ -165,14 +208,14 @@ class CostMatrix:
     def zero_one(cls, classes: Iterable[Label]) -> Self:
         """Every mistake costs 1, so the least-cost decision is the likeliest class."""
         labels = as_labels(classes, "classes")
-        check_size(len(labels))
+        check_size(len(labels), len(labels))
         return cls(~np.eye(len(labels), dtype=bool), rows="predicted", classes=labels, check="ignore")
 
     @classmethod
     def ordinal(cls, classes: Iterable[Label], *, power: float = 1) -> Self:
         """Costs `|i - j| ** power`, where i and j are positions in `classes`."""
         labels = as_labels(classes, "classes")
-        check_size(len(labels))
+        check_size(len(labels), len(labels))
         if not 0 < real_number(power, "power") <= 64:
             raise LeastCostError(f"power is {power}; it must be above 0 and at most 64.")
         steps = np.arange(len(labels), dtype=np.float64)

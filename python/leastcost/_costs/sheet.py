@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 from .._errors import LeastCostError, listed
 from .._inputs.containers import column_names, columns_of, is_missing
-from .._inputs.labels import MAX_LABELS, as_labels
+from .._inputs.labels import as_labels
 from . import doubts
 from .amount import Amount
+from .cells import MAX_ACTIONS
 
 # What pandas and Polars call a column whose header is empty.
 _NO_HEADER = re.compile(r"Unnamed: \d+|_duplicated_\d+|")
@@ -53,8 +54,8 @@ def _columns(frame: Any) -> tuple[_Column, list[_Column]]:
     names, is_pandas = column_names(frame), hasattr(frame, "iloc")
     if names is None or not (hasattr(frame, "columns") and (is_pandas or hasattr(frame, "get_columns"))):
         raise TypeError(f"from_frame takes a pandas or Polars DataFrame, not {type(frame).__name__}.")
-    if len(names) > MAX_LABELS + 1 or len(frame) > 4 * MAX_LABELS:
-        raise LeastCostError(f"a cost table has at most {MAX_LABELS:,} rows and columns; got {frame.shape}.")
+    if len(names) > MAX_ACTIONS + 1 or len(frame) > 4 * MAX_ACTIONS:
+        raise LeastCostError(f"a cost table has at most {MAX_ACTIONS:,} rows and columns; got {frame.shape}.")
     if len(frame) == 0:
         raise LeastCostError(f"the table has a header, {listed(names)}, but no rows; add the costs below it.")
     if is_pandas and frame.columns.nlevels > 1:

@@ -2,7 +2,6 @@
 
 import math
 import numbers
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -14,7 +13,8 @@ from .._costs.matrix import CostMatrix, matrix_of, table_of
 from .._errors import LeastCostError, warn
 from .._inputs.labels import by_label, has_labels, position
 from .._types import ByLabel, Label, Named, Positions
-from .policy import Policy
+from .policy import Policy, policy_of
+from .settings import Columns
 
 # The priced policy may miss a limit by this share, or by one row for each limit, without a warning.
 _QUIET_SHARE = 0.02
@@ -45,11 +45,11 @@ class _Limit(NamedTuple):
 
 def allocate(
     posteriors: ArrayLike,
-    costs: CostMatrix,
+    costs: CostMatrix | Policy,
     *,
     capacity: ByLabel,
     amounts: Named | None = None,
-    classes: Iterable[Label] | None = None,
+    classes: Columns = None,
 ) -> Allocation:
     """The decisions of least total expected cost with at most so many rows on each limited action.
 
@@ -59,7 +59,8 @@ def allocate(
     >>> found.decisions.tolist(), found.prices
     ([0, 1, 0], {1: 4.0})
     """
-    policy = Policy(costs, classes=classes)
+    policy = policy_of(costs, classes=classes)
+    costs = policy.costs
     array, values = policy._admit(posteriors, amounts)
     limits = _limits(capacity, costs, len(array))
     found = _leastcost.allocate(policy, array, values, limits)
@@ -67,7 +68,7 @@ def allocate(
 
     surcharge = np.zeros((len(costs.actions), 1))
     surcharge[[limit.action for limit in limits], 0] = prices
-    priced = Policy(matrix_of(table_of(costs).plus(surcharge)), classes=policy.classes)
+    priced = policy.replace(costs=matrix_of(table_of(costs).plus(surcharge)))
     online = np.empty_like(chosen)
     priced._argmin(array, values, online)
     differs = np.flatnonzero(online != chosen)

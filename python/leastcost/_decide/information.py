@@ -1,6 +1,5 @@
 """The value of seeing a test's result before acting."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -13,17 +12,17 @@ from .._inputs.arrays import double_column
 from .._inputs.containers import fields_of
 from .._inputs.labels import by_label, has_labels, in_order, positions
 from .._types import ByLabel, Doubles, Label, Named
-from .policy import Policy
-from .settings import DEFAULT_TOLERANCE
+from .policy import Policy, policy_of
+from .settings import DEFAULT_TOLERANCE, Columns
 
 
 def value_of_information(
     posteriors: ArrayLike,
-    costs: CostMatrix,
+    costs: CostMatrix | Policy,
     likelihood: ByLabel,
     *,
     amounts: Named | None = None,
-    classes: Iterable[Label] | None = None,
+    classes: Columns = None,
 ) -> Doubles:
     """How much each row's expected cost falls if a test's result is seen before acting, shape (n,).
 
@@ -34,8 +33,8 @@ def value_of_information(
     >>> value_of_information([0.1, 0.001], CostMatrix.binary(fp=1, fn=9), test).round(2).tolist()
     [0.72, 0.0]
     """
-    policy = Policy(costs, classes=classes)
-    table = likelihood_table(likelihood, costs)
+    policy = policy_of(costs, classes=classes)
+    table = likelihood_table(likelihood, policy.costs)
     array, values = policy._admit(posteriors, amounts)
     out = np.empty(len(array))
     _leastcost.value_of_information(policy, array, values, table, out)

@@ -1,11 +1,13 @@
 """Least-cost decisions."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .. import _messages
 from .._costs.file import is_state
 from .._costs.matrix import Check, CostMatrix
 from .._errors import LeastCostError
@@ -13,9 +15,18 @@ from .._inputs.alignment import Alignment
 from .._inputs.amounts import amount_values
 from .._inputs.labels import label_array
 from .._leastcost import Engine
-from .._types import AmountValues, Doubles, Floats, Label, Labels, Named
+from .._options import whole_number
+from .._types import AmountValues, ByLabel, Doubles, Floats, Label, Labels, Named
 from . import file
-from .settings import DEFAULT_TOLERANCE, Settings, Ties
+from .settings import DEFAULT_TOLERANCE, DEFAULTS, Columns, Settings, Ties, settings_of
+
+
+@dataclass(frozen=True, eq=False)
+class Top:
+    """Each row's cheapest `actions`, as labels from the best on, and their expected `costs`."""
+
+    actions: NDArray[Any]
+    costs: Doubles
 
 
 class Policy(Engine):
@@ -24,7 +35,7 @@ class Policy(Engine):
     Parameters
     ----------
     costs : CostMatrix
-    classes : labels, optional
+    classes : labels or `{column: label}`, optional
         The class in each column of the posteriors, such as `model.classes_`. A class left out has
         probability 0. It is needed unless the matrix's classes are sorted or the columns are named.
     ties : "first" or "last", optional
@@ -32,6 +43,16 @@ class Policy(Engine):
         class if there is one, else the first.
     tolerance : float
         How far from 1 a row may sum. `math.inf` admits scores that are not normalised.
+    logits : bool
+        Whether rows are logits or log-probabilities. One column of them is the positive class's log-odds.
+    temperature : float
+    bias : mapping of class to number, optional
+        With these or `logits`, a row first becomes `softmax(z / temperature + bias)`, where z is the logits
+        or the logarithm of the probabilities. A class left out has a bias of 0.
+    fallback : label, optional
+        The action for rows with bad posteriors or amounts, which are otherwise refused.
+    notes : dict of text, optional
+        Saved with the policy, and otherwise unused.
 
     >>> policy = Policy(CostMatrix.binary(fp=1, fn=9))
     >>> policy.decide([[0.95, 0.05], [0.8, 0.2]]).tolist()
@@ -50,13 +71,23 @@ class Policy(Engine):
         cls,
         costs: CostMatrix,
         *,
-        classes: Iterable[Label] | None = None,
+        classes: Columns = None,
         ties: Ties = None,
         tolerance: float = DEFAULT_TOLERANCE,
+        logits: bool = False,
+        temperature: float = 1.0,
+        bias: ByLabel | None = None,
+        fallback: Label | None = None,
+        notes: Mapping[str, str] | None = None,
     ) -> Self:
-        settings = file.load(costs) if is_state(costs) else Settings(costs, classes, ties, tolerance)
+        if is_state(costs):
+            return cls._of(file.load(costs))
+        return cls._of(Settings(costs, classes, ties, tolerance, logits, temperature, bias, fallback, notes))
+
+    @classmethod
+    def _of(cls, settings: Settings) -> Self:
         costs = settings.costs
-        policy = super().__new__(cls, settings.table.prepared, settings, _tie_break(settings), costs.actions)
+        policy = Engine.__new__(cls, settings.table.prepared, settings, _tie_break(settings), costs.actions)
         numbered = all(type(label) is int and label == at for at, label in enumerate(costs.actions))
         policy._settings, policy._labels = settings, None if numbered else label_array(costs.actions)
         return policy
@@ -81,51 +112,140 @@ class Policy(Engine):
         """How far from 1 a row may sum."""
         return self._settings.tolerance
 
-    def decide(self, posteriors: ArrayLike, *, amounts: Named | None = None) -> NDArray[Any]:
+    @property
+    def logits(self) -> bool:
+        """Whether rows are logits."""
+        return self._settings.logits
+
+    @property
+    def temperature(self) -> float:
+        """What the logits are divided by."""
+        return self._settings.temperature
+
+    @property
+    def bias(self) -> dict[Label, float] | None:
+        """What is then added for each class, unless that is 0 for all."""
+        return dict(self._settings.bias) if self._settings.bias else None
+
+    @property
+    def fallback(self) -> Label | None:
+        """The action for bad rows, if they are not refused."""
+        return self._settings.fallback
+
+    @property
+    def notes(self) -> dict[str, str] | None:
+        """The notes, if there are any."""
+        return dict(self._settings.notes) if self._settings.notes else None
+
+    def replace(self, **settings: object) -> Self:
+        """A policy with some arguments of the constructor changed.
+
+        >>> Policy(CostMatrix.binary(fp=1, fn=9)).replace(logits=True).decide([-2.1, -2.3]).tolist()
+        [1, 0]
+        """
+        if unknown := settings.keys() - {"costs", *DEFAULTS}:
+            raise TypeError(
+                f"a policy has no setting {min(unknown)!r}; it has {', '.join(['costs', *DEFAULTS])}."
+            )
+        return self._of(self._settings.replace(**settings))
+
+    def decide(
+        self, posteriors: ArrayLike, *, amounts: Named | None = None, axis: int | None = None
+    ) -> NDArray[Any]:
         """The label of each row's cheapest action, shape (n,).
 
         `posteriors` has shape (n, k), or is 1-D and holds the positive class's probability.
         `amounts` is a dict, a frame or a structured array with the amounts that the costs name.
+        With more dimensions, `axis` names that of the classes, and the result has the others. An amount is
+        then one number, or has as many dimensions as the result.
         """
-        found = self._try_argmin(posteriors)
-        if found is None:
-            found = self.argmin(posteriors, amounts=amounts)
-        return found if self._labels is None else self._labels.take(found)
+        found = self._try_argmin(posteriors) if axis is None else None
+        return self._labelled(self.argmin(posteriors, amounts=amounts, axis=axis) if found is None else found)
 
     def argmin(
-        self, posteriors: ArrayLike, *, amounts: Named | None = None, out: NDArray[Any] | None = None
+        self,
+        posteriors: ArrayLike,
+        *,
+        amounts: Named | None = None,
+        out: NDArray[Any] | None = None,
+        axis: int | None = None,
     ) -> NDArray[Any]:
         """The position of each row's cheapest action in `costs.actions`, shape (n,).
 
         The result is `intp`, or is written to `out`, which may have any integer dtype that is wide
         enough. If a row is refused, `out` may already hold the decisions of others.
         """
-        if out is None and (found := self._try_argmin(posteriors)) is not None:
+        if out is None and axis is None and (found := self._try_argmin(posteriors)) is not None:
             return found
-        array, values = self._admit(posteriors, amounts)
+        array, values = self._admit(posteriors, amounts, rows := Alignment(), axis)
+        shape = (len(array),) if rows.shape is None else rows.shape
         if out is None:
-            out = np.empty(len(array), dtype=np.intp)
+            out = np.empty(shape, dtype=np.intp)
         else:
-            _check_out(out, len(array), len(self.costs.actions), [posteriors, array, *values])
+            _check_out(out, shape, len(self.costs.actions), [posteriors, array, *values])
         direct = out.flags.c_contiguous and out.flags.aligned and out.dtype.isnative
-        target = out if direct else np.empty(len(out), dtype=np.uint16)
-        self._argmin(array, values, target.view(f"u{target.itemsize}"))
+        target = out if direct else np.empty(shape, dtype=np.uint16)
+        self._argmin(array, values, target.reshape(-1).view(f"u{target.itemsize}"))
         if not direct:
             out[...] = target
         return out
 
-    def expected_costs(self, posteriors: ArrayLike, *, amounts: Named | None = None) -> Doubles:
-        """Each row's expected cost of every action, by the costs as given, shape (n, m)."""
-        array, values = self._admit(posteriors, amounts)
-        out = np.empty((len(array), len(self.costs.actions)))
+    def expected_costs(
+        self, posteriors: ArrayLike, *, amounts: Named | None = None, axis: int | None = None
+    ) -> Doubles:
+        """Each row's expected cost of every action, by the costs as given, shape (n, m).
+
+        With `axis`, the actions take the place of the classes.
+        """
+        array, values = self._admit(posteriors, amounts, rows := Alignment(), axis)
+        out = np.empty((rows.count or 0, len(self.costs.actions)))
         self._expected_costs(array, values, out)
-        return out
+        return rows.shaped(self._counted(out))
+
+    def probabilities(self, posteriors: ArrayLike, *, axis: int | None = None) -> Doubles:
+        """What the policy believes of each row, after its softmax if it has one: shape (n, k), by column.
+
+        >>> Policy(CostMatrix.binary(fp=1, fn=9), logits=True).probabilities([0.0]).tolist()
+        [[0.5, 0.5]]
+        """
+        array = self._settings.admit(posteriors, rows := Alignment(), axis)
+        out = np.empty((rows.count or 0, len(self._settings.labels)))
+        self._probabilities(array, out)
+        return rows.shaped(self._counted(out))
+
+    def top(
+        self, posteriors: ArrayLike, count: int, *, amounts: Named | None = None, axis: int | None = None
+    ) -> Top:
+        """Each row's `count` cheapest actions and their expected costs, both of shape (n, count).
+
+        The rule is repeated on the actions that remain, so the first column is `decide`'s.
+
+        >>> Policy(CostMatrix.ordinal("low mid high".split()), classes=["low", "mid", "high"]).top(
+        ...     [[0.25, 0.125, 0.625]], 2
+        ... ).actions.tolist()
+        [['high', 'mid']]
+        """
+        count = top_count(count, self.costs)
+        array, values = self._admit(posteriors, amounts, rows := Alignment(), axis)
+        actions, costs = np.empty((rows.count or 0, count), np.uint16), np.empty((rows.count or 0, count))
+        self._top(array, values, count, actions, costs)
+        return Top(rows.shaped(self._labelled(actions.astype(np.intp))), rows.shaped(self._counted(costs)))
+
+    def _labelled(self, positions: NDArray[Any]) -> NDArray[Any]:
+        if self._labels is None:
+            return positions
+        return self._labels.take(positions) if positions.ndim else self._labels[[positions]].reshape(())
+
+    def _counted(self, results: Doubles) -> Doubles:
+        if self.fallback is not None:
+            _messages.warn_of_fallbacks(int(np.isnan(results[:, 0]).sum()), len(results))
+        return results
 
     def _admit(
-        self, posteriors: Any, amounts: Any, rows: Alignment | None = None
+        self, posteriors: Any, amounts: Any, rows: Alignment | None = None, axis: int | None = None
     ) -> tuple[Floats, AmountValues]:
         rows = rows or Alignment()
-        return self._settings.admit(posteriors, rows), amount_values(self.costs.amounts, amounts, rows)
+        return self._settings.admit(posteriors, rows, axis), amount_values(self.costs.amounts, amounts, rows)
 
     def _decide_any_row(self, row: Any, amounts: Any) -> Label:
         """What `decide_one` calls for input that it cannot read by itself."""
@@ -144,7 +264,8 @@ class Policy(Engine):
         For a file that may have been edited, `check="warn"` or `"raise"` runs the checks of `CostMatrix`.
         """
         read = file.load(text)
-        return cls(read.costs._checked(check), classes=read.classes, ties=read.ties, tolerance=read.tolerance)
+        read.costs._checked(check)
+        return cls._of(read)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # skops, which asks this method, loads only by calling the class itself.
@@ -157,7 +278,8 @@ class Policy(Engine):
         return self
 
     def _value(self) -> tuple[object, ...]:
-        return self.costs, self.classes, self.ties, self.tolerance
+        notes = frozenset((self.notes or {}).items())
+        return (*(self._settings.options() | {"bias": self._settings.class_bias, "notes": notes}).values(),)
 
     def __eq__(self, other: object) -> bool:
         return self._value() == other._value() if isinstance(other, Policy) else NotImplemented
@@ -166,9 +288,9 @@ class Policy(Engine):
         return hash(self._value())
 
     def __repr__(self) -> str:
-        return (
-            f"Policy(classes={self.classes}, ties={self.ties!r}, tolerance={self.tolerance}) on {self.costs}"
-        )
+        options = self._settings.options()
+        shown = [name for at, name in enumerate(DEFAULTS) if at < 3 or options[name] != DEFAULTS[name]]
+        return f"Policy({', '.join(f'{name}={options[name]!r:.300}' for name in shown)}) on {self.costs}"
 
 
 class _TieBreak(NamedTuple):
@@ -190,12 +312,26 @@ def _tie_break(settings: Settings) -> _TieBreak:
     return _TieBreak(column, order)
 
 
-def _check_out(out: object, rows: int, actions: int, inputs: list[Any]) -> None:
+def top_count(count: object, costs: CostMatrix) -> int:
+    if (number := whole_number(count, "count", least=1)) > len(costs.actions):
+        raise LeastCostError(
+            f"count is {count}, but there are only {len(costs.actions)} actions; ask for at most those."
+        )
+    return number
+
+
+def policy_of(costs: CostMatrix | Policy, **options: Any) -> Policy:
+    """A policy as it is, or that of a cost matrix with `options`."""
+    settings = settings_of(costs, **options)
+    return costs if isinstance(costs, Policy) else Policy._of(settings)
+
+
+def _check_out(out: object, shape: tuple[int, ...], actions: int, inputs: list[Any]) -> None:
     if not isinstance(out, np.ndarray) or out.dtype.kind not in "iu":
         found = f"dtype {out.dtype}" if isinstance(out, np.ndarray) else type(out).__name__
         raise TypeError(f"out must be a NumPy array of integers, not {found}.")
-    if out.shape != (rows,):
-        raise LeastCostError(f"out has shape {out.shape}; it needs one entry for each row, ({rows},).")
+    if out.shape != shape:
+        raise LeastCostError(f"out has shape {out.shape}; it needs one entry for each row, {shape}.")
     if not out.flags.writeable:
         raise LeastCostError("out is read-only; pass an array that can be written.")
     if np.iinfo(out.dtype).max < actions - 1:
@@ -208,16 +344,19 @@ def _check_out(out: object, rows: int, actions: int, inputs: list[Any]) -> None:
 
 def decide(
     posteriors: ArrayLike,
-    costs: CostMatrix,
+    costs: CostMatrix | Policy,
     *,
     amounts: Named | None = None,
-    classes: Iterable[Label] | None = None,
+    classes: Columns = None,
     ties: Ties = None,
     tolerance: float = DEFAULT_TOLERANCE,
+    logits: bool = False,
+    axis: int | None = None,
 ) -> NDArray[Any]:
     """The label of each row's cheapest action. To decide more than once, keep a `Policy`.
 
     >>> decide([[0.95, 0.05], [0.8, 0.2]], CostMatrix.binary(fp=1, fn=9)).tolist()
     [0, 1]
     """
-    return Policy(costs, classes=classes, ties=ties, tolerance=tolerance).decide(posteriors, amounts=amounts)
+    policy = policy_of(costs, classes=classes, ties=ties, tolerance=tolerance, logits=logits)
+    return policy.decide(posteriors, amounts=amounts, axis=axis)

@@ -1,28 +1,59 @@
 """A policy's checked settings, which the core and the reference both start from."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Mapping
+from types import SimpleNamespace
 from typing import Any, Literal, TypeAlias
+
+import numpy as np
 
 from .._costs.matrix import CostMatrix, table_of
 from .._costs.roles import positive_class
-from .._errors import LeastCostError, listed
+from .._errors import LeastCostError, listed, warn
 from .._inputs.alignment import Alignment
-from .._inputs.labels import as_labels, is_sorted, positions
-from .._inputs.posteriors import FLATTEN, check_single_column, column_order, named_floats, named_row
+from .._inputs.labels import by_label, column_labels, has_labels, is_sorted, position, positions
+from .._inputs.posteriors import (
+    FLATTEN,
+    along_axis,
+    check_single_column,
+    column_order,
+    named_floats,
+    named_row,
+)
+from .._inputs.tensors import widened
 from .._options import check_choice, real_number
-from .._types import Floats, Label, Labels
+from .._types import ByLabel, Floats, Label, Labels
 
 Ties: TypeAlias = Literal["first", "last"] | None
+Columns: TypeAlias = Iterable[Label] | Mapping[int, Label] | None
+
 DEFAULT_TOLERANCE = 0.025
+DEFAULTS = {
+    "classes": None,
+    "ties": None,
+    "tolerance": DEFAULT_TOLERANCE,
+    "logits": False,
+    "temperature": 1.0,
+    "bias": None,
+    "fallback": None,
+    "notes": None,
+}
+# So many rows of logits are looked at, for signs that they are probabilities.
+_LOOKED_AT = 16
 
 
 class Settings:
     def __init__(
         self,
         costs: CostMatrix,
-        classes: Iterable[Label] | None = None,
+        classes: Columns = None,
         ties: Ties = None,
         tolerance: float = DEFAULT_TOLERANCE,
+        logits: bool = False,
+        temperature: float = 1.0,
+        bias: ByLabel | None = None,
+        fallback: Label | None = None,
+        notes: Mapping[str, str] | None = None,
     ) -> None:
         self.costs, self.table = costs, table_of(costs)
         check_choice("ties", ties, ["first", "last", None])
@@ -30,35 +61,99 @@ class Settings:
         self.tolerance = real_number(tolerance, "tolerance")
         if not self.tolerance >= 0:
             raise LeastCostError(f"tolerance is {tolerance}; it must be 0 or more.")
-        given = costs.classes if classes is None else as_labels(classes, "classes")
+        given = costs.classes if classes is None else column_labels(classes)
         if not given:
             raise LeastCostError("classes is empty; name the class of each column.")
         # The position and the label of the class in each column.
         self.column_classes = positions(given, costs.classes, "classes", "classes")
         self.labels: Labels = tuple(costs.classes[at] for at in self.column_classes)
         self.classes = None if classes is None else self.labels
-        self.order_known = classes is not None or is_sorted(given)
+        # Networks do not sort their labels.
+        self._must_be_named = logits and classes is None and any(isinstance(label, str) for label in given)
+        self.order_known = classes is not None or (is_sorted(given) and not self._must_be_named)
         # The column that 1-D posteriors stand for, where they are allowed at all.
         self.single_column = int(self.labels[0] != costs.positive)
 
-    def admit(self, posteriors: Any, rows: Alignment) -> Floats:
-        """Rows with their columns in this policy's order, or the positive class's column alone."""
+        if not isinstance(logits, bool | np.bool_):
+            raise TypeError(f"logits must be True or False, not {logits!r}.")
+        self.logits, self.temperature = bool(logits), real_number(temperature, "temperature")
+        if not 0 < self.temperature < math.inf:
+            raise LeastCostError(f"temperature is {temperature}; it must be positive and finite.")
+        self.class_bias = None if bias is None else self._class_bias(bias)
+        self.bias = self.class_bias and dict(zip(costs.classes, self.class_bias, strict=True))
+        self.fallback_action = (
+            None if fallback is None else position(fallback, costs.actions, "fallback", "actions")
+        )
+        self.fallback = None if self.fallback_action is None else costs.actions[self.fallback_action]
+        if notes is not None and not (
+            isinstance(notes, Mapping)
+            and all(isinstance(text, str) for pair in notes.items() for text in pair)
+        ):
+            raise TypeError(f"notes must be a dict whose keys and values are text, not {notes!r:.200}.")
+        self.notes = dict(notes) if notes else None
+
+    def _class_bias(self, bias: ByLabel) -> tuple[float, ...] | None:
+        if not has_labels(bias):
+            raise TypeError(f"bias must be given by label, as in {{{self.costs.classes[-1]!r}: 0.5}}.")
+        given = {
+            label: real_number(value, f"the bias of {label!r}")
+            for label, value in by_label(bias, "bias").items()
+        }
+        positions(tuple(given), self.costs.classes, "bias", "classes")
+        for label in (label for label, value in given.items() if not value < math.inf):
+            raise LeastCostError(
+                f"the bias of {label!r} is {given[label]}; it must be finite, or -inf to rule the class out."
+            )
+        if all(given.get(label) == -math.inf for label in self.labels):
+            raise LeastCostError(
+                "the bias is -inf for every column, which rules out every class. Leave one in."
+            )
+        return (
+            tuple(given.get(label, 0.0) + 0.0 for label in self.costs.classes)
+            if any(given.values())
+            else None
+        )
+
+    def options(self) -> dict[str, Any]:
+        return {"costs": self.costs} | {name: getattr(self, name) for name in DEFAULTS}
+
+    def replace(self, **changes: Any) -> "Settings":
+        return Settings(**self.options() | changes)
+
+    def admit(self, posteriors: Any, rows: Alignment, axis: int | None = None) -> Floats:
+        """Rows or planes with their columns in this policy's order, or the positive class's column alone."""
         array, names = named_floats(posteriors, rows)
         rows.count = len(array) if array.ndim else None
+        if array.ndim and (axis is not None or array.ndim > 2):
+            if names is not None and axis not in (1, -1):
+                raise LeastCostError(
+                    "the classes of a frame are its columns; leave axis out, or pass an array."
+                )
+            array = along_axis(array, axis, rows)
+        if self.logits and len(self.labels) == 2 and array.shape[1:2] == (1,):
+            if names is not None and isinstance(name := names[0], str):
+                posteriors = SimpleNamespace(name=name)
+            array, names = array.reshape(-1), None
         if array.shape == (0,):
             return array.reshape(0, len(self.labels))
         if array.ndim == 1 and names is None:
             self._check_single_column(posteriors, len(array))
             return array
-        if array.ndim != 2:
+        if array.ndim < 2:
             raise LeastCostError(
                 f"posteriors has shape {array.shape}; pass one row for each case, as (n, k)."
             )
-        return self._in_order(array, names)
+        array = self._in_order(array, names)
+        if self.logits and (rows.count or 0) >= _LOOKED_AT:
+            _warn_if_probabilities(array[:_LOOKED_AT] if array.ndim == 2 else array[0, :, :_LOOKED_AT].T)
+        return array
 
     def admit_row(self, row: Any) -> Floats:
-        """One row, of shape (1, k)."""
+        """One row, of shape (1, k), or its log-odds."""
         array, names = named_row(row)
+        if self.logits and len(self.labels) == 2 and array.size == 1 and names is None:
+            self._check_single_column(row, 1)
+            return array.reshape(1)
         if array.ndim == 0 or array.size != array.shape[-1] or array.ndim > 2:
             raise LeastCostError(
                 f"the row has shape {array.shape}; decide_one takes one probability for each of "
@@ -77,8 +172,20 @@ class Settings:
                 f"posteriors has {array.shape[1]} columns, but there are {len(self.labels)} classes, "
                 f"{listed(self.labels)}. {cure}"
             )
-        order = column_order(names, self.labels, declared=self.classes is not None, others=self.costs.classes)
+        order = self.column_order(names)
         return array if order == sorted(order) else _taken(array, order)
+
+    def column_order(self, names: list[Any] | None, *, by_position: bool = False) -> list[int]:
+        if self._must_be_named and set(map(str, names or ())) != set(map(str, self.labels)):
+            raise LeastCostError(
+                f"logits need classes= to say which of {listed(self.labels)} each column is, because "
+                f"networks do not sort their labels. Pass classes=model.config.id2label, or the labels in "
+                f"column order."
+            )
+        declared = self.classes is not None
+        return column_order(
+            names, self.labels, declared=declared, by_position=by_position, others=self.costs.classes
+        )
 
     def _check_single_column(self, posteriors: Any, length: int) -> None:
         if len(self.costs.classes) > 2:
@@ -94,6 +201,32 @@ class Settings:
                 f"columns are {listed(self.classes)}, so predict_proba(X)[:, 1] is not that. "
                 "Pass both columns."
             )
+
+
+def settings_of(costs: Any, **options: Any) -> Settings:
+    """Those of a policy, or of a cost matrix with `options`."""
+    if not isinstance(settings := getattr(costs, "_settings", None), Settings):
+        return Settings(costs, **options)
+    for name, value in options.items():
+        if value is not DEFAULTS[name] and not (isinstance(value, float | int) and value == DEFAULTS[name]):
+            raise LeastCostError(
+                f"{name}= goes only with a CostMatrix, since a Policy has its own. Use "
+                f"policy.replace({name}=...)."
+            )
+    return settings
+
+
+def _warn_if_probabilities(rows: Floats) -> None:
+    values = widened(rows).astype(np.float64)
+    if (
+        values.shape[1] > 1
+        and 0 <= values.min() <= values.max() <= 1
+        and abs(values.sum(axis=1) - 1).max() < 0.01
+    ):
+        warn(
+            "the policy has logits=True, but these rows look like probabilities. Pass the logits, or set "
+            "logits=False."
+        )
 
 
 def _taken(array: Floats, columns: list[int]) -> Floats:

@@ -39,6 +39,7 @@ def best_threshold(
     *,
     amounts: Named | None = None,
     sample_weight: ArrayLike | None = None,
+    ignore: Label | None = None,
 ) -> BestThreshold:
     """The cheapest rule `scores >= threshold` for the positive action, over every distinct score.
 
@@ -47,7 +48,7 @@ def best_threshold(
     >>> best_threshold([0, 0, 1, 1], [0.1, 0.2, 0.3, 0.9], CostMatrix.binary(fp=1, fn=5))
     BestThreshold(scores >= 0.3, mean cost 0)
     """
-    outcomes = Outcomes(y_true, costs, amounts, sample_weight)
+    outcomes = Outcomes(y_true, costs, amounts, sample_weight, ignore=ignore)
     action = positive_cell(outcomes.costs, "a threshold").action
     best = _leastcost.best_threshold(outcomes, outcomes.scores(scores), action)
     if best.ranking_z < _CLEARLY_FALLING:

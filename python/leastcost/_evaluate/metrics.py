@@ -10,7 +10,7 @@ from .. import _leastcost, _messages
 from .._costs.matrix import CostMatrix
 from .._errors import LeastCostError
 from .._options import open_probability
-from .._types import Named, Positions
+from .._types import Label, Named, Positions
 from .outcomes import Outcomes
 
 # Up to this many actions, totalling each is quicker than ruling some out.
@@ -52,15 +52,17 @@ def total_cost(
     *,
     amounts: Named | None = None,
     sample_weight: ArrayLike | None = None,
+    ignore: Label | None = None,
 ) -> float:
     """The sum over rows of weight times cost, added exactly and rounded once.
 
-    `y_true` holds classes and `y_pred` actions, both of shape (n,).
+    `y_true` holds classes and `y_pred` actions, both of the same shape. Rows whose `y_true` is `ignore`,
+    such as padding, are left out here and in every other metric, whatever else they hold.
 
     >>> total_cost([0, 1, 1], [1, 0, 1], CostMatrix.binary(fp=1, fn=5))
     6.0
     """
-    outcomes = Outcomes(y_true, costs, amounts, sample_weight)
+    outcomes = Outcomes(y_true, costs, amounts, sample_weight, ignore=ignore)
     (total,) = _totals(outcomes, outcomes.decisions(y_pred))
     return total
 
@@ -72,13 +74,14 @@ def mean_cost(
     *,
     amounts: Named | None = None,
     sample_weight: ArrayLike | None = None,
+    ignore: Label | None = None,
 ) -> float:
     """`total_cost` over the number of rows, or over the total weight.
 
     >>> mean_cost([0, 1, 1], [1, 0, 1], CostMatrix.binary(fp=1, fn=5))
     2.0
     """
-    outcomes = Outcomes(y_true, costs, amounts, sample_weight)
+    outcomes = Outcomes(y_true, costs, amounts, sample_weight, ignore=ignore)
     found = _leastcost.totals(outcomes, [outcomes.decisions(y_pred)])
     return per_row(exact_sum(*found.parts), found.weight)
 
@@ -91,6 +94,7 @@ def savings(
     baseline: ArrayLike | None = None,
     amounts: Named | None = None,
     sample_weight: ArrayLike | None = None,
+    ignore: Label | None = None,
 ) -> float:
     """`(base - cost) / |base|`: the share of the baseline's cost that the decisions save.
 
@@ -99,7 +103,7 @@ def savings(
     >>> savings([0, 0, 0, 0, 1], [0, 0, 0, 1, 1], CostMatrix.binary(fp=1, fn=5))
     0.75
     """
-    outcomes = Outcomes(y_true, costs, amounts, sample_weight)
+    outcomes = Outcomes(y_true, costs, amounts, sample_weight, ignore=ignore)
     cost, *bases = _totals(outcomes, outcomes.decisions(y_pred), *_baselines(outcomes, baseline))
     if (base := min(bases)) == 0:
         raise LeastCostError(_messages.FREE_BASELINE)
@@ -114,6 +118,7 @@ def cost_skill(
     baseline: ArrayLike | None = None,
     amounts: Named | None = None,
     sample_weight: ArrayLike | None = None,
+    ignore: Label | None = None,
 ) -> float:
     """`(base - cost) / (base - perfect)`: 0 at the baseline, 1 when perfect, unmoved by shifts of the costs.
 
@@ -122,7 +127,7 @@ def cost_skill(
     >>> cost_skill([0, 0, 0, 0, 1], [0, 0, 0, 1, 1], CostMatrix.binary(fp=11, fn=15, tp=10, tn=10))
     0.75
     """
-    outcomes = Outcomes(y_true, costs, amounts, sample_weight)
+    outcomes = Outcomes(y_true, costs, amounts, sample_weight, ignore=ignore)
     cost, perfect, *bases = _totals(
         outcomes, outcomes.decisions(y_pred), None, *_baselines(outcomes, baseline)
     )
@@ -159,6 +164,7 @@ def compare(
     confidence: float = 0.95,
     amounts: Named | None = None,
     sample_weight: ArrayLike | None = None,
+    ignore: Label | None = None,
 ) -> Comparison:
     """The mean cost of `pred_a` less that of `pred_b` on the same rows, with a paired normal interval.
 
@@ -170,7 +176,7 @@ def compare(
     from statistics import NormalDist  # Slow to import, and only needed here.
 
     confidence = open_probability(confidence, "confidence")
-    outcomes = Outcomes(y_true, costs, amounts, sample_weight)
+    outcomes = Outcomes(y_true, costs, amounts, sample_weight, ignore=ignore)
     a, b = outcomes.decisions(pred_a, "pred_a"), outcomes.decisions(pred_b, "pred_b")
     outcomes.check_comparable()
     found = _leastcost.difference(outcomes, a, b)

@@ -4,16 +4,17 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._costs.matrix import CostMatrix, table_of
-from .._errors import LeastCostError
+from .._errors import LeastCostError, RowError
 from .._inputs.alignment import Alignment
 from .._inputs.amounts import amount_values
 from .._inputs.arrays import double_column
-from .._inputs.label_columns import Encoder, encode, label_column
-from .._inputs.labels import position
+from .._inputs.label_columns import Encoder, LabelColumn, encode, label_column
+from .._inputs.labels import as_label, position
 from .._inputs.posteriors import score_column
-from .._types import Doubles, Floats, Positions
+from .._types import Doubles, Floats, Label, Positions
 
 
 class Outcomes:
@@ -27,16 +28,42 @@ class Outcomes:
         weights: Any,
         what: str = "y_true",
         by: Encoder = encode,
+        ignore: Label | None = None,
     ) -> None:
         self.costs, self._encode, self.alignment = table_of(costs), by, Alignment()
         self.prepared = self.costs.prepared
-        self.classes = by(label_column(y, what, self.alignment), costs.classes, what, "classes")
+        # Only the metrics, whose labels are y_true, have results that do not go row by row.
+        column = label_column(y, what, self.alignment, any_shape=what == "y_true")
+        ignored = [] if ignore is None else [as_label(ignore, "ignore")]
+        known = tuple(dict.fromkeys([*costs.classes, *ignored]))
+        self.classes = by(column, known, what, "classes")
         self.rows = len(self.classes)
         self.amounts = amount_values(costs.amounts, amounts, self.alignment)
         self.weights = sample_weights(weights, self.alignment)
+        # Rows that are left out stay in place with no weight, so that errors name the others rightly.
+        self._counts = self.classes != known.index(ignored[0]) if ignored else None
+        if self._counts is not None:
+            self.classes, self.weights = (
+                self._cleared(self.classes),
+                self._cleared(np.ones(self.rows) if self.weights is None else self.weights),
+            )
+            self.amounts = [one if isinstance(one, float) else self._cleared(one) for one in self.amounts]
+
+    def _cleared(self, values: NDArray[Any]) -> NDArray[Any]:
+        return values if self._counts is None else np.where(self._counts, values, values.dtype.type(0))
 
     def decisions(self, y_pred: Any, what: str = "y_pred") -> Positions:
-        return self._encode(label_column(y_pred, what, self.alignment), self.costs.actions, what, "actions")
+        column = label_column(y_pred, what, self.alignment)
+        if self._counts is None:
+            return self._encode(column, self.costs.actions, what, "actions")
+        found = np.zeros(self.rows, np.uint16)
+        try:
+            found[self._counts] = self._encode(
+                LabelColumn(column.array[self._counts]), self.costs.actions, what, "actions"
+            )
+        except RowError as error:
+            raise error._moved(int(np.flatnonzero(self._counts)[error.row]) - error.row) from None
+        return found
 
     def baseline(self, baseline: Any) -> Positions | int:
         """One action, or one for each row."""
@@ -46,7 +73,7 @@ class Outcomes:
 
     def scores(self, scores: Any) -> Floats:
         negative = next(label for label in self.costs.classes if label != self.costs.positive)
-        return score_column(scores, self.alignment, negative)
+        return self._cleared(score_column(scores, self.alignment, negative))
 
     def check_comparable(self) -> None:
         rows = self.rows if self.weights is None else np.count_nonzero(self.weights)

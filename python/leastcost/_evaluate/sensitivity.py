@@ -1,17 +1,17 @@
 """What is lost if other costs are the true ones."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from numpy.typing import ArrayLike
 
 from .. import _leastcost
 from .._costs.matrix import CostMatrix, matrix_of, table_of
-from .._decide.policy import Policy
+from .._decide.policy import Policy, policy_of
+from .._decide.settings import Columns
 from .._errors import LeastCostError, listed
 from .._inputs.alignment import Alignment
 from .._inputs.amounts import amount_values
-from .._types import Label, Named
+from .._types import Named
 from .metrics import exact_sum, per_row
 
 
@@ -28,11 +28,11 @@ class Sensitivity:
 
 def sensitivity(
     posteriors: ArrayLike,
-    costs: CostMatrix,
+    costs: CostMatrix | Policy,
     alternative: CostMatrix,
     *,
     amounts: Named | None = None,
-    classes: Iterable[Label] | None = None,
+    classes: Columns = None,
 ) -> Sensitivity:
     """What happens if `alternative` holds the true costs, but decisions follow `costs`.
 
@@ -41,8 +41,8 @@ def sensitivity(
     >>> sensitivity([0.05, 0.15, 0.5, 0.9], CostMatrix.binary(fp=1, fn=4), CostMatrix.binary(fp=1, fn=9))
     Sensitivity(25.00% of decisions flip, regret 0.125 per row)
     """
-    policy = Policy(costs, classes=classes)
-    other = Policy(aligned_alternative(costs, alternative), classes=policy.classes)
+    policy = policy_of(costs, classes=classes)
+    other = policy.replace(costs=aligned_alternative(policy.costs, alternative))
     array, values = policy._admit(posteriors, amounts, rows := Alignment())
     other_values = amount_values(alternative.amounts, amounts, rows)
     found = _leastcost.sensitivity(array, policy, values, other, other_values)

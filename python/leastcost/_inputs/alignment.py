@@ -1,9 +1,11 @@
 """The rows that the arguments of one call share. They are matched by position."""
 
+import math
 import sys
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._errors import LeastCostError, warn
 
@@ -13,6 +15,9 @@ class Alignment:
 
     def __init__(self, count: int | None = None) -> None:
         self.count = count
+        # The shape of the rows, if they were given in other than one dimension, and where the class axis was.
+        self.shape: tuple[int, ...] | None = None
+        self.axis = -1
         self._indexes: dict[str, Any] = {}
         self._warned = False
 
@@ -25,6 +30,25 @@ class Alignment:
                 "Pass one value for each row, in the same order."
             )
         self.compare_index(given, what)
+
+    def arrange(self, shape: tuple[int, ...], axis: int = -1) -> None:
+        self.count, self.shape, self.axis = math.prod(shape), None if len(shape) == 1 else shape, axis
+
+    def spread(self, array: NDArray[Any], what: str, *, whole: bool = False) -> NDArray[Any]:
+        """A value for each row, in C order. Unless it must be `whole`, a length of 1 stands for any."""
+        shape = self.shape or ()
+        lengths = zip(array.shape, shape, strict=False)
+        if array.ndim != len(shape) or any(own != full and (whole or own != 1) for own, full in lengths):
+            cure = "Pass that shape." if whole else "Pass as many dimensions, each of that length or of 1."
+            raise LeastCostError(f"{what} has shape {array.shape}, but the rows have shape {shape}. {cure}")
+        return np.broadcast_to(array, shape).ravel()
+
+    def shaped(self, result: NDArray[Any]) -> NDArray[Any]:
+        """A result for each row in the rows' shape, with its columns, if any, where the class axis was."""
+        if self.shape is not None:
+            result = result.reshape(self.shape + result.shape[1:])
+        has_columns = result.ndim > (1 if self.shape is None else len(self.shape))
+        return np.moveaxis(result, -1, self.axis) if has_columns and self.axis != -1 else result
 
     def compare_index(self, given: object, what: str) -> None:
         index = getattr(given, "index", None)

@@ -14,20 +14,31 @@ from .._errors import LeastCostError, RowError
 from .._types import Doubles, Floats
 from .alignment import Alignment
 from .containers import computed, is_missing, only_column, plain
+from .tensors import BFLOAT16, is_bfloat16, is_tensor, widened
 
 
 def readable(array: NDArray[Any], dtype: Any) -> NDArray[Any]:
-    """`array` as native, aligned `dtype` in C or Fortran order."""
+    """`array` as native, aligned `dtype`; with up to two dimensions, in C or Fortran order."""
     flags = array.flags
-    if array.dtype == dtype and flags.aligned and (flags.c_contiguous or flags.f_contiguous):
+    if (
+        array.dtype == dtype
+        and flags.aligned
+        and (flags.c_contiguous or flags.f_contiguous or array.ndim > 2)
+    ):
         return array
     with np.errstate(over="ignore"):
         return np.array(array, dtype=dtype, order="K")
 
 
 def as_floats(values: Any, what: str, *, half: bool = False) -> Floats:
-    """float32 or float64; with `half`, float16 too. Missing values become NaN, which the core refuses."""
+    """float32 or float64; with `half`, 16-bit floats too. Missing values become NaN."""
     array = values if type(values) is np.ndarray else _as_array(computed(values), what)
+    if is_bfloat16(array.dtype):
+        return (
+            readable(array.view(np.uint16), np.uint16).view(BFLOAT16)
+            if half
+            else as_floats(widened(array), what)
+        )
     kind = array.dtype.kind
     if kind in "OUT" and (array.ndim > 0 or isinstance(values, numbers.Number | str | None)):
         return _parse(array, what)
@@ -42,6 +53,8 @@ def as_floats(values: Any, what: str, *, half: bool = False) -> Floats:
 def _as_array(values: Any, what: str) -> NDArray[Any]:
     if hasattr(type(values), "toarray"):
         raise TypeError(f"{what} is a sparse matrix; pass a dense one, from .toarray().")
+    if is_tensor(values):
+        return plain(values)
     try:
         return _from_list(values) if isinstance(values, list | tuple) else plain(values)
     except ValueError:
@@ -53,12 +66,14 @@ def _from_list(values: Sequence[Any]) -> NDArray[Any]:
     kinds, shape, entries = set(map(type, values)), [len(values)], iter(values)
     if kinds and kinds <= {list, tuple}:
         (width,) = set(map(len, values))
+        if width and isinstance(values[0][0], list | tuple):
+            return np.stack([_from_list(row) for row in values])
         shape, entries = [len(values), width], itertools.chain.from_iterable(values)
     elif not kinds <= {float, int}:
         if any(issubclass(kind, str | bytes | list | tuple) for kind in kinds):
             return np.array(values, dtype=object)
         has_rows = any(hasattr(kind, "__len__") for kind in kinds - {np.ndarray})
-        return np.asarray([plain(row) for row in values] if has_rows else values)
+        return np.asarray([widened(plain(row)) for row in values] if has_rows else values)
     try:
         return np.fromiter(entries, np.float64, math.prod(shape)).reshape(shape)
     except (TypeError, ValueError, OverflowError):
@@ -85,6 +100,8 @@ def _parse(array: NDArray[Any], what: str) -> Doubles:
 
 def one_dimension(given: Any, array: NDArray[Any], what: str, rows: Alignment | None) -> NDArray[Any]:
     """`array`, which was made from `given`, as one value for each row. Shape (n, 1) counts as that."""
+    if rows is not None and rows.shape is not None:
+        return rows.spread(array, what)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != 1:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._errors import RowError, listed
+from .tensors import from_tensor, is_tensor
 
 
 def is_missing(value: object) -> bool:
@@ -116,10 +117,14 @@ def only_column(values: Any) -> Any:
 
 def plain(values: Any) -> NDArray[Any]:
     """An array, with NaN or None for what was masked or null."""
+    if is_tensor(values):
+        return from_tensor(values)
     if is_masked(values) and values.dtype.names is None and values.mask.any():
         blank: Any = math.nan if values.dtype.kind == "f" else None
         values = np.where(values.mask, blank, values.data)
     if (arrow := arrow_array(values)) is not None:
+        if "string_view" in str(arrow.type):  # pyarrow cannot take these out of a dictionary.
+            return np.fromiter(arrow.to_pylist(), object, len(arrow))
         values = arrow.cast(arrow.type.value_type) if hasattr(arrow.type, "index_type") else arrow
     return np.asarray(values)
 

@@ -18,6 +18,7 @@ from .alignment import Alignment
 from .arrays import one_dimension, readable
 from .containers import arrow_texts, is_masked, is_missing, only_column, pandas_categorical, plain
 from .labels import as_label, not_among
+from .tensors import widened
 
 _UNKNOWN = 0xFFFF
 
@@ -48,15 +49,25 @@ class _Text(NamedTuple):
 Encoder: TypeAlias = Callable[[LabelColumn, Labels, str, str], Positions]
 
 
-def label_column(values: Any, what: str, rows: Alignment | None = None) -> LabelColumn:
+def label_column(
+    values: Any, what: str, rows: Alignment | None = None, *, any_shape: bool = False
+) -> LabelColumn:
+    """With `any_shape`, these are the first of the `rows`, and give them their shape."""
     values = only_column(values)
-    if (packed := pandas_categorical(values)) is not None or (packed := arrow_texts(values)) is not None:
+    packed = arrow_texts(values) if (categorical := pandas_categorical(values)) is None else categorical
+    if packed is not None and (rows is None or rows.shape is None):
         (rows or Alignment()).add(values, len(packed), what)
         return LabelColumn(packed)
     try:
-        array = _from_list(values) if isinstance(values, list | tuple) else plain(values)
+        array = _from_list(values) if isinstance(values, list | tuple) else widened(plain(values))
+    except LeastCostError:
+        raise
     except ValueError:
         raise LeastCostError(f"{what} holds arrays; pass one label for each row.") from None
+    if rows is not None and any_shape and array.ndim > 1 and array.shape[1:] != (1,):
+        rows.arrange(array.shape)
+    if rows is not None and rows.shape is not None:
+        return LabelColumn(rows.spread(array, what, whole=True))
     return LabelColumn(one_dimension(values, array, what, rows))
 
 
@@ -69,6 +80,10 @@ def _from_list(values: Any) -> NDArray[Any]:
 
 def encode(column: LabelColumn, labels: Labels, what: str, kind: str) -> Positions:
     """Each row's position in `labels`."""
+    if len(labels) > _UNKNOWN:
+        raise LeastCostError(
+            f"{what} can be matched to at most {_UNKNOWN:,} {kind}; make a cost matrix of those that occur."
+        )
     held, found = column.held, np.empty(len(column), dtype=np.uint16)
     if isinstance(held, np.ndarray):
         try:

@@ -14,12 +14,17 @@ from numpy.typing import NDArray
 from .._errors import LeastCostError, listed
 from .._types import Label, Labels
 from .containers import column_names, columns_of, computed, fields_of, is_missing, plain
+from .tensors import is_tensor
 
-MAX_LABELS = 16_384
+MAX_LABELS = 2**20
 
 
 def as_label(value: object, what: str) -> Label:
     """The plain Python value, so that labels compare, print and save alike whatever their source."""
+    if type(value) is str or type(value) is int:
+        return value
+    if is_tensor(value) and not value.ndim:  # type: ignore[attr-defined]
+        value = plain(value)[()]
     if isinstance(value, np.generic) and value.dtype.kind in "biufU":
         value = value.item()
     elif hasattr(value, "as_py"):
@@ -45,6 +50,19 @@ def as_labels(values: Any, what: str) -> Labels:
         repeated = [label for label, count in Counter(labels).items() if count > 1]
         raise LeastCostError(f"{what} has {listed(repeated)} repeated; each label must appear once.")
     return labels
+
+
+def column_labels(classes: Any) -> Labels:
+    """From labels in order, or from `{column: label}`, whose numbers are text if it came from JSON."""
+    if not isinstance(classes, Mapping):
+        return as_labels(classes, "classes")
+    by_column = {str(column): label for column, label in classes.items()}
+    if by_column.keys() != set(map(str, range(len(classes)))):
+        raise LeastCostError(
+            f"classes maps {listed(list(classes))}, but must map each column from 0 to {len(classes) - 1} to "
+            f"its label. Pass id2label, not label2id."
+        )
+    return as_labels([by_column[str(column)] for column in range(len(classes))], "classes")
 
 
 def position(value: object, labels: Labels, what: str, kind: str) -> int:

@@ -1,11 +1,13 @@
 """Posteriors and scores, and which class each of their columns belongs to."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from .._errors import LeastCostError, listed, warn
+from .._options import whole_number
 from .._types import Floats, Label, Labels
 from .alignment import Alignment
 from .arrays import as_floats, one_dimension
@@ -21,6 +23,7 @@ from .containers import (
     unzipped,
 )
 from .labels import is_sorted, spelled
+from .tensors import is_tensor
 
 FLATTEN = (
     "If it is the positive class's probability, flatten it with .ravel(). A model fitted on one class also "
@@ -57,6 +60,25 @@ def named_floats(posteriors: Any, rows: Alignment | None = None) -> tuple[Floats
     return as_floats(entries, "posteriors", half=True), None
 
 
+def along_axis(array: Floats, axis: object, rows: Alignment) -> Floats:
+    """Rows of shape (n, k), or planes of shape (any, k, any) where that spares a transposed copy."""
+    if axis is None:
+        raise LeastCostError(
+            f"posteriors has shape {array.shape}; say which axis holds the classes, such as axis=-1 for "
+            "(batch, tokens, k) or axis=1 for (batch, k, height, width)."
+        )
+    place = whole_number(axis, "axis", least=-array.ndim)
+    if place >= array.ndim:
+        raise LeastCostError(f"axis is {axis}, but posteriors has shape {array.shape}; name one of its axes.")
+    moved = np.moveaxis(array, place, -1)
+    rows.arrange(moved.shape[:-1], place)
+    if moved.ndim == 2:
+        return moved
+    if array.flags.c_contiguous and not moved.flags.c_contiguous:
+        return array.reshape(math.prod(array.shape[:place]), array.shape[place], -1)
+    return np.ascontiguousarray(moved).reshape(rows.count or 0, moved.shape[-1])
+
+
 def named_row(row: Any) -> tuple[Floats, list[Any] | None]:
     """As `named_floats`, where a Series or a record is one row."""
     if (fields := fields_of(row)) is None or getattr(row, "ndim", 1) > 1:
@@ -67,7 +89,7 @@ def named_row(row: Any) -> tuple[Floats, list[Any] | None]:
 
 def _entries(values: Any) -> Any:
     """A column whose entries are lists or records becomes a list of them."""
-    if isinstance(values, list | tuple) or not hasattr(type(values), "__array__"):
+    if isinstance(values, list | tuple) or is_tensor(values) or not hasattr(type(values), "__array__"):
         return values
     array = plain(values)
     is_nested = array.dtype == object and array.ndim == 1 and len(array) and hasattr(array[0], "__len__")
@@ -92,14 +114,18 @@ def score_column(scores: Any, rows: Alignment, other: Label | None = None) -> Fl
     """`other` is the class that the scores are not for."""
     scores = only_column(scores)
     array = as_floats(scores, "scores")
-    if array.ndim == 2 and array.shape[1] == 2:
+    if array.ndim == 2 and array.shape[1] == 2 and rows.shape is None:
         raise LeastCostError("scores has two columns; pass the positive class's column alone.")
     if other is not None and _is_named(scores, other):
         warn(
             f"the scores are named {scores.name!r}, but must be those of the positive class. Check the "
             "column."
         )
-    return one_dimension(scores, array, "scores", rows)
+    return (
+        one_dimension(scores, array, "scores", rows)
+        if rows.shape is None
+        else rows.spread(array, "scores", whole=True)
+    )
 
 
 def _is_named(column: Any, label: Label) -> bool:

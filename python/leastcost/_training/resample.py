@@ -13,7 +13,9 @@ from .._inputs.seeds import bit_generator
 from .._options import check_choice, real_number, whole_number
 from .._types import Indices, Seed
 
-Method: TypeAlias = Literal["rejection", "multinomial", "systematic", "deterministic", "without_replacement"]
+Method: TypeAlias = Literal[
+    "rejection", "multinomial", "stratified", "systematic", "deterministic", "without_replacement"
+]
 MAX_SIZE = 2**32 - 1
 
 
@@ -32,8 +34,9 @@ def resample(
     ----------
     method
         "rejection" keeps each row with probability `w / max_weight`. "multinomial" makes `size`
-        independent draws. "systematic" gives each row its expected count, rounded down or up at
-        random, and "deterministic" does so with no randomness. "without_replacement" makes `size`
+        independent draws, and "stratified" one from each of `size` equal slices of the total weight.
+        "systematic" gives each row its expected count, rounded down or up at random, but can lock on to
+        a period in the rows. "deterministic" does so with no randomness. "without_replacement" makes `size`
         successive draws of different rows.
     size : int, optional
         The number of rows; n by default. Required without replacement, and refused for rejection.
@@ -78,7 +81,7 @@ class Draw:
         if size is not None:
             raise LeastCostError(
                 "the size of a rejection sample follows from the weights. For an exact size, use "
-                "method='systematic', 'multinomial' or 'without_replacement'."
+                "method='stratified', 'multinomial' or 'without_replacement'."
             )
         if self.max_weight is not None:
             self.max_weight = real_number(self.max_weight, "max_weight")

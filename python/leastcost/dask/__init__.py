@@ -27,7 +27,7 @@ from .._inputs.posteriors import named_floats
 from .._inputs.seeds import seed_of
 from .._training.resample import Draw, Method
 from .._training.resample import resample as resample_part
-from .._types import Named, Seed
+from .._types import Label, Named, Seed
 from ._partitions import Lazy, Partitions, delayed, is_frame, is_lazy_number, placed, shares_graph
 
 __all__ = ["decide", "resample", "total_cost"]
@@ -134,6 +134,7 @@ def total_cost(
     *,
     amounts: Named | None = None,
     sample_weight: ArrayLike | None = None,
+    ignore: Label | None = None,
 ) -> da.Array:
     """`leastcost.total_cost`, to the last bit, as a Dask array with no dimensions."""
     columns, rows = _columns(table_of(costs), amounts), Partitions(y_true, "y_true")
@@ -143,14 +144,16 @@ def total_cost(
         _cut(sample_weight, "sample_weight", rows),
     )
     parts = [
-        delayed(placed)(start, _unrounded_total, costs, *pieces)
+        delayed(placed)(start, _unrounded_total, costs, ignore, *pieces)
         for start, *pieces in zip(rows.starts, rows.parts, *others, strict=True)
     ]
     return _from_delayed(delayed(_rounded_total)(parts), (), np.float64)
 
 
-def _unrounded_total(costs: CostMatrix, y_true: Any, y_pred: Any, amounts: Any, weights: Any) -> list[float]:
-    outcomes = Outcomes(y_true, costs, amounts, weights)
+def _unrounded_total(
+    costs: CostMatrix, ignore: Label | None, y_true: Any, y_pred: Any, amounts: Any, weights: Any
+) -> list[float]:
+    outcomes = Outcomes(y_true, costs, amounts, weights, ignore=ignore)
     (parts,) = _leastcost.totals(outcomes, [outcomes.decisions(y_pred)]).parts
     return parts
 

@@ -4,7 +4,7 @@ It shares the admission of input and the wording of messages with the fast funct
 Read it to see what a function computes, and use it to check or to benchmark that function.
 """
 
-from ._decide import decide, expected_costs, sensitivity, threshold, value_of_information
+from ._decide import decide, expected_costs, probabilities, sensitivity, threshold, top, value_of_information
 from ._evaluate import best_threshold, compare, cost_curve, cost_skill, mean_cost, savings, total_cost
 from ._resample import rebalance, resample
 from ._weights import adjust_priors, class_weights, example_weights, negative_factor, reweight, unweight
@@ -21,12 +21,14 @@ __all__ = [
     "expected_costs",
     "mean_cost",
     "negative_factor",
+    "probabilities",
     "rebalance",
     "resample",
     "reweight",
     "savings",
     "sensitivity",
     "threshold",
+    "top",
     "total_cost",
     "unweight",
     "value_of_information",

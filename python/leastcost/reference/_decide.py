@@ -1,6 +1,5 @@
 """The decision rule, and what is built on it."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,34 +9,57 @@ from .. import _messages
 from .._costs.matrix import CostMatrix, table_of
 from .._costs.roles import positive_cell
 from .._decide.information import likelihood_table
-from .._decide.settings import DEFAULT_TOLERANCE, Settings, Ties
+from .._decide.policy import Policy, Top, top_count
+from .._decide.settings import DEFAULT_TOLERANCE, Columns, Settings, Ties, settings_of
 from .._evaluate.sensitivity import Sensitivity, aligned_alternative
 from .._inputs.alignment import Alignment
 from .._inputs.amounts import amount_values
 from .._inputs.labels import label_array
-from .._types import ByLabel, Doubles, Indices, Label, Named
+from .._types import ByLabel, Doubles, Indices, Named
 from . import _rows
 from ._rows import TIED, amount_checks, both_columns, cell, mean, refuse_first, rounded_sum
+from ._softmax import log, softmax
 
 
 class _Batch:
     """Checked rows `p`, of shape (n, k) in class order, and their `expected` costs, (n, m)."""
 
     @np.errstate(all="ignore")
-    def __init__(self, rule: Settings, posteriors: Any, amounts: Any, *, regrets: bool = True) -> None:
-        given = both_columns(rule.admit(posteriors, rows := Alignment()), rule.single_column)
-        self.rule, self.regrets = rule, regrets
-        self.amounts = amount_values(rule.table.amounts, amounts, rows)
-        self.p = np.zeros((len(given), len(rule.table.classes)))
-        self.p[:, rule.column_classes] = np.maximum(given, 0)
-        self.expected = self.average(self.p)
-        refuse_first(
-            [
-                *amount_checks(rule.table, self.amounts, len(given)),
-                *_rows.posterior_checks(given, self.p, rule.tolerance),
-                _rows.posterior_check(given, _messages.too_large, ~np.isfinite(self.expected).all(axis=1)),
-            ]
-        )
+    def __init__(
+        self,
+        rule: Settings,
+        posteriors: Any,
+        amounts: Any,
+        axis: int | None = None,
+        *,
+        measure: str = "regrets",
+    ) -> None:
+        self.rule, self.regrets, self.rows = rule, measure == "regrets", Alignment()
+        array = rule.admit(posteriors, self.rows, axis)
+        shown, given = _rows.as_rows(array), both_columns(array, rule.single_column, log_odds=rule.logits)
+        self.p = np.full((len(given), len(rule.table.classes)), -np.inf if rule.logits else 0.0)
+        self.p[:, rule.column_classes] = given if rule.logits else np.maximum(given, 0) + 0.0
+        checks = [] if rule.logits else _rows.posterior_checks(shown, given, self.p, rule.tolerance)
+        if rule.logits or rule.temperature != 1 or rule.class_bias:
+            self.p = softmax(
+                (self.p if rule.logits else log(self.p)) / rule.temperature + (rule.class_bias or 0.0)
+            )
+            checks.append(_rows.posterior_check(shown, _messages.no_softmax, np.isnan(self.p[:, 0])))
+        if measure != "none":
+            self.amounts = amount_values(rule.table.amounts, amounts, self.rows)
+            self.expected = self.average(self.p)
+            overflows = _rows.posterior_check(
+                shown, _messages.too_large, ~np.isfinite(self.expected).all(axis=1)
+            )
+            checks = [*amount_checks(rule.table, self.amounts, len(given)), *checks, overflows]
+        if rule.fallback is None:
+            refuse_first(checks)
+        self.bad: NDArray[np.bool_] = np.any([bad for bad, _ in checks], axis=0)
+
+    def result(self, values: Doubles) -> Doubles:
+        """NaN for the rows that fell back, and in the shape that the rows were given in."""
+        _messages.warn_of_fallbacks(int(self.bad.sum()), len(self.bad))
+        return self.rows.shaped(np.where(self.bad[:, np.newaxis], np.nan, values))
 
     def cells(self, column: int) -> Doubles:
         """Each action's cost on one class, of shape (m,) or (n, m)."""
@@ -45,6 +67,7 @@ class _Batch:
             self.rule.table, slice(None), column, [np.reshape(value, (-1, 1)) for value in self.amounts]
         )
 
+    @np.errstate(all="ignore")
     def average(self, p: Doubles) -> Doubles:
         expected = np.zeros((len(p), len(self.rule.table.actions)))
         for column in range(p.shape[1]):
@@ -54,9 +77,11 @@ class _Batch:
             )
         return expected
 
-    @np.errstate(over="ignore")
-    def argmin(self) -> Indices:
-        tied = self.expected <= self.expected.min(axis=1, keepdims=True) * TIED
+    @np.errstate(all="ignore")
+    def argmin(self, taken: NDArray[np.bool_] | bool = False) -> Indices:
+        """Among the actions not `taken`. A bad row gets the fallback."""
+        expected = np.where(taken, np.inf, self.expected)
+        tied = (expected <= expected.min(axis=1, keepdims=True) * TIED) & np.logical_not(taken)
         costs, rank = self.rule.table, np.arange(tied.shape[1])
         if self.rule.ties is None and costs.positive is not None:
             on_positive = np.where(tied, self.cells(costs.classes.index(costs.positive)), np.inf)
@@ -66,34 +91,71 @@ class _Batch:
                 named = [costs.actions.index(label) for label in negative_first]
                 rank[named] = sorted(named)
         chosen: Indices = np.where(tied, -rank if self.rule.ties == "last" else rank, np.inf).argmin(axis=1)
-        return chosen
+        return np.where(self.bad, self.rule.fallback_action or 0, chosen)
 
 
 def decide(
     posteriors: ArrayLike,
-    costs: CostMatrix,
+    costs: CostMatrix | Policy,
     *,
     amounts: Named | None = None,
-    classes: Iterable[Label] | None = None,
+    classes: Columns = None,
     ties: Ties = None,
     tolerance: float = DEFAULT_TOLERANCE,
+    logits: bool = False,
+    axis: int | None = None,
 ) -> NDArray[Any]:
     """The twin of `leastcost.decide`."""
-    rule = Settings(costs, classes, ties, tolerance)
-    return label_array(costs.actions)[_Batch(rule, posteriors, amounts).argmin()]
+    rule = settings_of(costs, classes=classes, ties=ties, tolerance=tolerance, logits=logits)
+    batch = _Batch(rule, posteriors, amounts, axis)
+    _messages.warn_of_fallbacks(int(batch.bad.sum()), len(batch.bad))
+    return batch.rows.shaped(label_array(rule.costs.actions)[batch.argmin()])
 
 
 def expected_costs(
     posteriors: ArrayLike,
-    costs: CostMatrix,
+    costs: CostMatrix | Policy,
     *,
     amounts: Named | None = None,
-    classes: Iterable[Label] | None = None,
+    classes: Columns = None,
     tolerance: float = DEFAULT_TOLERANCE,
+    axis: int | None = None,
 ) -> Doubles:
     """The twin of `Policy.expected_costs`."""
-    rule = Settings(costs, classes, None, tolerance)
-    return _Batch(rule, posteriors, amounts, regrets=False).expected
+    batch = _Batch(
+        settings_of(costs, classes=classes, tolerance=tolerance), posteriors, amounts, axis, measure="given"
+    )
+    return batch.result(batch.expected)
+
+
+def probabilities(
+    posteriors: ArrayLike, costs: CostMatrix | Policy, *, classes: Columns = None, axis: int | None = None
+) -> Doubles:
+    """The twin of `Policy.probabilities`."""
+    batch = _Batch(settings_of(costs, classes=classes), posteriors, None, axis, measure="none")
+    return batch.result(batch.p[:, batch.rule.column_classes])
+
+
+def top(
+    posteriors: ArrayLike,
+    costs: CostMatrix | Policy,
+    count: int,
+    *,
+    amounts: Named | None = None,
+    classes: Columns = None,
+    axis: int | None = None,
+) -> Top:
+    """The twin of `Policy.top`."""
+    rule = settings_of(costs, classes=classes)
+    count, batch = top_count(count, rule.costs), _Batch(rule, posteriors, amounts, axis)
+    taken, chosen = np.zeros(batch.expected.shape, bool), np.zeros((len(batch.p), count), np.intp)
+    for place in range(count):
+        chosen[:, place] = batch.argmin(taken)
+        taken[np.arange(len(taken)), chosen[:, place]] = True
+    chosen[batch.bad, 1:] = [at for at in range(count) if at != rule.fallback_action][: count - 1]
+    batch.regrets = False
+    as_given = np.take_along_axis(batch.average(batch.p), chosen, axis=1)
+    return Top(batch.rows.shaped(label_array(rule.costs.actions)[chosen]), batch.result(as_given))
 
 
 @np.errstate(all="ignore")
@@ -118,38 +180,40 @@ def threshold(costs: CostMatrix, *, amounts: Named | None = None) -> Doubles | f
     return float(found[0]) if rows.count is None else found
 
 
+@np.errstate(all="ignore")
 def sensitivity(
     posteriors: ArrayLike,
-    costs: CostMatrix,
+    costs: CostMatrix | Policy,
     alternative: CostMatrix,
     *,
     amounts: Named | None = None,
-    classes: Iterable[Label] | None = None,
+    classes: Columns = None,
 ) -> Sensitivity:
     """The twin of `leastcost.sensitivity`."""
-    rule = Settings(costs, classes)
-    other_rule = Settings(aligned_alternative(costs, alternative), rule.classes)
+    rule = settings_of(costs, classes=classes)
+    other_rule = rule.replace(costs=aligned_alternative(rule.costs, alternative))
     kept, other = _Batch(rule, posteriors, amounts).argmin(), _Batch(other_rule, posteriors, amounts)
-    flipped = kept != other.argmin()
+    flipped = (kept != other.argmin()) & ~other.bad
     regrets = other.expected[np.arange(len(kept)), kept] - other.expected.min(axis=1)
     return Sensitivity(mean(int(flipped.sum()), len(kept)), mean(rounded_sum(regrets[flipped]), len(kept)))
 
 
+@np.errstate(all="ignore")
 def value_of_information(
     posteriors: ArrayLike,
-    costs: CostMatrix,
+    costs: CostMatrix | Policy,
     likelihood: ByLabel,
     *,
     amounts: Named | None = None,
-    classes: Iterable[Label] | None = None,
+    classes: Columns = None,
 ) -> Doubles:
     """The twin of `leastcost.value_of_information`."""
-    rule = Settings(costs, classes)
-    table = likelihood_table(likelihood, costs)
+    rule = settings_of(costs, classes=classes)
+    table = likelihood_table(likelihood, rule.costs)
     batch = _Batch(rule, posteriors, amounts)
     untested, value = batch.argmin(), np.zeros(len(batch.p))
     for given_class in table:
         expected = batch.average(batch.p * given_class)
         kept, least = expected[np.arange(len(value)), untested], expected.min(axis=1)
         value += np.where(kept > least * TIED, kept - least, 0.0)
-    return value
+    return np.where(batch.bad, np.nan, value)

@@ -31,9 +31,10 @@ def total_cost(
     *,
     amounts: Named | None = None,
     sample_weight: ArrayLike | None = None,
+    ignore: Label | None = None,
 ) -> float:
     """The twin of `leastcost.total_cost`."""
-    rows = CheckedOutcomes(y_true, costs, amounts, sample_weight)
+    rows = CheckedOutcomes(y_true, costs, amounts, sample_weight, ignore=ignore)
     return rows.total(rows.cost(rows.decisions(y_pred)))
 
 
@@ -44,9 +45,10 @@ def mean_cost(
     *,
     amounts: Named | None = None,
     sample_weight: ArrayLike | None = None,
+    ignore: Label | None = None,
 ) -> float:
     """The twin of `leastcost.mean_cost`."""
-    rows = CheckedOutcomes(y_true, costs, amounts, sample_weight)
+    rows = CheckedOutcomes(y_true, costs, amounts, sample_weight, ignore=ignore)
     return mean(rows.total(rows.cost(rows.decisions(y_pred))), rows.total_weight())
 
 
@@ -63,9 +65,10 @@ def savings(
     baseline: ArrayLike | None = None,
     amounts: Named | None = None,
     sample_weight: ArrayLike | None = None,
+    ignore: Label | None = None,
 ) -> float:
     """The twin of `leastcost.savings`."""
-    rows = CheckedOutcomes(y_true, costs, amounts, sample_weight)
+    rows = CheckedOutcomes(y_true, costs, amounts, sample_weight, ignore=ignore)
     cost = rows.total(rows.cost(rows.decisions(y_pred)))
     if not (base := _base(rows, baseline)):
         raise LeastCostError(_messages.FREE_BASELINE)
@@ -80,9 +83,10 @@ def cost_skill(
     baseline: ArrayLike | None = None,
     amounts: Named | None = None,
     sample_weight: ArrayLike | None = None,
+    ignore: Label | None = None,
 ) -> float:
     """The twin of `leastcost.cost_skill`."""
-    rows = CheckedOutcomes(y_true, costs, amounts, sample_weight)
+    rows = CheckedOutcomes(y_true, costs, amounts, sample_weight, ignore=ignore)
     cost = rows.total(rows.cost(rows.decisions(y_pred)))
     perfect = rows.total(np.min([rows.cost(action) for action in range(len(costs.actions))], axis=0))
     if (base := _base(rows, baseline)) == perfect:
@@ -117,9 +121,10 @@ def best_threshold(
     *,
     amounts: Named | None = None,
     sample_weight: ArrayLike | None = None,
+    ignore: Label | None = None,
 ) -> BestThreshold:
     """The twin of `leastcost.best_threshold`."""
-    rows = CheckedOutcomes(y_true, costs, amounts, sample_weight)
+    rows = CheckedOutcomes(y_true, costs, amounts, sample_weight, ignore=ignore)
     action = positive_cell(rows.costs, "a threshold").action
     values = _checked_scores(rows.scores(scores))
     order = _by_score(values, rows.weight)
@@ -183,10 +188,11 @@ def compare(
     confidence: float = 0.95,
     amounts: Named | None = None,
     sample_weight: ArrayLike | None = None,
+    ignore: Label | None = None,
 ) -> Comparison:
     """The twin of `leastcost.compare`."""
     confidence = open_probability(confidence, "confidence")
-    rows = CheckedOutcomes(y_true, costs, amounts, sample_weight)
+    rows = CheckedOutcomes(y_true, costs, amounts, sample_weight, ignore=ignore)
     difference = rows.cost(rows.decisions(pred_a, "pred_a")) - rows.cost(rows.decisions(pred_b, "pred_b"))
     rows.check_comparable()
     centre = mean(rows.total(difference), rows.total_weight())

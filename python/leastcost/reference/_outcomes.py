@@ -7,13 +7,21 @@ import numpy as np
 from .._costs.matrix import CostMatrix
 from .._evaluate.outcomes import Outcomes
 from .._inputs.label_columns import encode_by_lookup
-from .._types import Doubles
+from .._types import Doubles, Label
 from ._rows import amount_checks, cell, checked_weights, finite_costs, refuse_first, rounded_sum
 
 
 class CheckedOutcomes(Outcomes):
-    def __init__(self, y: Any, costs: CostMatrix, amounts: Any, weights: Any, what: str = "y_true") -> None:
-        super().__init__(y, costs, amounts, weights, what, encode_by_lookup)
+    def __init__(
+        self,
+        y: Any,
+        costs: CostMatrix,
+        amounts: Any,
+        weights: Any,
+        what: str = "y_true",
+        ignore: Label | None = None,
+    ) -> None:
+        super().__init__(y, costs, amounts, weights, what, encode_by_lookup, ignore)
         refuse_first(amount_checks(self.costs, self.amounts, self.rows))
         self.weight = np.ones(self.rows) if self.weights is None else checked_weights(self.weights)
 

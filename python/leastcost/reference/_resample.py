@@ -55,10 +55,22 @@ def _systematic(weights: Doubles, size: int, offset: int) -> Indices:
     return np.repeat(np.arange(len(weights)), np.diff(points.astype(np.intp), prepend=0))
 
 
+def _ends(weights: Doubles) -> NDArray[np.int64]:
+    """The running sum of the weights, as integers whose total has 62 bits."""
+    fine, exponent = _integers(weights)
+    return np.cumsum(np.ldexp(weights, exponent + 62 - int(fine.sum()).bit_length()).astype(np.int64))
+
+
+def _stratified(weights: Doubles, size: int, stream: _Stream) -> Indices:
+    ends = _ends(weights)
+    total, fractions = int(ends[-1]), stream.random_raw(size).tolist()
+    points = [((draw << 64) + fraction) * total // (size << 64) for draw, fraction in enumerate(fractions)]
+    return np.asarray(np.searchsorted(ends, np.array(points, np.int64), side="right"))
+
+
 def _multinomial(weights: Doubles, size: int, stream: _Stream) -> Indices:
     """Sorted uniforms, from running sums of exponentials, looked up in the running sum of the weights."""
-    fine, exponent = _integers(weights)
-    ends = np.cumsum(np.ldexp(weights, exponent + 62 - int(fine.sum()).bit_length()).astype(np.int64))
+    ends = _ends(weights)
     unit = 2.0 ** min(56 - (size + 1).bit_length(), 45)
     sums = np.cumsum(np.rint(_exponentials(stream, size + 1) * unit).astype(np.int64))
     places: Indices = (sums[:-1] * (float(ends[-1]) / float(sums[-1] + 1))).astype(np.int64)
@@ -101,6 +113,8 @@ def resample(
         return _multinomial(values, size, stream)
     if method == "without_replacement":
         return _without_replacement(values, size, stream)
+    if method == "stratified":
+        return _stratified(values, size, stream)
     return _systematic(values, size, _HALF if method == "deterministic" else int(stream.random_raw()))
 
 

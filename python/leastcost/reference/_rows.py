@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from .. import _messages
 from .._costs.table import Table
 from .._errors import LeastCostError
+from .._inputs.tensors import widened
 from .._types import AmountValues, Doubles, Floats
 
 TIED = 1 + 1e-12
@@ -75,12 +76,17 @@ def mean(total: float, weight: float) -> float:
     return total / weight
 
 
-def both_columns(posteriors: Floats, single: int) -> Doubles:
-    """float64 rows. 1-D posteriors are column `single` of two."""
-    given = posteriors.astype(np.float64)
-    return (
-        given if given.ndim == 2 else np.stack([1 - given, given] if single else [given, 1 - given], axis=1)
-    )
+def as_rows(posteriors: Floats) -> Doubles:
+    """float64 rows, as the user gave them."""
+    given = widened(posteriors).astype(np.float64)
+    return given[:, np.newaxis] if given.ndim == 1 else np.moveaxis(given, 1, -1).reshape(-1, given.shape[1])
+
+
+def both_columns(posteriors: Floats, single: int, *, log_odds: bool = False) -> Doubles:
+    """1-D posteriors are column `single` of two."""
+    given = as_rows(posteriors)
+    other = np.zeros_like(given) if log_odds else 1 - given
+    return given if posteriors.ndim > 1 else np.hstack([other, given] if single else [given, other])
 
 
 def ordered_sum(table: Doubles) -> Doubles:
@@ -95,13 +101,13 @@ def posterior_check(given: Doubles, fault: Callable[[int, list[float]], Exceptio
     return bad, lambda row: fault(row, given[row].tolist())
 
 
-def posterior_checks(given: Doubles, p: Doubles, tolerance: float) -> list[Check]:
-    """`p` is `given` in class order, with entries just under 0 raised to it."""
+def posterior_checks(shown: Doubles, given: Doubles, p: Doubles, tolerance: float) -> list[Check]:
+    """`given` is `shown` with all its columns. `p` is that in class order, and not below 0."""
     total = ordered_sum(p)
     return [
-        posterior_check(given, _messages.not_finite, ~np.isfinite(given).all(axis=1)),
-        posterior_check(given, _messages.negative, (given < _LOWEST_ENTRY).any(axis=1)),
-        posterior_check(given, _messages.all_zero, total == 0),
-        posterior_check(given, _messages.too_large, np.isinf(total)),
-        posterior_check(given, _messages.wrong_sum, np.abs(total - 1) > tolerance + 1e-9),
+        posterior_check(shown, _messages.not_finite, ~np.isfinite(given).all(axis=1)),
+        posterior_check(shown, _messages.negative, (given < _LOWEST_ENTRY).any(axis=1)),
+        posterior_check(shown, _messages.all_zero, total == 0),
+        posterior_check(shown, _messages.too_large, np.isinf(total)),
+        posterior_check(shown, _messages.wrong_sum, np.abs(total - 1) > tolerance + 1e-9),
     ]

@@ -19,7 +19,16 @@ from .._inputs.column_weights import ColumnWeights
 from .._options import check_choice, open_probability
 from .._types import ByLabel, Doubles, Floats, Label, Named, Positions
 from ._outcomes import CheckedOutcomes
-from ._rows import both_columns, cell, finite_costs, ordered_sum, posterior_checks, refuse_first, rounded_sum
+from ._rows import (
+    as_rows,
+    both_columns,
+    cell,
+    finite_costs,
+    ordered_sum,
+    posterior_checks,
+    refuse_first,
+    rounded_sum,
+)
 
 _ONES = itertools.repeat(1.0)
 
@@ -129,7 +138,12 @@ def _reweighted(posteriors: Floats, above: Iterable[float], below: Iterable[floa
     given = both_columns(posteriors, single=1)
     p = np.maximum(given, 0)
     total = ordered_sum(p * weights)
-    refuse_first([*posterior_checks(given, p, DEFAULT_TOLERANCE), (total == 0, _messages.vanished)])
+    refuse_first(
+        [
+            *posterior_checks(as_rows(posteriors), given, p, DEFAULT_TOLERANCE),
+            (total == 0, _messages.vanished),
+        ]
+    )
     result: Floats = (p * weights / total[:, np.newaxis]).astype(posteriors.dtype)
     return result if posteriors.ndim == 2 else result[:, 1]
 

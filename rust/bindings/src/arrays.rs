@@ -4,7 +4,7 @@
 //! and cannot see writes from Python anyway. If another thread overwrites an input, the numbers read
 //! are arbitrary, but the core checks every index that it derives from them.
 
-use leastcost::{Amount, F16, Float, Posteriors};
+use leastcost::{Amount, BF16, F16, Float, Posteriors};
 use numpy::npyffi::{_PyArray_GET_ITEM_DATA, _PyDataType_GET_ITEM_DATA, NPY_TYPES, PY_ARRAY_API};
 use numpy::{
     Element, PyArray1, PyArrayDescrMethods, PyArrayDyn, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods,
@@ -61,6 +61,7 @@ pub enum Floats<'a> {
 pub enum Entries<'a> {
     Wide(Floats<'a>),
     Half(&'a [F16]),
+    Brain(&'a [BF16]),
 }
 
 impl<'a> Entries<'a> {
@@ -86,12 +87,13 @@ macro_rules! with_entries {
         match $entries {
             $crate::arrays::Entries::Wide(floats) => $crate::arrays::with_floats!(floats, $values => $body),
             $crate::arrays::Entries::Half($values) => $body,
+            $crate::arrays::Entries::Brain($values) => $body,
         }
     };
 }
 pub(crate) use with_entries;
 
-/// A plain `ndarray` of native, aligned, contiguous floats, in one or two dimensions.
+/// A plain `ndarray` of native, aligned, contiguous floats, in up to three dimensions.
 #[derive(Clone, Copy)]
 pub struct FloatArray<'a> {
     pub values: Entries<'a>,
@@ -99,18 +101,28 @@ pub struct FloatArray<'a> {
     pub rows: usize,
     pub columns: Option<usize>,
     row_major: bool,
+    /// The length of a third dimension, after that of the columns.
+    inner: Option<usize>,
 }
 
 impl<'a> FloatArray<'a> {
+    /// A user's own array, if it needs nothing of the Python layer.
     #[inline]
     pub fn borrow(object: &'a Bound<'_, PyAny>) -> Option<Self> {
+        Self::read(object).filter(|array| array.inner.is_none() && !matches!(array.values, Entries::Brain(_)))
+    }
+
+    /// The Python layer passes bfloat16 as two bytes of no type.
+    #[inline]
+    fn read(object: &'a Bound<'_, PyAny>) -> Option<Self> {
         let array = object
             .cast_exact::<PyUntypedArray>()
             .ok()
             .filter(|array| array.is_contiguous() && array.is_aligned())?;
-        let (rows, columns) = match *array.shape() {
-            [rows] => (rows, None),
-            [rows, columns] => (rows, Some(columns)),
+        let (rows, columns, inner) = match *array.shape() {
+            [rows] => (rows, None, None),
+            [rows, columns] => (rows, Some(columns), None),
+            [outer, columns, inner] if array.is_c_contiguous() => (outer * inner, Some(columns), Some(inner)),
             _ => return None,
         };
         // SAFETY: `array` is an ndarray, so its fields and its descriptor's can be read. The flags and
@@ -129,15 +141,20 @@ impl<'a> FloatArray<'a> {
                 Entries::Wide(Floats::Single(std::slice::from_raw_parts(data.cast(), len)))
             } else if descriptor.type_num == NPY_TYPES::NPY_HALF as i32 {
                 Entries::Half(std::slice::from_raw_parts(data.cast(), len))
+            } else if descriptor.type_num == NPY_TYPES::NPY_VOID as i32
+                && array.dtype().itemsize() == 2
+                && data.addr().is_multiple_of(2)
+            {
+                Entries::Brain(std::slice::from_raw_parts(data.cast(), len))
             } else {
                 return None;
             }
         };
-        Some(Self { values, rows, columns, row_major: array.is_c_contiguous() })
+        Some(Self { values, rows, columns, inner, row_major: array.is_c_contiguous() })
     }
 
     pub fn require(object: &'a Bound<'_, PyAny>) -> PyResult<Self> {
-        Self::borrow(object).ok_or_else(unreadable)
+        Self::read(object).ok_or_else(unreadable)
     }
 
     /// `values` are this array's. If it has one dimension, it is column `single` of two.
@@ -146,6 +163,9 @@ impl<'a> FloatArray<'a> {
         values: &'a [T],
         single: usize,
     ) -> leastcost::Result<Posteriors<'a, T>> {
+        if let (Some(columns), Some(inner)) = (self.columns, self.inner) {
+            return Posteriors::planes(values, columns, inner);
+        }
         match self.columns {
             Some(columns) if self.row_major => Posteriors::row_major(values, columns),
             Some(columns) => Posteriors::column_major(values, columns),

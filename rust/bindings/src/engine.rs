@@ -9,11 +9,13 @@ use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
 
 use crate::arrays::{self, AmountArgument, Array, Entries, FloatArray, Floats, with_element, with_entries};
 use crate::costs::Prepared;
-use crate::errors::run;
+use crate::errors::{run, run_rows};
 
 /// Up to this many amounts, or entries of a list, are read without the Python layer.
 const MOST_AMOUNTS: usize = 8;
 const LONGEST_LIST: usize = 32;
+/// From this many rows of logits, the Python layer checks that they are not probabilities.
+const FEW_LOGITS: usize = 16;
 /// How many times as long as deciding it takes to work out all expected costs.
 pub const EXACT_OVER_DECIDING: f64 = 4.0;
 
@@ -26,6 +28,7 @@ pub struct Engine {
     order_known: bool,
     /// The column that 1-D posteriors stand for.
     pub single: usize,
+    logits: bool,
     nanos_per_row: f64,
 }
 
@@ -43,6 +46,10 @@ struct SettingsArgument {
     order_known: bool,
     single_column: usize,
     tolerance: f64,
+    logits: bool,
+    temperature: f64,
+    class_bias: Option<Vec<f64>>,
+    fallback_action: Option<usize>,
 }
 
 #[pymethods]
@@ -55,9 +62,13 @@ impl Engine {
         ties: TiesArgument,
         labels: Vec<Py<PyAny>>,
     ) -> PyResult<Self> {
-        let SettingsArgument { column_classes, order_known, single_column: single, tolerance } = settings;
+        let SettingsArgument {
+            column_classes, order_known, single_column: single, tolerance, logits, ..
+        } = settings;
         let mut options = Options::default();
         (options.columns, options.tolerance) = (Some(column_classes), tolerance);
+        (options.logits, options.temperature) = (logits, settings.temperature);
+        (options.bias, options.fallback) = (settings.class_bias, settings.fallback_action);
         options.ties = match ties.cheapest_on {
             Some(class) => Ties::CheapestOn { class, order: ties.order },
             None => Ties::InOrder(ties.order),
@@ -65,7 +76,15 @@ impl Engine {
         let amount_names =
             costs.amount_names.iter().map(|name| PyString::intern(py, name).unbind()).collect();
         let policy = costs.policy(py, options)?;
-        Ok(Self { nanos_per_row: policy.nanos_per_row(), policy, labels, amount_names, order_known, single })
+        Ok(Self {
+            nanos_per_row: policy.nanos_per_row(),
+            policy,
+            labels,
+            amount_names,
+            order_known,
+            single,
+            logits,
+        })
     }
 
     /// The label of the cheapest action for one row.
@@ -89,6 +108,7 @@ impl Engine {
     fn _try_argmin<'py>(&self, posteriors: &Bound<'py, PyAny>) -> PyResult<Option<Array<'py, isize>>> {
         let Some(array) = FloatArray::borrow(posteriors)
             .filter(|array| array.columns == Some(self.policy.columns()))
+            .filter(|array| !self.logits || array.rows < FEW_LOGITS)
             .filter(|_| self.order_known && self.amount_names.is_empty())
         else {
             return Ok(None);
@@ -123,6 +143,32 @@ impl Engine {
         )
     }
 
+    fn _probabilities(&self, posteriors: &Bound<'_, PyAny>, out: Array<'_, f64>) -> PyResult<()> {
+        let (array, values) = (FloatArray::require(posteriors)?, arrays::output(&out)?);
+        run_rows(
+            out.py(),
+            values.len(),
+            || with_entries!(array.values, p => self.policy.probabilities(array.posteriors(p, self.single)?, values)),
+        )
+    }
+
+    fn _top(
+        &self,
+        posteriors: &Bound<'_, PyAny>,
+        amounts: Vec<AmountArgument<'_>>,
+        count: usize,
+        actions: Array<'_, u16>,
+        costs: Array<'_, f64>,
+    ) -> PyResult<()> {
+        let (array, amounts) = (FloatArray::require(posteriors)?, arrays::amounts(&amounts)?);
+        let (py, actions, costs) = (costs.py(), arrays::output(&actions)?, arrays::output(&costs)?);
+        run(
+            py,
+            EXACT_OVER_DECIDING * self.nanos(array),
+            || with_entries!(array.values, p => self.policy.top(array.posteriors(p, self.single)?, &amounts, count, actions, costs)),
+        )
+    }
+
     fn _kernel(&self) -> &'static str {
         self.policy.kernel()
     }
@@ -140,11 +186,15 @@ impl Engine {
         amounts: &[Amount],
         out: &mut [O],
     ) -> PyResult<()> {
-        run(
+        let fallen = run(
             py,
             self.nanos(array),
-            || with_entries!(array.values, p => self.policy.argmin(array.posteriors(p, self.single)?, amounts, out)),
-        )
+            || with_entries!(array.values, p => self.policy.decide(array.posteriors(p, self.single)?, amounts, out)),
+        )?;
+        if fallen > 0 {
+            py.import("leastcost._messages")?.call_method1("warn_of_fallbacks", (fallen, array.rows))?;
+        }
+        Ok(())
     }
 
     /// `None` if the row or the amounts need the Python layer.

@@ -56,6 +56,7 @@ pub fn translate(py: Python<'_>, error: Error) -> PyErr {
             };
             messages.call_method1(wording, (row, values))
         }
+        Error::Softmax { row, values } => messages.call_method1("no_softmax", (row, values)),
         Error::Amount { row, name, value } => messages.call_method1("amount", (row, name, value)),
         Error::Weight { row, value } => messages.call_method1("weight", (row, value)),
         Error::WeightAboveMax { row, value, max } => {

@@ -4,6 +4,7 @@ mod arrays;
 mod arrow;
 mod costs;
 mod decisions;
+mod dlpack;
 mod engine;
 mod errors;
 mod evaluate;
@@ -55,7 +56,7 @@ mod _leastcost {
     #[pymodule_export]
     use super::{avoid_avx512, force_scalar, get_num_threads, set_num_threads, simd_level, thread_limit};
     #[pymodule_export]
-    use super::{costs::Prepared, engine::Engine};
+    use super::{costs::Prepared, dlpack::relabel_bfloat16, engine::Engine};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -76,6 +76,7 @@ pub fn resample<'py>(
             "rejection" => core::rejection(weights, &stream, max_weight, start),
             "multinomial" => core::multinomial(weights, size, &stream),
             "systematic" => core::systematic(weights, size, &stream),
+            "stratified" => core::stratified(weights, size, &stream),
             "deterministic" => core::deterministic(weights, size),
             "without_replacement" => core::without_replacement(weights, size, &stream),
             _ => Err(Error::Invalid("unknown sampling method")),

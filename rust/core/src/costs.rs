@@ -8,8 +8,10 @@ use crate::memory::{collect, push};
 use crate::simd::dispatch;
 use crate::{Error, Result};
 
-/// The most classes, and the most actions, that a matrix may have.
+/// The most actions that a matrix may have. It may have the square of this in cells.
 pub const MAX_LABELS: usize = 16_384;
+/// The most classes.
+pub const MAX_CLASSES: usize = 1 << 20;
 const MAX_COST: f64 = 1e300;
 const WHOLE: &str = "a cost matrix has one value for each action and class";
 /// A class with more terms is searched for those of a cell.
@@ -91,8 +93,11 @@ impl Costs {
     pub fn shared(values: Arc<dyn AsRef<[f64]> + Send + Sync>, classes: usize) -> Result<Self> {
         let constant = Shared::new(values);
         let actions = constant.values.len() / classes.max(1);
-        let sized = [classes, actions].iter().all(|count| (2..=MAX_LABELS).contains(count));
-        require(sized, "a cost matrix has from 2 to 16,384 classes and actions")?;
+        let sized = (2..=MAX_CLASSES).contains(&classes) && (2..=MAX_LABELS).contains(&actions);
+        require(
+            sized && actions * classes <= MAX_LABELS * MAX_LABELS,
+            "a cost matrix is too small or too large",
+        )?;
         require(constant.values.len() == actions * classes, WHOLE)?;
         Ok(Self {
             constant,

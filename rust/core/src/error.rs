@@ -25,6 +25,8 @@ pub enum Fault {
 pub enum Error {
     #[error("row {row} of the posteriors is {values:?}: {fault:?}")]
     Posterior { row: usize, fault: Fault, values: Vec<f64> },
+    #[error("row {row} of the posteriors is {values:?}, which gives no probabilities")]
+    Softmax { row: usize, values: Vec<f64> },
     #[error("amount {name:?} is {value} in row {row}")]
     Amount { row: usize, name: String, value: f64 },
     #[error("the weight of row {row} is {value}; weights must be finite and not negative")]
@@ -57,7 +59,7 @@ impl Error {
     /// The row that is at fault in a decision.
     pub(crate) fn row(&self) -> Option<usize> {
         match self {
-            Self::Posterior { row, .. } | Self::Amount { row, .. } => Some(*row),
+            Self::Posterior { row, .. } | Self::Softmax { row, .. } | Self::Amount { row, .. } => Some(*row),
             _ => None,
         }
     }

@@ -59,26 +59,53 @@ fn widen<S: Simd>(simd: S, bits: u16x8<S>) -> f32x8<S> {
 }
 
 impl Float for F16 {}
+impl Float for BF16 {}
 
-impl Load for F16 {
-    #[inline(always)]
-    fn pair<S: Simd>(simd: S, low: &[Self], high: &[Self]) -> f32x8<S> {
-        let four = |values: &[Self]| bytemuck::pod_read_unaligned(bytemuck::cast_slice(&values[..4]));
-        widen(simd, u64x2::load_array(simd, [four(low), four(high)]).bitcast())
-    }
+/// The bits of a bfloat16 number: the upper half of an `f32`.
+#[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(transparent)]
+pub struct BF16(pub u16);
 
+impl From<BF16> for f64 {
     #[inline(always)]
-    fn octet<S: Simd>(simd: S, values: &[Self]) -> f32x8<S> {
-        widen(simd, u16x8::from_slice(simd, bytemuck::cast_slice(&values[..8])))
-    }
-
-    #[inline(always)]
-    fn exact<S: Simd>(simd: S, values: &[Self]) -> f64x4<S> {
-        simd.widen_f32x8(Self::pair(simd, values, values)).0
-    }
-
-    #[inline(always)]
-    fn exact_pairs<S: Simd>(simd: S, values: &[Self; 8]) -> [f64x4<S>; 2] {
-        f32::exact_pairs(simd, &Self::octet(simd, values))
+    fn from(BF16(bits): BF16) -> f64 {
+        f32::from_bits(u32::from(bits) << 16).into()
     }
 }
+
+#[inline(always)]
+fn widen_upper<S: Simd>(simd: S, bits: u16x8<S>) -> f32x8<S> {
+    let (low, high) = simd.widen_u16x8(bits);
+    f32x8::from_bits(low.combine(high) << 16)
+}
+
+macro_rules! loads {
+    ($half:ty, $widen:ident, $in_place:literal) => {
+        impl Load for $half {
+            const SCREENED_IN_PLACE: bool = $in_place;
+
+            #[inline(always)]
+            fn pair<S: Simd>(simd: S, low: &[Self], high: &[Self]) -> f32x8<S> {
+                let four = |values: &[Self]| bytemuck::pod_read_unaligned(bytemuck::cast_slice(&values[..4]));
+                $widen(simd, u64x2::load_array(simd, [four(low), four(high)]).bitcast())
+            }
+
+            #[inline(always)]
+            fn octet<S: Simd>(simd: S, values: &[Self]) -> f32x8<S> {
+                $widen(simd, u16x8::from_slice(simd, bytemuck::cast_slice(&values[..8])))
+            }
+
+            #[inline(always)]
+            fn exact<S: Simd>(simd: S, values: &[Self]) -> f64x4<S> {
+                simd.widen_f32x8(Self::pair(simd, values, values)).0
+            }
+
+            #[inline(always)]
+            fn exact_pairs<S: Simd>(simd: S, values: &[Self; 8]) -> [f64x4<S>; 2] {
+                f32::exact_pairs(simd, &Self::octet(simd, values))
+            }
+        }
+    };
+}
+loads!(F16, widen, true);
+loads!(BF16, widen_upper, false);

@@ -24,6 +24,7 @@
 pub mod allocate;
 mod costs;
 mod decide;
+mod elementary;
 mod error;
 pub mod evaluate;
 mod half;
@@ -41,10 +42,10 @@ mod table;
 mod texts;
 mod threads;
 
-pub use costs::{Amount, Costs, MAX_LABELS, Term};
+pub use costs::{Amount, Costs, MAX_CLASSES, MAX_LABELS, Term};
 pub use decide::{Options, Policy, Position, Ties, thresholds};
 pub use error::{Error, Fault, Result};
-pub use half::F16;
+pub use half::{BF16, F16};
 pub use labels::{Label, count_classes, encode_labels};
 pub use posteriors::{DEFAULT_TOLERANCE, Posteriors};
 pub use real::{Float, Real};

@@ -9,7 +9,7 @@ pub trait Real: Float + Round {}
 impl Real for f32 {}
 impl Real for f64 {}
 
-/// A type that posteriors may have: a [`Real`], or [`crate::F16`].
+/// A type that posteriors may have: a [`Real`], [`crate::F16`] or [`crate::BF16`].
 pub trait Float: Load + Copy + Send + Sync + Into<f64> + 'static {}
 
 impl Float for f32 {}
@@ -35,6 +35,8 @@ impl Round for f64 {
 
 /// Conversions that the kernels need. Not exported, which seals [`Float`].
 pub trait Load: Sized {
+    /// Otherwise each block is copied to `f32` first, which spares a version of every screen.
+    const SCREENED_IN_PLACE: bool = true;
     /// Four values from each slice, rounded to `f32`.
     fn pair<S: Simd>(simd: S, low: &[Self], high: &[Self]) -> f32x8<S>;
     /// Eight values, rounded to `f32`.

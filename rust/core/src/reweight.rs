@@ -11,10 +11,10 @@ use crate::{DEFAULT_TOLERANCE, Error, Posteriors, Real, Result};
 pub fn reweight<T: Real>(posteriors: Posteriors<T>, weights: &[f64], out: &mut [T]) -> Result<()> {
     let columns = posteriors.columns;
     let kept = if let Layout::Single(column) = posteriors.layout { column..column + 1 } else { 0..columns };
-    require(weights.len() == columns && columns <= crate::MAX_LABELS, "each column needs one weight")?;
+    require(weights.len() == columns && columns <= crate::MAX_CLASSES, "each column needs one weight")?;
     require(weights.iter().all(|weight| (0.0..=1e303).contains(weight)), "weights are from 0 to 1e303")?;
     require(out.len() == posteriors.rows * kept.len(), "the output has the shape of the input")?;
-    let in_order: Vec<_> = (0..columns as u16).map(Some).collect();
+    let in_order: Vec<_> = (0..columns as u32).map(Some).collect();
     let fill = |rows: std::ops::Range<usize>, out: &mut [T]| {
         let mut p = vec![0.0; columns];
         for (row, out) in rows.zip(out.chunks_exact_mut(kept.len())) {

@@ -55,7 +55,10 @@ impl Problem {
             let mut exact = Exact::new(rule);
             dispatch!(simd => {
                 for start in rows.clone().step_by(8) {
-                    let best = exact.decide(simd, &batch, &eight_rows(start, rows.end))?;
+                    let (best, bad) = exact.decide(simd, &batch, &eight_rows(start, rows.end))?;
+                    if bad != 0 {
+                        return Err(exact.refusal(&batch, start + bad.trailing_zeros() as usize));
+                    }
                     let best_free = if free.is_empty() { best } else { exact.choose(simd, &free) };
                     for lane in 0..8.min(rows.end - start) {
                         let (at, share) = (start - rows.start + lane, 1.0 / exact.sum[lane]);

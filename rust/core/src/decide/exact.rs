@@ -8,7 +8,7 @@ use fearless_simd::{f64x8, mask64x8, prelude::*};
 use super::rule::{Batch, Rule, TIED};
 use crate::posteriors::{LOWEST_ENTRY, Layout, sum_slack};
 use crate::simd::dispatch;
-use crate::{Amount, Error, Fault, Float, Posteriors, Result};
+use crate::{Amount, Error, Float, Posteriors, Result};
 
 pub(crate) type Lanes = [f64; 8];
 
@@ -65,7 +65,15 @@ fn load_column<S: Simd, T: Float>(
         Layout::RowMajor => gather(simd, &from.data[column..], rows, from.columns),
         Layout::ColumnMajor => gather(simd, &from.data[column * from.stride..], rows, 1),
         Layout::Single(given) if given == column => gather(simd, from.data, rows, 1),
+        Layout::Single(_) if from.log_odds => f64x8::splat(simd, 0.0),
         Layout::Single(_) => f64x8::splat(simd, 1.0) - gather(simd, from.data, rows, 1),
+        Layout::Planes(_) => {
+            let mut values = [0.0; 8];
+            for lane in 0..8 {
+                values[lane] = from.get(rows[lane], column);
+            }
+            f64x8::load_array(simd, values)
+        }
     }
 }
 
@@ -82,7 +90,8 @@ impl<'a> Exact<'a> {
         }
     }
 
-    /// Checks `rows`, which ascend, and fills `p`, `sum` and `expected`.
+    /// Fills `p`, `sum` and `expected` for `rows`, which ascend. Bad rows are refused unless there is a
+    /// fallback; each then has its bit set in the result.
     #[inline(always)]
     pub fn evaluate<S: Simd, T: Float>(
         &mut self,
@@ -90,15 +99,23 @@ impl<'a> Exact<'a> {
         batch: &Batch<T>,
         rows: &[usize; 8],
         measure: Measure,
-    ) -> Result<()> {
+    ) -> Result<u64> {
         let mut valid = self.load(simd, batch, rows);
+        if !valid.any_true() {
+            return self.refuse_or_pass(batch, rows, 0xFF);
+        }
         self.average(simd, measure);
         for expected in &self.expected[..self.rule.costs.actions()] {
             valid &= f64x8::load_array_ref(simd, expected).abs().simd_le(f64::MAX);
         }
-        match (!valid.to_bitmask()).trailing_zeros() as usize {
-            lane @ 0..8 => Err(self.refusal(batch, rows[lane])),
-            _ => Ok(()),
+        self.refuse_or_pass(batch, rows, valid.to_bitmask() ^ 0xFF)
+    }
+
+    #[inline(always)]
+    fn refuse_or_pass<T: Float>(&self, batch: &Batch<T>, rows: &[usize; 8], bad: u64) -> Result<u64> {
+        match rows.get(bad.trailing_zeros() as usize) {
+            Some(&row) if self.rule.fallback.is_none() => Err(self.refusal(batch, row)),
+            _ => Ok(bad),
         }
     }
 
@@ -108,10 +125,10 @@ impl<'a> Exact<'a> {
         let end = start + out.len() / actions;
         dispatch!(simd => {
             for (start, out) in (start..end).step_by(8).zip(out.chunks_mut(8 * actions)) {
-                self.evaluate(simd, batch, &eight_rows(start, end), Measure::AsGiven)?;
+                let bad = self.evaluate(simd, batch, &eight_rows(start, end), Measure::AsGiven)?;
                 for (lane, out) in (0..8).zip(out.chunks_mut(actions)) {
                     for (out, expected) in out.iter_mut().zip(&self.expected) {
-                        *out = expected[lane];
+                        *out = if bad >> lane & 1 == 0 { expected[lane] } else { f64::NAN };
                     }
                 }
             }
@@ -119,23 +136,61 @@ impl<'a> Exact<'a> {
         })
     }
 
+    /// Writes the probabilities of the rows from `start` on to `out`, row after row and by column.
+    #[inline(always)]
+    pub fn beliefs<S: Simd, T: Float>(
+        &mut self,
+        simd: S,
+        batch: &Batch<T>,
+        start: usize,
+        out: &mut [f64],
+    ) -> Result<()> {
+        let columns = self.rule.class_of.len();
+        let end = start + out.len() / columns;
+        for (start, out) in (start..end).step_by(8).zip(out.chunks_mut(8 * columns)) {
+            let rows = eight_rows(start, end);
+            let bad = self.load(simd, batch, &rows).to_bitmask() ^ 0xFF;
+            self.refuse_or_pass(batch, &rows, bad)?;
+            for (lane, out) in (0..8).zip(out.chunks_mut(columns)) {
+                for (out, &class) in out.iter_mut().zip(&self.rule.class_of) {
+                    *out = if bad >> lane & 1 == 0 { self.p[class][lane] + 0.0 } else { f64::NAN };
+                }
+            }
+        }
+        Ok(())
+    }
+
     #[cold]
-    fn refusal<T: Float>(&self, batch: &Batch<T>, row: usize) -> Error {
-        self.rule.check(batch, row).err().unwrap_or_else(|| batch.posteriors.refusal(row, Fault::Overflow))
+    pub fn refusal<T: Float>(&self, batch: &Batch<T>, row: usize) -> Error {
+        self.rule.check(batch, row).err().unwrap_or_else(|| self.rule.overflow(batch, row))
     }
 
     #[inline(always)]
     fn load<S: Simd, T: Float>(&mut self, simd: S, batch: &Batch<T>, rows: &[usize; 8]) -> mask64x8<S> {
         let (mut valid, mut sum) = (mask64x8::splat(simd, true), f64x8::splat(simd, 0.0));
+        let logits = self.rule.takes_logits();
         for (p, column) in self.p.iter_mut().zip(&self.rule.column_of) {
-            let Some(column) = column else { continue };
-            let value = load_column(simd, &batch.posteriors, rows, usize::from(*column));
-            valid &= value.simd_ge(LOWEST_ENTRY);
-            let value = value.max(0.0);
+            let Some(column) = column else {
+                *p = [if logits { f64::NEG_INFINITY } else { 0.0 }; 8];
+                continue;
+            };
+            let mut value = load_column(simd, &batch.posteriors, rows, *column as usize);
+            if !logits {
+                valid &= value.simd_ge(LOWEST_ENTRY);
+                value = value.max(0.0);
+                sum += value;
+            }
             value.store_array(p);
-            sum += value;
+        }
+        if !logits {
+            valid &= sum.simd_gt(0.0) & (sum - 1.0).abs().simd_le(sum_slack(self.rule.tolerance));
         }
         sum.store_array(&mut self.sum);
+        if let Some(softmax) = &self.rule.softmax {
+            let given = softmax.apply(&mut self.p);
+            self.sum = given.map(|given| f64::from(u8::from(given)));
+            valid &= f64x8::load_array(simd, self.sum).simd_gt(0.0);
+        }
         for (index, declared) in self.rule.costs.declared.iter().enumerate() {
             let value = match batch.amounts[index] {
                 Amount::Each(values) => gather(simd, values, rows, 1),
@@ -144,7 +199,7 @@ impl<'a> Exact<'a> {
             valid &= value.simd_ge(declared.lowest) & value.simd_le(f64::MAX);
             value.store_array(&mut self.amounts[index]);
         }
-        valid & sum.simd_gt(0.0) & (sum - 1.0).abs().simd_le(sum_slack(self.rule.tolerance))
+        valid
     }
 
     /// Fills `expected` from `p` and the amounts last loaded.
@@ -228,15 +283,16 @@ impl<'a> Exact<'a> {
         positions
     }
 
+    /// The decisions, and the bits of the bad rows, whose decisions are arbitrary.
     #[inline(always)]
     pub fn decide<S: Simd, T: Float>(
         &mut self,
         simd: S,
         batch: &Batch<T>,
         rows: &[usize; 8],
-    ) -> Result<[u16; 8]> {
-        self.evaluate(simd, batch, rows, Measure::Regrets)?;
-        Ok(self.choose(simd, &self.rule.order))
+    ) -> Result<([u16; 8], u64)> {
+        let bad = self.evaluate(simd, batch, rows, Measure::Regrets)?;
+        Ok((self.choose(simd, &self.rule.order), bad))
     }
 }
 

@@ -5,7 +5,7 @@
 
 use fearless_simd::{f64x4, f64x8, mask64x4, prelude::*};
 
-use super::rule::Rule;
+use super::rule::{Batch, Rule};
 use crate::memory::zeroed;
 use crate::posteriors::{LOWEST_ENTRY, Layout, sum_slack};
 use crate::simd::{dispatch, dispatch_vectors, dispatch_widest, prefetch};
@@ -59,7 +59,14 @@ impl<'a> Product<'a> {
     fn load<S: Simd, T: Float>(&mut self, simd: S, from: &Posteriors<T>) -> bool {
         let (classes, mut valid) = (self.rule.costs.classes(), mask64x4::splat(simd, true));
         let (len, padded) = (from.rows * classes, from.rows.next_multiple_of(ROWS) * classes);
-        let done = if from.layout == Layout::RowMajor && self.rule.in_order {
+        let done = if self.rule.softmax.is_some() {
+            for (row, p) in self.p.chunks_exact_mut(classes).take(from.rows).enumerate() {
+                if self.rule.admit(&Batch { posteriors: *from, amounts: &[] }, row, p).is_err() {
+                    return false;
+                }
+            }
+            0
+        } else if from.layout == Layout::RowMajor && self.rule.in_order {
             for (out, values) in
                 self.p.as_chunks_mut::<4>().0.iter_mut().zip(from.data[..len].as_chunks::<4>().0)
             {
@@ -78,9 +85,10 @@ impl<'a> Product<'a> {
             }
             0
         };
-        // Rows past the last repeat it.
-        (len..padded).for_each(|at| self.p[at] = self.p[at - classes]);
-        for values in self.p[done..padded].as_chunks_mut::<4>().0 {
+        // Rows past the last repeat it, up to whole vectors.
+        let whole = padded.next_multiple_of(4);
+        (len..whole).for_each(|at| self.p[at] = self.p[at - classes]);
+        for values in self.p[done..whole].as_chunks_mut::<4>().0 {
             let p = f64x4::load_array_ref(simd, values);
             valid &= p.simd_ge(LOWEST_ENTRY);
             p.max(0.0).store_array(values);

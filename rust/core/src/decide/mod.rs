@@ -1,15 +1,18 @@
 //! Least-cost decisions. Start at `rule`, which defines them; `kernels` holds faster ways to the
 //! same answers.
 
+mod contest;
 pub(crate) mod exact;
 mod expected;
 mod kernels;
 mod policy;
 pub(crate) mod rule;
+mod softmax;
 #[cfg(test)]
 mod tests;
 mod threshold;
+mod views;
 
-pub use policy::{Options, Policy, Position};
-pub use rule::Ties;
+pub use policy::{Policy, Position};
+pub use rule::{Options, Ties};
 pub use threshold::thresholds;

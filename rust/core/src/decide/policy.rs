@@ -2,15 +2,13 @@
 
 use std::sync::OnceLock;
 
-use super::exact::Exact;
-use super::expected::Product;
-use super::kernels::{Kernel, Scratch};
-use super::rule::{BLOCK, Batch, Rule, Ties};
+use super::kernels::{Kernel, Ranker, Scratch};
+use super::rule::{BLOCK, Batch, Options, Rule};
 use crate::error::require;
 use crate::simd::{Destination, dispatch};
 use crate::table::Table;
 use crate::threads::Split;
-use crate::{Amount, Costs, DEFAULT_TOLERANCE, Float, Posteriors, Result, pace};
+use crate::{Amount, Costs, Float, Posteriors, Result, pace};
 
 /// A task is whole passes of the widest kernel, unless so many rows would delay an interrupt.
 const ROWS_PER_PASS: usize = 64;
@@ -48,39 +46,21 @@ macro_rules! positions {
 }
 positions!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
 
-/// How a [`Policy`] reads posteriors and breaks ties.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Options {
-    /// The class in each column; by default, all in order. A class left out has probability 0.
-    pub columns: Option<Vec<usize>>,
-    /// Which of several equally cheap actions is taken.
-    pub ties: Ties,
-    /// How far from 1 a row may sum. Infinity admits scores that are not normalised.
-    pub tolerance: f64,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self { columns: None, ties: Ties::First, tolerance: DEFAULT_TOLERANCE }
-    }
-}
-
 /// Costs, prepared for deciding. A row's decision depends on the row and the policy alone: not on
 /// the batch, the layout, the number of threads or the CPU.
 pub struct Policy {
     pub(crate) rule: Rule,
     kernel: Kernel,
-    /// The constants, laid out when expected costs are first asked for.
-    as_given: OnceLock<Table>,
+    /// These two are built when they are first needed.
+    pub(super) as_given: OnceLock<Table>,
+    pub(super) ranker: OnceLock<Ranker>,
 }
 
 impl Policy {
     /// Prepares the regrets, and picks a kernel for the matrix's size and structure.
     pub fn new(costs: Costs, options: Options) -> Result<Self> {
-        let columns = options.columns.unwrap_or_else(|| (0..costs.classes()).collect());
-        let rule = Rule::new(costs, columns, options.ties, options.tolerance)?;
-        Ok(Self { kernel: Kernel::new(&rule)?, rule, as_given: OnceLock::new() })
+        let rule = Rule::new(costs, options)?;
+        Ok(Self { kernel: Kernel::new(&rule)?, rule, as_given: OnceLock::new(), ranker: OnceLock::new() })
     }
 
     /// The costs as given.
@@ -102,7 +82,8 @@ impl Policy {
     pub fn nanos_per_row(&self) -> f64 {
         let costs = self.costs();
         let per_cell = if self.kernel.is_exact() { pace::VARYING_PRODUCT } else { pace::SCREENED_PRODUCT };
-        pace::SCAN + costs.classes() as f64 * (pace::ENTRY + per_cell * costs.actions() as f64)
+        let per_entry = pace::ENTRY * if self.rule.softmax.is_some() { 2.0 } else { 1.0 };
+        pace::SCAN + costs.classes() as f64 * (per_entry + per_cell * costs.actions() as f64)
     }
 
     #[inline]
@@ -113,7 +94,7 @@ impl Policy {
     ) -> Result<Batch<'a, T>> {
         require(posteriors.columns == self.columns(), "the posteriors have the wrong number of columns")?;
         self.costs().check_lengths(amounts, posteriors.rows)?;
-        Ok(Batch { posteriors, amounts })
+        Ok(Batch { posteriors: Posteriors { log_odds: self.rule.takes_logits(), ..posteriors }, amounts })
     }
 
     /// The position of the cheapest action for one row.
@@ -121,7 +102,7 @@ impl Policy {
     pub fn decide_one<T: Float>(&self, row: &[T], amounts: &[Amount]) -> Result<usize> {
         let batch = self.batch(Posteriors::one_row(row), amounts)?;
         if self.rule.is_small() {
-            return self.rule.decide(&batch, 0).map(usize::from);
+            return self.rule.decide(&batch, 0).or_else(|error| self.rule.fall_back(error)).map(usize::from);
         }
         let mut out = [0];
         self.kernel.decide(&self.rule, &batch, 0, &mut out, &mut Scratch::default())?;
@@ -136,13 +117,25 @@ impl Policy {
         amounts: &[Amount],
         out: &mut [O],
     ) -> Result<()> {
+        self.decide(posteriors, amounts, out).map(drop)
+    }
+
+    /// As [`Policy::argmin`], and returns the number of rows that fell back.
+    pub fn decide<T: Float, O: Position>(
+        &self,
+        posteriors: Posteriors<T>,
+        amounts: &[Amount],
+        out: &mut [O],
+    ) -> Result<usize> {
         let batch = self.batch(posteriors, amounts)?;
         require(out.len() == posteriors.rows, "the output needs one entry for each row")?;
         require(self.costs().actions() as u64 - 1 <= O::LARGEST, "the output's type is too narrow")?;
-        let decide = |rows: std::ops::Range<usize>, out: &mut [O]| {
-            let (mut block, mut scratch, step) = ([0; BLOCK], Scratch::default(), self.kernel.block());
+        let decide = |rows: std::ops::Range<usize>, mut out: &mut [O]| {
+            let (mut block, mut scratch, step) =
+                ([0; BLOCK], Scratch::default(), self.kernel.block(&posteriors));
             let mut wide = Vec::new();
-            for (start, out) in rows.step_by(step).zip(out.chunks_mut(step)) {
+            for rows in posteriors.blocks(rows, step) {
+                let (start, out) = (rows.start, out.split_off_mut(..rows.len()).unwrap_or_default());
                 let block = &mut block[..out.len()];
                 if self.kernel.is_tiny() && out.len() >= 8 {
                     let direct = O::as_wide(out).unwrap_or_else(|| {
@@ -160,46 +153,10 @@ impl Policy {
                     *out = O::from_position(position);
                 });
             }
-            Ok(())
+            Ok(scratch.fallen())
         };
         let unit = if self.nanos_per_row() < SLOW_ROW_NANOS { ROWS_PER_PASS } else { ROWS_PER_SLOW_PASS };
-        Split::new(out.len(), self.nanos_per_row(), unit).fill(out, 1, decide).map(drop)
-    }
-
-    /// Writes each row's expected cost of every action, by the costs as given, to `out`.
-    pub fn expected_costs<T: Float>(
-        &self,
-        posteriors: Posteriors<T>,
-        amounts: &[Amount],
-        out: &mut [f64],
-    ) -> Result<()> {
-        let (batch, actions) = (self.batch(posteriors, amounts)?, self.costs().actions());
-        require(
-            out.len() == posteriors.rows * actions,
-            "the output needs one entry for each row and action",
-        )?;
-        let (table, step) = (self.as_given()?, Product::block(self.costs().classes()));
-        let average = |rows: std::ops::Range<usize>, out: &mut [f64]| {
-            let (mut product, mut exact) =
-                (table.map(|table| Product::new(&self.rule, table)).transpose()?, None);
-            for (start, out) in rows.step_by(step).zip(out.chunks_mut(step * actions)) {
-                let block = posteriors.part(start, out.len() / actions);
-                if !product.as_mut().is_some_and(|product| product.fill(&block, out)) {
-                    exact.get_or_insert_with(|| Exact::new(&self.rule)).as_given(&batch, start, out)?;
-                }
-            }
-            Ok(())
-        };
-        self.exact_split(posteriors.rows, 1).fill(out, actions, average).map(drop)
-    }
-
-    fn as_given(&self) -> Result<Option<&Table>> {
-        let costs = self.costs();
-        if costs.is_constant() && self.as_given.get().is_none() {
-            let table = Product::table(costs)?;
-            self.as_given.get_or_init(|| table);
-        }
-        Ok(self.as_given.get())
+        Ok(Split::new(out.len(), self.nanos_per_row(), unit).fill(out, 1, decide)?.iter().sum())
     }
 
     /// A split for work that takes each row through the exact kernel `passes` times.

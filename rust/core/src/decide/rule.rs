@@ -2,15 +2,15 @@
 //!
 //! `E[i]` is the sum over classes, in class order, of `p[j] * regret[i][j]`, in `f64` with no
 //! fused multiply-add. The actions with `E[i] <= min(E) * (1 + 1e-12)` are tied, and [`Ties`]
-//! picks among them.
+//! picks among them. With logits, a temperature or a bias, `p` comes from [`Softmax`].
 
 use fearless_simd::{f64x8, prelude::*};
 
+use super::softmax::Softmax;
 use crate::error::require;
-use crate::posteriors::Layout;
-use crate::simd::{dispatch, for_each_bit};
+use crate::simd::dispatch;
 use crate::table::Table;
-use crate::{Amount, Costs, Fault, Float, Posteriors, Result};
+use crate::{Amount, Costs, DEFAULT_TOLERANCE, Error, Fault, Float, Posteriors, Result};
 
 pub(crate) const TIED: f64 = 1.0 + 1e-12;
 /// Up to this many classes and actions, deciding a row allocates nothing.
@@ -38,6 +38,40 @@ pub enum Ties {
     },
 }
 
+/// How a [`crate::Policy`] reads posteriors and breaks ties.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Options {
+    /// The class in each column; by default, all in order. A class left out has probability 0.
+    pub columns: Option<Vec<usize>>,
+    /// Which of several equally cheap actions is taken.
+    pub ties: Ties,
+    /// How far from 1 a row may sum. Infinity admits scores that are not normalised.
+    pub tolerance: f64,
+    /// Whether the rows are logits. A single column of them is log-odds.
+    pub logits: bool,
+    /// What the logits, or the logarithms of the probabilities, are divided by.
+    pub temperature: f64,
+    /// What is then added, by class.
+    pub bias: Option<Vec<f64>>,
+    /// The action for rows with bad posteriors or amounts. Their costs and probabilities are NaN.
+    pub fallback: Option<usize>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            columns: None,
+            ties: Ties::First,
+            tolerance: DEFAULT_TOLERANCE,
+            logits: false,
+            temperature: 1.0,
+            bias: None,
+            fallback: None,
+        }
+    }
+}
+
 /// The rows to decide, with their amounts.
 #[derive(Clone, Copy)]
 pub(crate) struct Batch<'a, T> {
@@ -45,37 +79,41 @@ pub(crate) struct Batch<'a, T> {
     pub amounts: &'a [Amount<'a>],
 }
 
-/// Buffers for [`Rule::decide_among`] to reuse.
-#[derive(Default)]
-pub(crate) struct Space {
-    present: Vec<(usize, f64)>,
-    expected: Vec<f64>,
-}
-
 pub(crate) struct Rule {
     pub costs: Costs,
     /// For each class, the least of its cells that have no terms.
     pub cheapest: Vec<f64>,
-    /// The greatest size of a constant, if the costs have amounts.
+    /// The greatest size of a constant.
     pub largest_constant: f64,
     /// Empty if the costs have amounts.
     pub regrets: Table,
-    pub column_of: Vec<Option<u16>>,
+    pub column_of: Vec<Option<u32>>,
     pub class_of: Vec<usize>,
     /// Whether each column holds the class of its own position.
     pub in_order: bool,
     pub tolerance: f64,
+    pub softmax: Option<Softmax>,
+    /// The action for a bad row, which is otherwise refused.
+    pub fallback: Option<u16>,
     /// The actions, from the one that wins a tie to the one that loses it.
     pub order: Vec<u16>,
     /// Each action's place in `order`, padded with infinity to whole groups.
-    rank: Vec<f64>,
+    pub rank: Vec<f64>,
     /// The class whose costs override `order` row by row. Constant costs are sorted into it.
     pub tie_class: Option<usize>,
 }
 
 impl Rule {
-    pub fn new(costs: Costs, class_of: Vec<usize>, ties: Ties, tolerance: f64) -> Result<Self> {
+    pub fn new(costs: Costs, options: Options) -> Result<Self> {
         let (actions, classes) = (costs.actions(), costs.classes());
+        let Options { columns, ties, tolerance, logits, temperature, bias, fallback } = options;
+        let (class_of, bias) =
+            (columns.unwrap_or_else(|| (0..classes).collect()), bias.unwrap_or_else(|| vec![0.0; classes]));
+        require(temperature > 0.0 && temperature < f64::INFINITY, "the temperature is positive and finite")?;
+        require(bias.len() == classes && bias.iter().all(|&b| b < f64::INFINITY), "each class has one bias")?;
+        require(fallback.is_none_or(|action| action < actions), "the fallback is an action")?;
+        let is_plain = !logits && temperature == 1.0 && bias.iter().all(|&b| b == 0.0);
+        let softmax = (!is_plain).then_some(Softmax { logits, temperature, bias });
         require(tolerance >= 0.0, "the tolerance is 0 or more")?;
         require(
             !class_of.is_empty() && distinct_below(&class_of, classes),
@@ -83,7 +121,7 @@ impl Rule {
         )?;
         let mut column_of = vec![None; classes];
         for (column, &class) in class_of.iter().enumerate() {
-            column_of[class] = Some(column as u16);
+            column_of[class] = Some(column as u32);
         }
         let (mut order, mut tie_class) = match ties {
             Ties::First => ((0..actions).collect(), None),
@@ -103,7 +141,7 @@ impl Rule {
         let order = order.into_iter().map(|action| action as u16).collect();
         Ok(Self {
             regrets: Table::from_fn(if costs.is_constant() { actions } else { 0 }, classes, regret)?,
-            largest_constant: (0..if costs.is_constant() { 0 } else { actions })
+            largest_constant: (0..actions)
                 .flat_map(|action| costs.constants(action))
                 .fold(0.0, |size, cell| cell.abs().max(size)),
             cheapest,
@@ -113,6 +151,8 @@ impl Rule {
             column_of,
             class_of,
             tolerance,
+            softmax,
+            fallback: fallback.map(|action| action as u16),
             order,
             tie_class,
         })
@@ -127,7 +167,35 @@ impl Rule {
     #[inline(always)]
     pub fn admit<T: Float>(&self, batch: &Batch<T>, row: usize, p: &mut [f64]) -> Result<()> {
         self.costs.check_row(batch.amounts, row)?;
-        batch.posteriors.admit(row, &self.column_of, self.tolerance, p).map(drop)
+        if self.takes_logits() {
+            let entries = batch.posteriors.entries(row);
+            for (z, column) in p.iter_mut().zip(&self.column_of) {
+                *z = column.map_or(f64::NEG_INFINITY, |column| entries(column as usize));
+            }
+        } else {
+            batch.posteriors.admit(row, &self.column_of, self.tolerance, p)?;
+        }
+        match &self.softmax {
+            Some(softmax) if softmax.apply(p.as_chunks_mut().0) == [false] => {
+                Err(Error::Softmax { row, values: batch.posteriors.as_given(row) })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    #[inline(always)]
+    pub fn takes_logits(&self) -> bool {
+        self.softmax.as_ref().is_some_and(|softmax| softmax.logits)
+    }
+
+    #[cold]
+    pub fn overflow<T: Float>(&self, batch: &Batch<T>, row: usize) -> Error {
+        Error::Posterior { row, fault: Fault::Overflow, values: batch.posteriors.as_given(row) }
+    }
+
+    /// The fallback for a row that was refused with `error`, if there is one.
+    pub fn fall_back(&self, error: Error) -> Result<u16> {
+        self.fallback.filter(|_| error.row().is_some()).ok_or(error)
     }
 
     /// Refuses a bad row, without deciding it.
@@ -155,95 +223,12 @@ impl Rule {
             } else {
                 self.sum_varying(p, batch.amounts, row, &mut cells[..actions], expected);
             }
-            self.choose(0..actions as u16, &expected[..actions], batch, row)
+            let expected = &expected[..actions];
+            let standings = self.order.iter().map(|&action| (action, expected[usize::from(action)]));
+            let finite = expected.iter().fold(true, |finite, &sum| finite & (sum < f64::INFINITY));
+            let winner = self.choose(standings, least(expected), batch.amounts, row).filter(|_| finite);
+            winner.ok_or_else(|| self.overflow(batch, row))
         })
-    }
-
-    /// `survivors` must include every tied action or, for constant costs, be empty, and no expected cost of the row may overflow. The
-    /// others are then not summed. The row must be valid.
-    #[inline(always)]
-    pub fn decide_among<S: Simd, T: Float>(
-        &self,
-        simd: S,
-        batch: &Batch<T>,
-        row: usize,
-        survivors: &[u16],
-        space: &mut Space,
-    ) -> Result<u16> {
-        let (costs, classes, Space { present, expected }) = (&self.costs, self.costs.classes(), space);
-        // Zeros add nothing, and rows that tie often have many.
-        let (entries, mut count) = (batch.posteriors.entries(row), 0);
-        present.resize(classes + 1, (0, 0.0));
-        let mut done = 0;
-        if self.in_order && batch.posteriors.layout == Layout::RowMajor {
-            for values in batch.posteriors.data[row * classes..][..classes / 4 * 4].chunks(64) {
-                let mut bits = 0;
-                for quad in values.as_chunks::<4>().0.iter().rev() {
-                    bits = bits << 4 | T::exact(simd, quad).simd_gt(0.0).to_bitmask();
-                }
-                for_each_bit!(at in bits => {
-                    present[count] = (done + at, values[at].into());
-                    count += 1;
-                });
-                done += values.len();
-            }
-        }
-        for (class, column) in self.column_of.iter().enumerate().skip(done) {
-            let value = column.map_or(0.0, |column| entries(column.into()));
-            present[count] = (class, value);
-            count += usize::from(value > 0.0);
-        }
-        if costs.is_constant()
-            && (survivors.is_empty() || (survivors.len() > 2 && costs.actions() <= 32 * survivors.len()))
-        {
-            return Ok(self.decide_by_groups(simd, &present[..count], expected));
-        }
-        expected.resize(survivors.len().next_multiple_of(4), 0.0);
-        // Four at a time, since each sum waits on its own last term.
-        for (some, out) in survivors.chunks(4).zip(expected.as_chunks_mut::<4>().0) {
-            let (mut actions, mut constants, mut sums) = ([0; 4], [&self.cheapest[..]; 4], [0.0; 4]);
-            for i in 0..4 {
-                actions[i] = some[i.min(some.len() - 1)].into();
-                constants[i] = costs.constants(actions[i]);
-            }
-            if costs.is_constant() {
-                for &(class, p) in &present[..count] {
-                    (0..4).for_each(|i| sums[i] += p * (constants[i][class] - self.cheapest[class]));
-                }
-            } else {
-                for &(class, p) in &present[..count] {
-                    let cheapest = costs.cheapest(class, &self.cheapest, batch.amounts, row);
-                    for i in 0..some.len() {
-                        sums[i] += p * (costs.cell(actions[i], class, batch.amounts, row) - cheapest);
-                    }
-                }
-            }
-            *out = sums;
-        }
-        self.choose(survivors.iter().copied(), &expected[..survivors.len()], batch, row)
-    }
-
-    /// Among all actions, eight at a time, for a valid row of constant costs with these classes present.
-    #[inline(always)]
-    fn decide_by_groups<S: Simd>(&self, simd: S, present: &[(usize, f64)], expected: &mut Vec<f64>) -> u16 {
-        let infinity = f64x8::splat(simd, f64::INFINITY);
-        expected.resize(self.rank.len(), 0.0);
-        let (expected, ranks) = (expected.as_chunks_mut::<8>().0, self.rank.as_chunks::<8>().0);
-        let (mut least, mut best) = (infinity, infinity);
-        for (group, (expected, ranks)) in expected.iter_mut().zip(ranks).enumerate() {
-            let (regrets, mut sum) = (self.regrets.group(group), f64x8::splat(simd, 0.0));
-            for &(class, p) in present {
-                sum += f64x8::load_array_ref(simd, &regrets[class]) * p;
-            }
-            least = least.min(f64x8::load_array_ref(simd, ranks).simd_lt(infinity).select(sum, infinity));
-            sum.store_array(expected);
-        }
-        let limit = least.reduce_min() * TIED;
-        for (expected, ranks) in expected.iter().zip(ranks) {
-            let tied = f64x8::load_array_ref(simd, expected).simd_le(limit);
-            best = best.min(tied.select(f64x8::load_array_ref(simd, ranks), infinity));
-        }
-        self.order[best.reduce_min() as usize]
     }
 
     #[inline(always)]
@@ -275,35 +260,26 @@ impl Rule {
         }
     }
 
-    /// The winner among `actions`, whose sums are `expected`.
+    /// The winner among `standings`, each an action and its sum, listed in the order that wins ties.
+    /// `least` is the least of those sums.
     #[inline(always)]
-    fn choose<T: Float>(
+    pub fn choose(
         &self,
-        actions: impl Iterator<Item = u16>,
-        expected: &[f64],
-        batch: &Batch<T>,
+        standings: impl Iterator<Item = (u16, f64)>,
+        least: f64,
+        amounts: &[Amount],
         row: usize,
-    ) -> Result<u16> {
-        let (limit, mut finite, mut best) = (least(expected) * TIED, true, (f64::INFINITY, u16::MAX));
-        for (action, &cost) in actions.zip(expected) {
-            finite &= cost < f64::INFINITY;
-            let rank = self.rank[usize::from(action)] as u16;
-            match self.tie_class {
-                None => best.1 = best.1.min(std::hint::select_unpredictable(cost <= limit, rank, u16::MAX)),
-                Some(class) if cost <= limit => {
-                    let standing = (self.costs.cell(action.into(), class, batch.amounts, row), rank);
-                    best = if standing < best { standing } else { best };
-                }
-                Some(_) => {}
-            }
-        }
-        let winner = self.order.get(usize::from(best.1)).filter(|_| finite);
-        winner.copied().ok_or_else(|| batch.posteriors.refusal(row, Fault::Overflow))
+    ) -> Option<u16> {
+        let mut tied = standings.filter(|&(_, sum)| sum <= least * TIED).map(|(action, _)| action);
+        let first = tied.next()?;
+        let Some(class) = self.tie_class else { return Some(first) };
+        let cost = |action: u16| self.costs.cell(action.into(), class, amounts, row);
+        Some(tied.fold(first, |best, action| if cost(action) < cost(best) { action } else { best }))
     }
 }
 
 #[inline(always)]
-fn least(values: &[f64]) -> f64 {
+pub(super) fn least(values: &[f64]) -> f64 {
     values.iter().fold(f64::INFINITY, |least, &value| if value < least { value } else { least })
 }
 

@@ -30,9 +30,11 @@ pub fn value_of_information<T: Float>(
         let (mut exact, mut prior) = (Exact::new(&policy.rule), Vec::new());
         dispatch!(simd => {
             for (start, out) in rows.clone().step_by(8).zip(out.chunks_mut(8)) {
-                let untested = exact.decide(simd, &batch, &eight_rows(start, rows.end))?;
+                let (untested, bad) = exact.decide(simd, &batch, &eight_rows(start, rows.end))?;
                 prior.clone_from(&exact.p);
-                out.fill(0.0);
+                for (lane, out) in out.iter_mut().enumerate() {
+                    *out = if bad >> lane & 1 == 0 { 0.0 } else { f64::NAN };
+                }
                 for result in likelihood.chunks(classes) {
                     for ((joint, p), &given_class) in exact.p.iter_mut().zip(&prior).zip(result) {
                         (f64x8::load_array_ref(simd, p) * given_class).store_array(joint);

@@ -133,9 +133,12 @@ impl<'a> Outcomes<'a> {
             own.shrink_to_fit();
             sums.push(own);
         }
+        let mut may_overflow = false;
         for (row, &class) in self.classes.iter().enumerate() {
             weights[usize::from(class)] += self.weight(row);
             for (amount, sum, size) in &mut sums[usize::from(class)] {
+                may_overflow |=
+                    self.amounts[*amount].get(row).abs() * costs.declared[*amount].largest_factor > 1e300;
                 let value = self.weight(row) * self.amounts[*amount].get(row);
                 (*sum, *size) = (*sum + value, *size + value.abs());
             }
@@ -156,7 +159,7 @@ impl<'a> Outcomes<'a> {
         }
         let error = |size: f64| ROUGH * size + f64::MIN_POSITIVE;
         let ceiling = totals.iter().map(|&(total, size)| total + error(size)).fold(f64::INFINITY, f64::min);
-        let is_out = |(total, size): (f64, f64)| total - error(size) > ceiling;
+        let is_out = |(total, size): (f64, f64)| !may_overflow && total - error(size) > ceiling;
         Ok((0..costs.actions()).filter(|&action| !is_out(totals[action])).collect())
     }
 

@@ -28,10 +28,10 @@ pub fn sensitivity<T: Float>(
     let parts = alternative.exact_split(kept.len(), 1).map(|rows| {
         let (mut exact, mut flipped, mut regret) = (Exact::new(&alternative.rule), 0, ExactSum::default());
         dispatch!(simd => { for start in rows.clone().step_by(8) {
-            exact.evaluate(simd, &batch, &eight_rows(start, rows.end), Measure::Regrets)?;
+            let bad = exact.evaluate(simd, &batch, &eight_rows(start, rows.end), Measure::Regrets)?;
             let (best, least) = (exact.choose(simd, &alternative.rule.order), exact.least_expected(simd));
             for (lane, &kept) in kept[start..rows.end].iter().take(8).enumerate() {
-                if kept != best[lane] {
+                if kept != best[lane] && bad >> lane & 1 == 0 {
                     flipped += 1;
                     regret.add(exact.expected[usize::from(kept)][lane] - least[lane]);
                 }

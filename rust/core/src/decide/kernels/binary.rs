@@ -9,7 +9,7 @@ use fearless_simd::{f64x4, prelude::*, u64x4};
 use crate::decide::rule::{BLOCK, Batch, Rule, TIED};
 use crate::posteriors::{Layout, sum_slack};
 use crate::simd::{dispatch, prefetch};
-use crate::{Amount, Float};
+use crate::{Amount, Float, Posteriors};
 
 /// Rows to look ahead.
 const AHEAD: usize = 192;
@@ -44,7 +44,7 @@ impl Binary {
     /// `None` also if a cell has several amounts.
     pub fn new(rule: &Rule) -> Option<Self> {
         let costs = &rule.costs;
-        if (costs.actions(), costs.classes(), rule.class_of.len()) != (2, 2, 2) {
+        if (costs.actions(), costs.classes(), rule.class_of.len()) != (2, 2, 2) || rule.softmax.is_some() {
             return None;
         }
         let (mut constant, mut terms) = ([0.0; 4], [None; 4]);
@@ -68,7 +68,7 @@ impl Binary {
                 .all(|(at, amount)| amount.lowest == 0.0 && is_used(at)),
             constant,
             terms,
-            tie_column: rule.tie_class.and_then(|class| rule.column_of[class]).map(usize::from),
+            tie_column: rule.tie_class.and_then(|class| rule.column_of[class]).map(|column| column as usize),
             slack: sum_slack(rule.tolerance),
             decisions: std::array::from_fn(|bits| std::array::from_fn(|lane| rule.order[!bits >> lane & 1])),
         })
@@ -123,19 +123,20 @@ impl Binary {
         cells: &Varying,
         out: &mut [[u16; 4]],
     ) -> bool {
-        let (data, stride, len) = (batch.posteriors.data, batch.posteriors.stride, 4 * out.len());
-        match batch.posteriors.layout {
+        let len = 4 * out.len();
+        let Posteriors { data, stride, layout, .. } = batch.posteriors.part(start, len);
+        match layout {
+            Layout::Planes(_) => false,
             Layout::RowMajor => {
-                let source = Interleaved(data[2 * start..][..2 * len].as_chunks().0);
+                let source = Interleaved(data[..2 * len].as_chunks().0);
                 dispatch!(simd => self.run::<_, VARYING>(simd, &source, cells, out))
             }
             Layout::ColumnMajor => {
-                let source =
-                    Apart(data[start..][..len].as_chunks().0, data[stride + start..][..len].as_chunks().0);
+                let source = Apart(data[..len].as_chunks().0, data[stride..][..len].as_chunks().0);
                 dispatch!(simd => self.run::<_, VARYING>(simd, &source, cells, out))
             }
             Layout::Single(column) => {
-                let source = Single(data[start..][..len].as_chunks().0, column);
+                let source = Single(data[..len].as_chunks().0, column);
                 dispatch!(simd => self.run::<_, VARYING>(simd, &source, cells, out))
             }
         }

@@ -2,10 +2,11 @@
 
 use fearless_simd::{f32x8, f64x4, prelude::*};
 
+use super::screen::{Tally, Validity};
 use crate::decide::rule::BLOCK;
 use crate::posteriors::Layout;
 use crate::real::four_columns;
-use crate::simd::{Octet, dispatch, prefetch};
+use crate::simd::{Octet, dispatch, for_each_bit, prefetch};
 use crate::{Float, Posteriors};
 
 /// A block of this many entries stays in the second-level cache.
@@ -23,7 +24,7 @@ pub(super) struct Columns {
 
 impl Columns {
     pub fn rows_for(width: usize) -> usize {
-        (ENTRIES / width / 64 * 64).clamp(if width < 16_384 { 64 } else { 16 }, BLOCK)
+        (ENTRIES / width / 64 * 64).clamp(if width < 8192 { 64 } else { 16 }, BLOCK)
     }
 
     pub fn rows(&self) -> usize {
@@ -49,6 +50,24 @@ impl Columns {
         (move |column| &before[column * stride..][..octets], &mut rest[..octets])
     }
 
+    /// The cells in tiles of sixteen rows, the tiles from one column to the next, and those in use in each.
+    pub fn tiles(&mut self) -> (&mut [[f32; 16]], usize, usize) {
+        (bytemuck::cast_slice_mut(&mut self.cells), self.stride / 2, self.rows.div_ceil(16))
+    }
+
+    /// Lists the rows whose first `given` columns are not surely valid probabilities.
+    pub fn doubt(&self, given: usize, validity: Validity, doubtful: &mut Vec<usize>) {
+        dispatch!(simd => for first in (0..self.rows).step_by(16) {
+            let mut tallies = [Tally::new(simd); 2];
+            for column in self.cells.chunks_exact(self.stride).take(given) {
+                tallies[0].admit(column[first / 8].load(simd));
+                tallies[1].admit(column[first / 8 + 1].load(simd));
+            }
+            let valid = validity.lanes(&tallies[0]).to_bitmask() | validity.lanes(&tallies[1]).to_bitmask() << 8;
+            for_each_bit!(lane in !valid & ((1 << (self.rows - first).min(16)) - 1) => doubtful.push(first + lane));
+        });
+    }
+
     /// The columns from `first` on.
     pub fn view(&self, first: usize) -> Posteriors<'_, f32> {
         Posteriors {
@@ -57,6 +76,7 @@ impl Columns {
             columns: self.width - first,
             layout: Layout::ColumnMajor,
             stride: 8 * self.stride,
+            log_odds: false,
         }
     }
 
@@ -69,10 +89,15 @@ impl Columns {
             Layout::RowMajor => self.transpose(simd, from),
             Layout::ColumnMajor => self.copy(simd, from),
             Layout::Single(given) => self.complement(simd, &from.data[..from.rows], given),
+            Layout::Planes(_) => 0,
         });
-        for column in 0..from.columns {
-            for row in 8 * whole..from.rows {
-                self.column(column)[row / 8].0[row % 8] = from.get(row, column) as f32;
+        if let (Layout::Single(given), true) = (from.layout, from.log_odds) {
+            self.column(1 - given).fill(Octet::default());
+        }
+        for row in 8 * whole..from.rows {
+            let entries = from.entries(row);
+            for column in 0..from.columns {
+                self.cells[column * self.stride + row / 8].0[row % 8] = entries(column) as f32;
             }
         }
     }

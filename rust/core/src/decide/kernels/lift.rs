@@ -16,9 +16,9 @@ use fearless_simd::{f32x8, f64x4, i32x8, prelude::*};
 
 use super::columns::Columns;
 use super::regrets::{Noise, Regrets};
-use super::screen::{LARGEST_SUM, Tally, UNIT_ROUNDOFF, Validity};
+use super::screen::{LARGEST_SUM, UNIT_ROUNDOFF};
 use crate::decide::rule::{BLOCK, Rule};
-use crate::simd::{Octet, dispatch, for_each_bit, prefetch};
+use crate::simd::{Octet, dispatch, prefetch};
 use crate::{Amount, Posteriors, Result};
 
 /// The least scale of a part, as a share of its largest cell. It limits the absolute noise.
@@ -33,7 +33,6 @@ pub(super) struct Lift {
     /// The first column that the screens read: the given ones drop out if every constant is 0.
     first: usize,
     parts: Vec<Part>,
-    validity: Validity,
 }
 
 /// The positive or the negative values of an amount.
@@ -98,7 +97,7 @@ fn groups(rule: &Rule) -> Vec<Vec<Group>> {
                 *at = groups[amount].len();
                 groups[amount].push(Group { factors: factors.collect(), columns: Vec::new() });
             }
-            groups[amount][*at].columns.extend(column.map(usize::from));
+            groups[amount][*at].columns.extend(column.map(|column| column as usize));
         }
     }
     groups
@@ -149,8 +148,7 @@ impl Lift {
             relative: (widest + 3) as f64 * f64::from(UNIT_ROUNDOFF),
             absolute: (costs.declared.len() + 2) as f64 * 2.0 * f64::EPSILON * size / regrets.largest,
         };
-        let lift =
-            Self { given, first: given - kept, parts, validity: Validity::new(given, rule.tolerance, 0.0) };
+        let lift = Self { given, first: given - kept, parts };
         Ok((noise.absolute < 1e-4).then_some((lift, regrets, noise)))
     }
 
@@ -165,10 +163,9 @@ impl Lift {
         columns: &'a mut Columns,
         amounts: &[Amount],
         start: usize,
-        doubtful: &mut Vec<usize>,
+        doubtful: &[usize],
     ) -> Posteriors<'a, f32> {
         dispatch!(simd => {
-            self.check(simd, columns, doubtful);
             let (mut next, mut scaled) = (self.given, [Octet::default(); BLOCK / 8]);
             for part in &self.parts {
                 part.load(simd, amounts[part.amount], start..start + columns.rows(), &mut scaled);
@@ -178,29 +175,13 @@ impl Lift {
                 }
             }
         });
-        for &row in &*doubtful {
+        for &row in doubtful {
             let entries = (0..self.given).map(|column| columns.view(0).get(row, column));
             if entries.sum::<f64>() > LARGEST_SUM {
                 columns.column(self.width() - 1)[row / 8].0[row % 8] = f32::NAN;
             }
         }
         columns.view(self.first)
-    }
-
-    #[inline(always)]
-    fn check<S: Simd>(&self, simd: S, columns: &mut Columns, doubtful: &mut Vec<usize>) {
-        let (rows, view) = (columns.rows(), columns.view(0));
-        for first in (0..rows).step_by(16) {
-            let mut tallies = [Tally::new(simd); 2];
-            for column in view.data.chunks_exact(view.stride).take(self.given) {
-                let (low, high) = column[first..first + 16].split_at(8);
-                tallies[0].admit(f32x8::from_slice(simd, low));
-                tallies[1].admit(f32x8::from_slice(simd, high));
-            }
-            let valid = self.validity.lanes(&tallies[0]).to_bitmask()
-                | self.validity.lanes(&tallies[1]).to_bitmask() << 8;
-            for_each_bit!(lane in !valid & ((1 << (rows - first).min(16)) - 1) => doubtful.push(first + lane));
-        }
     }
 }
 

@@ -2,42 +2,45 @@
 
 mod binary;
 mod columns;
+mod exponential;
 mod lift;
 mod narrow;
+mod odds;
 mod open;
 mod product;
+mod ranker;
 mod regrets;
 mod screen;
 mod screens;
 mod shortcut;
+mod stage;
 mod tiny;
 mod tree;
 
 use binary::Binary;
 use columns::Columns;
-use lift::Lift;
+use odds::Odds;
 use open::Open;
-use regrets::{Noise, Regrets};
+pub(super) use ranker::Ranker;
 use screens::Screens;
+use stage::Stage;
 use tiny::Tiny;
 
 use super::exact::Exact;
 use super::rule::{BLOCK, Batch, Rule};
 use crate::simd::Destination;
-use crate::{Float, Result};
+use crate::{Float, Posteriors, Result};
 
 pub(super) struct Kernel {
-    /// Tried first.
+    /// These two are tried first.
     tiny: Option<Box<Tiny>>,
+    odds: Option<Odds>,
     main: Main,
 }
 
 enum Main {
     Binary(Box<Binary>),
-    /// Constant costs.
-    Direct(Screens),
-    /// Costs with amounts, as constant ones on more columns.
-    Lifted(Lift, Screens),
+    Screened(Stage, Screens),
     Exact,
 }
 
@@ -48,9 +51,15 @@ pub(super) struct Scratch<'a> {
     exact: Option<Exact<'a>>,
     screens: screens::Scratch,
     columns: Columns,
+    ranking: ranker::Buffers,
 }
 
 impl Scratch<'_> {
+    /// The number of rows that fell back.
+    pub fn fallen(&self) -> usize {
+        self.open.fallen
+    }
+
     pub fn write_to(&mut self, destination: Destination) {
         self.screens.destination = destination;
     }
@@ -61,14 +70,10 @@ impl Main {
         if let Some(binary) = Binary::new(rule) {
             return Ok(Self::Binary(Box::new(binary)));
         }
-        let screened = if rule.costs.is_constant() {
-            Screens::new(&Regrets::of(rule)?, rule.tolerance, Noise::default())?.map(Self::Direct)
-        } else if let Some((lift, regrets, noise)) = Lift::new(rule)? {
-            Screens::new(&regrets, f64::INFINITY, noise)?.map(|screens| Self::Lifted(lift, screens))
-        } else {
-            None
-        };
-        Ok(screened.unwrap_or(Self::Exact))
+        Ok(match Stage::new(rule)? {
+            Some((stage, regrets, screen)) => Self::Screened(stage, Screens::new(&regrets, screen)?),
+            None => Self::Exact,
+        })
     }
 }
 
@@ -77,11 +82,11 @@ impl Kernel {
         let main = Main::new(rule)?;
         // With amounts, the binary kernel waits on memory already.
         let wanted = rule.costs.is_constant() || !matches!(main, Main::Binary(_));
-        Ok(Self { tiny: Tiny::new(rule).filter(|_| wanted).map(Box::new), main })
+        Ok(Self { tiny: Tiny::new(rule).filter(|_| wanted).map(Box::new), odds: Odds::new(rule), main })
     }
 
     pub fn is_tiny(&self) -> bool {
-        self.tiny.is_some()
+        self.tiny.is_some() || self.odds.is_some()
     }
 
     pub fn is_exact(&self) -> bool {
@@ -91,15 +96,15 @@ impl Kernel {
     pub fn name(&self) -> &'static str {
         match &self.main {
             Main::Binary(_) => "binary",
-            Main::Direct(screens) | Main::Lifted(_, screens) => screens.name(),
+            Main::Screened(_, screens) => screens.name(),
             Main::Exact => "exact",
         }
     }
 
     /// The most rows that one call of `decide` takes.
-    pub fn block(&self) -> usize {
+    pub fn block<T: Float>(&self, rows: &Posteriors<T>) -> usize {
         match &self.main {
-            Main::Lifted(lift, _) => Columns::rows_for(lift.width()),
+            Main::Screened(stage, _) => stage.block(rows.columns, stage.passes(rows)),
             _ => BLOCK,
         }
     }
@@ -116,7 +121,11 @@ impl Kernel {
         // The binary kernel needs no conversion of `f64`, and ties cost it nothing.
         let tiny = self.tiny.as_ref().filter(|_| size_of::<T>() < 8 || !matches!(self.main, Main::Binary(_)));
         open.clear();
-        if !tiny.is_some_and(|tiny| tiny.decide(batch, (start, out), &mut open.rows)) {
+        let screened = match self.odds {
+            Some(odds) => odds.decide(batch.posteriors.part(start, out.len()), out, &mut open.rows),
+            None => tiny.is_some_and(|tiny| tiny.decide(batch, (start, out), &mut open.rows)),
+        };
+        if !screened {
             return Ok(false);
         }
         open.settle(rule, batch, (start, settled), exact)?;
@@ -131,21 +140,18 @@ impl Kernel {
         batch: &Batch<T>,
         start: usize,
         out: &mut [u16],
-        Scratch { open, exact, screens: scratch, columns }: &mut Scratch<'a>,
+        Scratch { open, exact, screens: scratch, columns, .. }: &mut Scratch<'a>,
     ) -> Result<()> {
         let block = batch.posteriors.part(start, out.len());
         open.clear();
         match &self.main {
             Main::Binary(binary) => open.rows.extend(binary.decide(rule, batch, start, out)..out.len()),
-            Main::Direct(screens) if Screens::reads(&block) => screens.decide(&block, out, open, scratch),
-            Main::Direct(screens) => {
-                columns.load(&block, block.columns);
-                screens.decide(&columns.view(0), out, open, scratch);
+            Main::Screened(stage, screens) if const { T::SCREENED_IN_PLACE } && stage.passes(&block) => {
+                screens.decide(&block, out, open, scratch)
             }
-            Main::Lifted(lift, screens) => {
-                columns.load(&block, lift.width());
-                let lifted = lift.apply(columns, batch.amounts, start, &mut open.doubtful);
-                screens.decide(&lifted, out, open, scratch);
+            Main::Screened(stage, screens) => {
+                let staged = stage.apply(batch, (start, out.len()), columns, &mut open.doubtful);
+                screens.decide(&staged, out, open, scratch);
             }
             Main::Exact => open.rows.extend(0..out.len()),
         }

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use fearless_simd::{prelude::*, u8x64};
 
+use crate::decide::contest::Contest;
 use crate::decide::exact::Exact;
-use crate::decide::rule::{Batch, Rule, Space};
+use crate::decide::rule::{Batch, Rule};
 use crate::simd::{dispatch_widest, for_each_bit};
 use crate::{Error, Float, Result};
 
@@ -49,7 +50,10 @@ pub(super) struct Open {
     pub contests: Contests,
     /// Rows that may be bad. If they are not, what the screens said of them holds.
     pub doubtful: Vec<usize>,
-    space: Space,
+    pub contest: Contest,
+    bad: Vec<usize>,
+    /// The rows that fell back, in all blocks so far.
+    pub fallen: usize,
 }
 
 impl Open {
@@ -57,9 +61,11 @@ impl Open {
         self.rows.clear();
         self.contests.clear();
         self.doubtful.clear();
+        self.bad.clear();
     }
 
-    /// Decides what is left of the block that begins at `start`, or refuses its first bad row.
+    /// Decides what is left of the block that begins at `start`. Its first bad row is refused, unless there
+    /// is a fallback.
     pub fn settle<'a, T: Float>(
         &mut self,
         rule: &'a Rule,
@@ -67,21 +73,36 @@ impl Open {
         (start, out): (usize, &mut [u16]),
         exact: &mut Option<Exact<'a>>,
     ) -> Result<()> {
-        self.doubtful.sort_unstable();
-        let checked = self.doubtful.iter().try_for_each(|row| rule.check(batch, start + row));
+        if self.rows.is_empty() && self.contests.rows.is_empty() && self.doubtful.is_empty() {
+            return Ok(());
+        }
+        let checked = self.check_doubtful(rule, batch, start);
         let unknown = self.settle_unknown(rule, batch, (start, out), exact);
         if let Some(first) = [checked, unknown].into_iter().filter_map(Result::err).min_by_key(Error::row) {
             return Err(first);
         }
+        self.bad.sort_unstable();
+        self.bad.dedup();
         dispatch_widest!(simd => {
-            for (row, survivors) in self.contests.iter() {
-                out[row] = match survivors {
-                    [] if !rule.costs.is_constant() => rule.decide(batch, start + row)?,
-                    _ => match clear_winner(rule, batch, start + row, survivors) { Some(winner) => winner, None => rule.decide_among(simd, batch, start + row, survivors, &mut self.space)? },
-                };
+            for (row, survivors) in self.contests.iter().filter(|(row, _)| self.bad.binary_search(row).is_err()) {
+                self.contest.load(simd, rule, batch, start + row)?;
+                out[row] = self.contest.decide(simd, rule, batch.amounts, survivors);
             }
             Ok(())
-        })
+        })?;
+        self.bad.iter().for_each(|&row| out[row] = rule.fallback.unwrap_or_default());
+        self.fallen += self.bad.len();
+        Ok(())
+    }
+
+    fn check_doubtful<T: Float>(&mut self, rule: &Rule, batch: &Batch<T>, start: usize) -> Result<()> {
+        self.doubtful.sort_unstable();
+        for &row in &self.doubtful {
+            if let Err(error) = rule.check(batch, start + row) {
+                rule.fall_back(error).map(|_| self.bad.push(row))?;
+            }
+        }
+        Ok(())
     }
 
     fn settle_unknown<'a, T: Float>(
@@ -91,11 +112,14 @@ impl Open {
         (start, out): (usize, &mut [u16]),
         exact: &mut Option<Exact<'a>>,
     ) -> Result<()> {
-        let rows = &mut self.rows;
+        let Self { rows, bad, .. } = self;
         if rows.len() < FEWEST_ROWS {
-            return rows
-                .iter()
-                .try_for_each(|&row| rule.decide(batch, start + row).map(|action| out[row] = action));
+            for &row in &*rows {
+                out[row] = rule
+                    .decide(batch, start + row)
+                    .or_else(|error| rule.fall_back(error).inspect(|_| bad.push(row)))?;
+            }
+            return Ok(());
         }
         let exact = exact.get_or_insert_with(|| Exact::new(rule));
         rows.resize(rows.len().next_multiple_of(8), rows[rows.len() - 1]);
@@ -105,36 +129,15 @@ impl Open {
                 for row in &mut in_batch {
                     *row += start;
                 }
-                let decisions = exact.decide(simd, batch, &in_batch)?;
+                let (decisions, bad_lanes) = exact.decide(simd, batch, &in_batch)?;
                 for lane in 0..8 {
                     out[rows[lane]] = decisions[lane];
                 }
+                for_each_bit!(lane in bad_lanes => bad.push(rows[lane]));
             }
             Ok(())
         })
     }
-}
-
-/// With amounts, the rule must work out every cell of a row to find its regrets. The survivors' costs as
-/// given differ by the same, and usually by far more than all rounding and the margin for ties: under
-/// `1e-10` of the size that a cell can have.
-fn clear_winner<T: Float>(rule: &Rule, batch: &Batch<T>, row: usize, survivors: &[u16]) -> Option<u16> {
-    let (costs, entries) = (&rule.costs, batch.posteriors.entries(row));
-    (!costs.is_constant()).then_some(())?;
-    let p = || rule.class_of.iter().enumerate().map(|(column, &class)| (class, entries(column).max(0.0)));
-    let terms = costs
-        .declared
-        .iter()
-        .zip(batch.amounts)
-        .map(|(one, amount)| one.largest_factor * amount.get(row).abs());
-    let size = (rule.largest_constant + terms.sum::<f64>()) * p().map(|(_, p)| p).sum::<f64>();
-    let (mut best, mut second) = ((f64::INFINITY, 0), f64::INFINITY);
-    for &action in survivors {
-        let cost: f64 = p().map(|(class, p)| p * costs.cell(action.into(), class, batch.amounts, row)).sum();
-        second = second.min(cost.max(best.0));
-        best = if cost < best.0 { (cost, action) } else { best };
-    }
-    (second - best.0 > 1e-10 * size + 1e-290).then_some(best.1)
 }
 
 /// The survivors of eight rows, gathered in one pass over the actions.

@@ -28,6 +28,9 @@ pub(super) const TINY: f32 = 1.0 / (1u64 << 60) as f32;
 const LEAST_SUM: f64 = 1e-9;
 pub(super) const LARGEST_SUM: f64 = 1e15;
 
+/// Up to here, terms of the second order stay within the factors that the bounds allow for them.
+const MOST_COLUMNS: usize = 300_000;
+
 /// The relative error of an `f32` sum or product over so many columns.
 fn rounding(columns: usize) -> f64 {
     (columns + 4) as f64 * f64::from(UNIT_ROUNDOFF) * 1.02
@@ -73,12 +76,12 @@ pub(super) struct Screen {
 }
 
 impl Screen {
-    /// `None` for regrets that all but vanish.
+    /// `None` for regrets that all but vanish, and for too many columns.
     pub fn new(regrets: &Regrets, tolerance: f64, noise: Noise) -> Option<Self> {
         let (columns, largest) = (regrets.columns, regrets.largest);
         let numbers = regrets.actions.next_multiple_of(8).next_power_of_two();
         let relative = rounding(columns) + 1.02 * noise.relative + numbers as f64 * f64::from(f32::EPSILON);
-        (largest >= 1e-290).then(|| Self {
+        (largest >= 1e-290 && columns <= MOST_COLUMNS).then(|| Self {
             largest,
             number_bits: numbers as u32 - 1,
             relative: (1.0 + 2.05 * relative) as f32,

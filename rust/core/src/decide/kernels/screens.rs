@@ -5,11 +5,10 @@ use super::open::{Contests, FEWEST_ROWS, Open};
 use super::product::dense::{self, Dense};
 #[cfg(target_arch = "x86_64")]
 use super::product::integer::{self, Integer};
-use super::regrets::{Noise, Regrets};
+use super::regrets::Regrets;
 use super::screen::Screen;
 use super::shortcut::{self, Dots, Shortcut};
 use super::tree::{self, Tree};
-use crate::posteriors::Layout;
 use crate::simd::Destination;
 use crate::{Float, Posteriors, Result};
 
@@ -43,9 +42,7 @@ pub(super) struct Scratch {
 }
 
 impl Screens {
-    /// `None` if the regrets all but vanish.
-    pub fn new(regrets: &Regrets, tolerance: f64, noise: Noise) -> Result<Option<Self>> {
-        let Some(screen) = Screen::new(regrets, tolerance, noise) else { return Ok(None) };
+    pub fn new(regrets: &Regrets, screen: Screen) -> Result<Self> {
         let chain = if let Some(narrow) = Narrow::new(regrets, screen) {
             Chain::Narrow(narrow)
         } else if let Some(shortcut) = Shortcut::structured(regrets, screen)? {
@@ -62,7 +59,7 @@ impl Screens {
                 dense: Dense::new(regrets, screen)?,
             }))
         };
-        Ok(Some(Self(Box::new(chain))))
+        Ok(Self(Box::new(chain)))
     }
 
     pub fn name(&self) -> &'static str {
@@ -72,11 +69,6 @@ impl Screens {
             Chain::Tree(_) => "tree",
             Chain::General(general) => general.peaked.as_ref().map_or("dense", Shortcut::name),
         }
-    }
-
-    /// Whether the rows can be screened as they lie.
-    pub fn reads<T>(block: &Posteriors<T>) -> bool {
-        !matches!(block.layout, Layout::Single(_))
     }
 
     /// Writes to `out` the decisions that are certain, and leaves the other rows in `open`.

@@ -57,7 +57,8 @@ impl Tiny {
         };
         let shape = shapes!(list).into_iter().find(fits)?;
         let unsigned = costs.declared.iter().all(|amount| amount.lowest == 0.0);
-        (unsigned && rule.tolerance <= 1.0 && columns == costs.classes()).then_some(())?;
+        (unsigned && rule.softmax.is_none() && rule.tolerance <= 1.0 && columns == costs.classes())
+            .then_some(())?;
 
         let cell = |part: usize, action: usize, column: usize| {
             let terms = costs.terms[rule.class_of[column]].iter();

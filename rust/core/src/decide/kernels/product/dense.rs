@@ -36,6 +36,15 @@ impl Dense {
         Ok(Self { screen, actions, regrets: Panels::new(actions, regrets.columns, regret)? })
     }
 
+    /// Every action's estimate for one tile.
+    #[inline(always)]
+    pub fn estimate<S: Simd>(&self, simd: S, tile: &[Column], estimates: &mut [Column]) {
+        for (first, width, regrets) in self.regrets.iter() {
+            let unused = &mut [Podium::new(simd); 2];
+            by_width!(width, WIDTH => panel::<S, WIDTH>(simd, tile, regrets, (0, 0), unused, &mut estimates[first..]));
+        }
+    }
+
     /// Screens the rows about which nothing is known.
     pub fn decide<T: Float>(
         &self,

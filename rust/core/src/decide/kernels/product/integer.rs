@@ -27,6 +27,8 @@ use crate::{Float, Posteriors, Result};
 const SMALLEST: usize = 14;
 /// Summing one survivor takes as long as this many actions do in the `f32` kernel.
 const SURVIVOR_COST: usize = 8;
+/// With more, the rounding of a row's sum could make the integer sums overflow.
+const MOST_COLUMNS: usize = 1 << 16;
 const REST: usize = 7;
 const LARGEST_ENTRY: f32 = 32_000.0;
 /// Adding this leaves a small number, rounded, in the low bits of an `f32`.
@@ -59,7 +61,7 @@ pub(in crate::decide::kernels) struct Scratch {
 impl Integer {
     pub fn new(regrets: &Regrets, screen: Screen) -> Result<Option<Self>> {
         let (actions, columns) = (regrets.actions, regrets.columns);
-        if actions.min(columns) < SMALLEST {
+        if actions.min(columns) < SMALLEST || columns > MOST_COLUMNS {
             return Ok(None);
         }
         let scaled = |action, column| f64::from(screen.scaled(regrets.get(action, column)));

@@ -8,7 +8,7 @@
 //! error is absolute. Each passes through at most `k / 32 + 12` roundings of `dot`, which gives
 //! `(k / 32 + 12) u * steepest * sum`. A step may fall short of an earlier one by `SAG`, to admit
 //! matrices that are convex but for rounding. That, the rule's rounding and its margin for ties come
-//! to less than `2e-11 * sum`. A slope beyond the total rules out every action on its far side.
+//! to less than `(2e-11 + 4e-16 k) * sum`. A slope beyond the total rules out every action on its far side.
 
 use fearless_simd::prelude::*;
 
@@ -47,7 +47,8 @@ impl Convex {
             steps: padded(actions - 1, columns, 0.0, |action, column| screen.scaled(step(action, column)))?,
             error: (1.01 * (columns / 32 + 12) as f32 * UNIT_ROUNDOFF + screen.noise)
                 * screen.scaled(steepest)
-                + 2e-11,
+                + 2e-11
+                + columns as f32 * 4e-16,
         }))
     }
 

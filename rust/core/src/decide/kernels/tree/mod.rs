@@ -43,7 +43,7 @@ pub(super) struct Scratch {
 
 /// For eight rows.
 #[derive(Default)]
-struct Sums {
+pub(super) struct Sums {
     /// The probability before each run, and the greatest in each.
     before: Vec<Line>,
     tops: Vec<Octet>,
@@ -98,15 +98,12 @@ impl Tree {
     ) {
         let (screen, plan) = (&self.screen, &self.plan);
         tile.resize(from.columns, Column::default());
-        sums.before.resize(plan.bounds.len(), Line::default());
-        sums.tops.resize(plan.bounds.len() - 1, Octet::default());
-        sums.nodes.resize(plan.nodes.len() + 1, Line::default());
         for first in (0..out.len()).step_by(TILE) {
             let rows: [usize; TILE] = std::array::from_fn(|lane| first + lane);
             let rows = &rows[..TILE.min(out.len() - first)];
             let tallies = tile::load(simd, from, rows, tile);
             for (half, rows) in rows.chunks(8).enumerate() {
-                self.sum_up(simd, tile, half, sums, (from, rows[0] + TILE));
+                self.sum_up(simd, tile, half, sums, Some((from, rows[0] + TILE)));
                 let total = f64x8::load_array_ref(simd, &sums.before[sums.tops.len()].0);
                 let (best, second) = self.podium(simd, sums, total);
                 let error = f64::from(1.01 * UNIT_ROUNDOFF + screen.noise) + 1e-9;
@@ -143,6 +140,41 @@ impl Tree {
         }
     }
 
+    /// Every action's estimate for one tile, less what they all share. Returns the error of a difference
+    /// of two, as a share of the row's sum. Rounding them to `f32` adds `2 u` to it.
+    #[inline(always)]
+    pub fn estimate<S: Simd>(
+        &self,
+        simd: S,
+        tile: &[Column],
+        sums: &mut Sums,
+        estimates: &mut [Column],
+    ) -> f32 {
+        for half in 0..2 {
+            self.sum_up::<S, f32>(simd, tile, half, sums, None);
+            let total = f64x8::load_array_ref(simd, &sums.before[sums.tops.len()].0);
+            for (at, Candidate { base, last, members }) in self.plan.candidates.iter().enumerate() {
+                let (is_family, actions) = (at < self.plan.families, &self.plan.actions[members.clone()]);
+                let shared = if is_family {
+                    f64x8::load_array_ref(simd, &sums.nodes[last.parent as usize].0)
+                } else {
+                    sums.after(simd, last, false)
+                };
+                let shared = -total.mul_add(*base, shared);
+                for (member, &action) in actions.iter().enumerate() {
+                    let mut loss = shared;
+                    if is_family {
+                        let column = self.plan.run(last.start as usize)[member];
+                        loss = widened(simd, &tile[column as usize][half]).mul_add(-last.weight, shared);
+                    }
+                    let (low, high) = loss.split();
+                    estimates[usize::from(action)][half].store(simd.narrow_f64x4(low, high));
+                }
+            }
+        }
+        8.0 * UNIT_ROUNDOFF + 1.02 * self.screen.noise
+    }
+
     /// Lists the actions of a candidate that are within `lead` of its best, for one row.
     #[inline(always)]
     fn gather(
@@ -168,7 +200,7 @@ impl Tree {
         for_each_bit!(member in within.fold(0, |bits, is| bits << 1 | u64::from(is)) => survivors.push(actions[member]));
     }
 
-    /// Fills `sums` for one half of a tile. Meanwhile it asks for the eight rows from `ahead`.
+    /// Fills `sums` for one half of a tile. Meanwhile it asks for the eight rows `ahead`.
     #[inline(always)]
     fn sum_up<S: Simd, T: Float>(
         &self,
@@ -176,15 +208,20 @@ impl Tree {
         tile: &[Column],
         half: usize,
         sums: &mut Sums,
-        (from, ahead): (&Posteriors<T>, usize),
+        ahead: Option<(&Posteriors<T>, usize)>,
     ) {
+        sums.before.resize(self.plan.bounds.len(), Line::default());
+        sums.tops.resize(self.plan.bounds.len() - 1, Octet::default());
+        sums.nodes.resize(self.plan.nodes.len() + 1, Line::default());
         let (mut total, mut place) = (f64x8::splat(simd, 0.0), 0);
         for ((&end, before), top) in
             self.plan.bounds[1..].iter().zip(&mut sums.before[1..]).zip(&mut sums.tops)
         {
             let mut greatest = f32x8::splat(simd, 0.0);
             for &column in &self.plan.order[place..end as usize] {
-                tile::prefetch_eight(from, ahead, place);
+                if let Some((from, row)) = ahead {
+                    tile::prefetch_eight(from, row, place);
+                }
                 let p = &tile[column as usize][half];
                 (total, greatest, place) = (total + widened(simd, p), greatest.max(p.load(simd)), place + 1);
             }

@@ -1,0 +1,76 @@
+"""A new sample for each epoch of training."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._errors import LeastCostError
+from .._inputs.arrays import float_column
+from .._inputs.seeds import bit_generator
+from .._options import whole_number
+from .resample import Method, resample
+
+# Rows become Python numbers this many at a time.
+_CHUNK = 65_536
+
+
+class EpochSampler:
+    """Shuffled row numbers in proportion to `weights`, for a PyTorch DataLoader's `sampler=`.
+
+    Parameters
+    ----------
+    weights : array of shape (n,)
+        Such as those of `example_weights`. They are copied.
+    size : int, optional
+        The rows in an epoch over all ranks; n by default. It is rounded to a multiple of `world_size`:
+        up, or down without replacement.
+    method : str
+        As for `resample`, but not "rejection", whose size varies.
+    seed : int
+        All ranks need the same, since each takes its share of one sample.
+    rank, world_size : int
+        This process's number, and the number of processes.
+
+    >>> sampler = EpochSampler([1, 0, 3], size=4)
+    >>> sampler.set_epoch(1)
+    >>> len(sampler), sorted(sampler)
+    (4, [0, 2, 2, 2])
+    """
+
+    def __init__(
+        self,
+        weights: ArrayLike,
+        *,
+        size: int | None = None,
+        method: Method = "stratified",
+        seed: int = 0,
+        rank: int = 0,
+        world_size: int = 1,
+    ) -> None:
+        if method == "rejection":
+            raise LeastCostError(
+                "an epoch needs a fixed size, which rejection lacks; use method='stratified'."
+            )
+        self._weights, self._method = float_column(weights, "weights").copy(), method
+        self._seed, self._epoch = whole_number(seed, "seed"), 0
+        self._rank, self._ranks = whole_number(rank, "rank"), whole_number(world_size, "world_size", least=1)
+        if rank >= world_size:
+            raise LeastCostError(f"rank is {rank}, but world_size is {world_size}; ranks count from 0.")
+        # Bad weights and options are refused now, not inside the first epoch.
+        wanted = len(resample(self._weights, method=method, size=size, rng=0))
+        self._share = (wanted + (0 if method == "without_replacement" else self._ranks - 1)) // self._ranks
+
+    def set_epoch(self, epoch: int) -> None:
+        """Call this before each epoch, on every rank. Otherwise each repeats the sample of the last."""
+        self._epoch = whole_number(epoch, "epoch")
+
+    def __len__(self) -> int:
+        return self._share
+
+    def __iter__(self) -> Iterator[int]:
+        drawing, shuffling = np.random.SeedSequence(self._seed, spawn_key=(self._epoch,)).spawn(2)
+        rows = resample(self._weights, method=self._method, size=self._share * self._ranks, rng=drawing)
+        np.random.Generator(bit_generator(shuffling)).shuffle(rows)
+        own = rows[self._rank :: self._ranks]
+        return (row for start in range(0, len(own), _CHUNK) for row in own[start : start + _CHUNK].tolist())

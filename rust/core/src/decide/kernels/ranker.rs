@@ -1,0 +1,167 @@
+//! The cheapest few actions: a screen estimates them all, and the rule orders those within its reach.
+
+use std::ops::Range;
+
+use fearless_simd::{f32x8, prelude::*};
+
+use super::Scratch;
+use super::open::{Open, Survivors};
+use super::product::dense::Dense;
+use super::product::tile::{self, Column, TILE};
+use super::screen::Screen;
+use super::stage::Stage;
+use super::tree::{self, Tree};
+use crate::decide::rule::{Batch, Rule};
+use crate::simd::{Octet, dispatch, dispatch_widest, for_each_bit};
+use crate::{Float, Posteriors, Result};
+
+pub(in crate::decide) struct Ranker {
+    screened: Option<(Stage, Screen, Estimator)>,
+    block: usize,
+}
+
+enum Estimator {
+    Tree(Tree),
+    Dense(Dense),
+}
+
+#[derive(Default)]
+pub(super) struct Buffers {
+    tile: Vec<Column>,
+    estimates: Vec<Column>,
+    /// The least estimates so far, in ascending order.
+    places: Vec<Octet>,
+    survivors: Survivors,
+    sums: tree::Sums,
+}
+
+impl Ranker {
+    pub fn new(rule: &Rule) -> Result<Self> {
+        let Some((stage, regrets, screen)) = Stage::new(rule)? else {
+            return Ok(Self { screened: None, block: TILE });
+        };
+        let estimator = match Tree::new(&regrets, screen)? {
+            Some(tree) => Estimator::Tree(tree),
+            None => Estimator::Dense(Dense::new(&regrets, screen)?),
+        };
+        Ok(Self {
+            block: stage.block(rule.class_of.len(), false),
+            screened: Some((stage, screen, estimator)),
+        })
+    }
+
+    pub fn block(&self) -> usize {
+        self.block
+    }
+
+    pub fn top<T: Float>(
+        &self,
+        rule: &Rule,
+        batch: &Batch<T>,
+        rows: Range<usize>,
+        (actions, costs): (&mut [u16], &mut [f64]),
+        Scratch { open, columns, ranking, .. }: &mut Scratch,
+    ) -> Result<()> {
+        let (start, count) = (rows.start, actions.len() / rows.len());
+        open.clear();
+        match &self.screened {
+            Some((stage, screen, estimator)) => {
+                let staged = stage.apply(batch, (start, rows.len()), columns, &mut open.doubtful);
+                ranking.estimates.resize(rule.costs.actions(), Column::default());
+                dispatch_widest!(simd => estimator.screen(simd, screen, &staged, count, open, ranking));
+            }
+            None => (0..rows.len()).for_each(|row| open.contests.push(row, &[])),
+        }
+        open.doubtful.sort_unstable();
+        for (row, survivors) in open.contests.iter() {
+            let (actions, costs) = (&mut actions[row * count..][..count], &mut costs[row * count..][..count]);
+            let checked = match survivors {
+                [] => rule.decide(batch, start + row).map(drop),
+                _ if open.doubtful.binary_search(&row).is_ok() => rule.check(batch, start + row),
+                _ => Ok(()),
+            };
+            if let Err(error) = checked {
+                let fallback = rule.fall_back(error)?;
+                let others = (0..).filter(|&action| action != fallback);
+                actions
+                    .iter_mut()
+                    .zip([fallback].into_iter().chain(others))
+                    .for_each(|(out, action)| *out = action);
+                costs.fill(f64::NAN);
+                continue;
+            }
+            dispatch!(simd => open.contest.load(simd, rule, batch, start + row))?;
+            let survivors = if survivors.is_empty() { &rule.order } else { survivors };
+            open.contest.top(rule, batch.amounts, survivors, actions, costs);
+        }
+        Ok(())
+    }
+}
+
+impl Estimator {
+    /// Enters every row in a contest, in order. One with no survivors could not be screened.
+    #[inline(always)]
+    fn screen<S: Simd>(
+        &self,
+        simd: S,
+        screen: &Screen,
+        from: &Posteriors<f32>,
+        count: usize,
+        open: &mut Open,
+        Buffers { tile, estimates, places, survivors, sums }: &mut Buffers,
+    ) {
+        tile.resize(from.columns, Column::default());
+        for first in (0..from.rows).step_by(TILE) {
+            let rows: [usize; TILE] = std::array::from_fn(|lane| first + lane);
+            let rows = &rows[..TILE.min(from.rows - first)];
+            let tallies = tile::load(simd, from, rows, tile);
+            // A tree's error is absolute, and the product's is relative.
+            let absolute = match self {
+                Self::Tree(tree) => tree.estimate(simd, tile, sums, estimates),
+                Self::Dense(dense) => {
+                    dense.estimate(simd, tile, estimates);
+                    0.0
+                }
+            };
+            for (half, rows) in rows.chunks(8).enumerate() {
+                let (tally, last) = (&tallies[half], nth_least(simd, estimates, half, count, places));
+                let relative = if absolute > 0.0 { 1.0 } else { screen.relative };
+                let reach =
+                    last.mul_add(relative, tally.sum.mul_add(screen.absolute + absolute, screen.absolute));
+                for (marks, both) in survivors.marks(estimates.len()).iter_mut().zip(&*estimates) {
+                    *marks = both[half].load(simd).simd_le(reach).to_bitmask() as u8;
+                }
+                let bounded = screen.bounded.lanes(tally).to_bitmask() & ((1 << rows.len()) - 1);
+                for (lane, &row) in rows.iter().enumerate() {
+                    open.contests
+                        .push(row, if bounded >> lane & 1 == 1 { survivors.of(simd, lane) } else { &[] });
+                }
+                for_each_bit!(lane in bounded & !screen.valid.lanes(tally).to_bitmask() => open.doubtful.push(rows[lane]));
+            }
+        }
+    }
+}
+
+/// Each lane's estimate in place `count`.
+#[inline(always)]
+fn nth_least<S: Simd>(
+    simd: S,
+    estimates: &[Column],
+    half: usize,
+    count: usize,
+    places: &mut Vec<Octet>,
+) -> f32x8<S> {
+    places.clear();
+    places.resize(count, Octet([f32::INFINITY; 8]));
+    for both in estimates {
+        let mut moving = both[half].load(simd);
+        if moving.simd_lt(places[count - 1].load(simd)).any_true() {
+            for place in &mut *places {
+                let held = place.load(simd);
+                place.store(held.min(moving));
+                moving = held.max(moving);
+            }
+        }
+    }
+    places[count - 1].load(simd)
+}

@@ -1,0 +1,99 @@
+//! What a policy shows beside its decisions: expected costs, probabilities, and the cheapest few actions.
+
+use super::exact::Exact;
+use super::expected::Product;
+use super::kernels::{Ranker, Scratch};
+use super::policy::Policy;
+use crate::error::require;
+use crate::simd::dispatch;
+use crate::table::Table;
+use crate::threads::Split;
+use crate::{Amount, Float, Posteriors, Result, pace};
+
+impl Policy {
+    /// Writes each row's expected cost of every action, by the costs as given, to `out`.
+    pub fn expected_costs<T: Float>(
+        &self,
+        posteriors: Posteriors<T>,
+        amounts: &[Amount],
+        out: &mut [f64],
+    ) -> Result<()> {
+        let (batch, actions) = (self.batch(posteriors, amounts)?, self.costs().actions());
+        require(
+            out.len() == posteriors.rows * actions,
+            "the output needs one entry for each row and action",
+        )?;
+        let (table, step) = (self.as_given()?, Product::block(self.costs().classes()));
+        let average = |rows: std::ops::Range<usize>, out: &mut [f64]| {
+            let (mut product, mut exact) =
+                (table.map(|table| Product::new(&self.rule, table)).transpose()?, None);
+            for (start, out) in rows.step_by(step).zip(out.chunks_mut(step * actions)) {
+                let block = batch.posteriors.part(start, out.len() / actions);
+                if !product.as_mut().is_some_and(|product| product.fill(&block, out)) {
+                    exact.get_or_insert_with(|| Exact::new(&self.rule)).as_given(&batch, start, out)?;
+                }
+            }
+            Ok(())
+        };
+        self.exact_split(posteriors.rows, 1).fill(out, actions, average).map(drop)
+    }
+
+    fn as_given(&self) -> Result<Option<&Table>> {
+        let costs = self.costs();
+        if costs.is_constant() && self.as_given.get().is_none() {
+            let table = Product::table(costs)?;
+            self.as_given.get_or_init(|| table);
+        }
+        Ok(self.as_given.get())
+    }
+
+    /// Writes what the policy believes of each row to `out`, row after row and by column.
+    pub fn probabilities<T: Float>(&self, posteriors: Posteriors<T>, out: &mut [f64]) -> Result<()> {
+        let (amounts, columns) = (vec![Amount::All(0.0); self.costs().declared.len()], self.columns());
+        let (rule, batch) = (&self.rule, self.batch(posteriors, &amounts)?);
+        require(out.len() == posteriors.rows * columns, "the output has the shape of the input")?;
+        let fill = |rows: std::ops::Range<usize>, out: &mut [f64]| {
+            let mut exact = Exact::new(rule);
+            dispatch!(simd => exact.beliefs(simd, &batch, rows.start, out))
+        };
+        Split::new(posteriors.rows, pace::EXPONENTIAL * columns as f64, 8).fill(out, columns, fill).map(drop)
+    }
+
+    /// Writes each row's `count` cheapest actions and their expected costs, row after row. Each is the rule's
+    /// choice among those that remain, so the first is the decision.
+    pub fn top<T: Float>(
+        &self,
+        posteriors: Posteriors<T>,
+        amounts: &[Amount],
+        count: usize,
+        actions: &mut [u16],
+        costs: &mut [f64],
+    ) -> Result<()> {
+        let batch = self.batch(posteriors, amounts)?;
+        require(
+            (1..=self.costs().actions()).contains(&count),
+            "the count is from 1 to the number of actions",
+        )?;
+        require([actions.len(), costs.len()] == [posteriors.rows * count; 2], "each row needs its places")?;
+        if self.ranker.get().is_none() {
+            _ = self.ranker.set(Ranker::new(&self.rule)?);
+        }
+        let ranker = self.ranker.wait();
+        let split = Split::new(posteriors.rows, self.nanos_per_row() + (count * self.columns()) as f64, 16);
+        let outputs = actions.chunks_mut(split.step * count).zip(costs.chunks_mut(split.step * count));
+        let ranked = split.run(split.ranges().zip(outputs), |(rows, (actions, costs))| {
+            let (first, mut scratch) = (rows.start, Scratch::default());
+            posteriors.blocks(rows, ranker.block()).try_for_each(|rows| {
+                let places = (rows.start - first) * count..(rows.end - first) * count;
+                ranker.top(
+                    &self.rule,
+                    &batch,
+                    rows,
+                    (&mut actions[places.clone()], &mut costs[places]),
+                    &mut scratch,
+                )
+            })
+        });
+        ranked.map(drop)
+    }
+}
