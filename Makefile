@@ -49,9 +49,14 @@ test-oldest: wheel
 	HYPOTHESIS_PROFILE=brief $(VENV)-oldest/bin/python -m pytest -q tests \
 		--ignore tests/test_docs.py --ignore tests/test_guest.py --ignore tests/test_real_data.py
 
-# Packages too heavy for CI.
-test-frameworks: $(VENV)/frameworks.installed build
-	$(BIN)/python -m pytest -q tests/frameworks/*.py
+# Packages too heavy for CI. This needs micromamba.
+test-frameworks: $(VENV)-frameworks/installed build
+	PYTHONPATH=python $(VENV)-frameworks/bin/python -m pytest -q tests/frameworks/*.py
+
+$(VENV)-frameworks/installed: pyproject.toml
+	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --channel conda-forge python=3.11 pytorch-cpu "pip>=25.1"
+	$(@D)/bin/python -m pip install --quiet --no-compile --group frameworks
+	touch $@
 
 # Each of these compiles the extension afresh. The second installs the last commit.
 test-sources: $(VENV)/demo.installed

@@ -63,7 +63,7 @@ def test_every_truncation_is_refused():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "Upgrade leastcost"),
+        ({"version": 3}, "Upgrade leastcost"),
         ({"version": "1"}, "whole number"),
         ({"format": "other"}, "not a policy file"),
         ({"tollerance": 1}, r"unknown fields \['tollerance'\]"),
@@ -110,3 +110,14 @@ def test_an_edited_file_is_checked_on_request():
         lc.Policy.from_json(edited, check="warn")
     with pytest.raises(lc.LeastCostError, match="unreasonable"):
         lc.Policy.from_json(edited, check="raise")
+
+
+def test_version_2_stays_readable():
+    text = (Path(__file__).parent / "fixtures" / "policy-v2.json").read_text()
+    policy = lc.Policy.from_json(text)
+    assert (policy.to_json(), policy.bias, policy.notes) == (text, {"good": 0, "bad": -1}, {"owner": "risk"})
+    assert policy.decide([[-9, 0], [9, 0], [None, 0]], amounts={"loss": 5}).tolist() == [
+        "good",
+        "bad",
+        "review",
+    ]

@@ -32,8 +32,8 @@ SHARED = (
 Y, P, COSTS = [0, 1, 0, 1, 0], [0.1, 0.7, 0.4, 0.3, 0.2], lc.CostMatrix.binary(fp=1, fn=5)
 LOSS, AMOUNTS = lc.CostMatrix.binary(fp=1, fn=lc.Amount("x")), {"x": [1, 2, 3, 4, 5]}
 CALLS = {
-    "probabilities": ((P, COSTS), {}),
-    "top": ((P, COSTS, 2), {}),
+    "probabilities": lambda call: call(P, COSTS),
+    "top": lambda call: call(P, COSTS, 2),
     "adjust_priors": lambda call: call(P, old=0.5, new=0.2),
     "best_threshold": lambda call: call(Y, P, LOSS, amounts=AMOUNTS),
     "class_weights": lambda call: (call(COSTS, y=Y), call(COSTS, method="consistent")),

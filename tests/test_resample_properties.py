@@ -15,7 +15,7 @@ from leastcost.reference._resample import _exponentials
 from scipy import stats
 from twins import assert_twins, outcome
 
-METHODS = ["rejection", "multinomial", "systematic", "deterministic", "without_replacement"]
+METHODS = ["rejection", "multinomial", "stratified", "systematic", "deterministic", "without_replacement"]
 seeds = st.integers(0, 2**64)
 
 

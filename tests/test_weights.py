@@ -209,7 +209,7 @@ C = binary(fp=1, fn=5)
         ("resample", [[1, 3]], {"max_weight": 2}, "row 1 .* above max_weight"),
         ("resample", [[1]], {"start": 5}, "needs max_weight"),
         ("resample", [[1]], {"size": 5}, "follows from the weights"),
-        ("resample", [[1]], {"method": "stratified"}, "use one of"),
+        ("resample", [[1]], {"method": "bootstrap"}, "use one of"),
         ("resample", [[1]], {"method": "systematic", "size": 2.5}, "must be an integer"),
         ("resample", [[1]], {"method": "systematic", "max_weight": 2}, "for method='rejection'"),
         ("resample", [[1]], {"method": "without_replacement"}, "needs size"),

@@ -160,6 +160,41 @@ impl<'a> Exact<'a> {
         Ok(())
     }
 
+    /// Writes the cheapest few actions of the rows from `start` on, and their costs, row after row.
+    #[inline(always)]
+    pub fn top<S: Simd, T: Float>(
+        &mut self,
+        simd: S,
+        batch: &Batch<T>,
+        rows: std::ops::Range<usize>,
+        (actions, costs): (&mut [u16], &mut [f64]),
+    ) -> Result<()> {
+        let count = actions.len() / rows.len();
+        let outputs = actions.chunks_mut(8 * count).zip(costs.chunks_mut(8 * count));
+        for (start, (actions, costs)) in rows.clone().step_by(8).zip(outputs) {
+            let bad = self.evaluate(simd, batch, &eight_rows(start, rows.end), Measure::Regrets)?;
+            for place in 0..count {
+                let chosen = self.choose(simd, &self.rule.order);
+                for (lane, actions) in (0..8).zip(actions.chunks_exact_mut(count)) {
+                    actions[place] = chosen[lane];
+                    self.expected[usize::from(chosen[lane])][lane] = f64::INFINITY;
+                }
+            }
+            self.average(simd, Measure::AsGiven);
+            for (lane, (actions, costs)) in
+                actions.chunks_exact_mut(count).zip(costs.chunks_exact_mut(count)).enumerate()
+            {
+                for (cost, &action) in costs.iter_mut().zip(&*actions) {
+                    *cost = self.expected[usize::from(action)][lane];
+                }
+                if bad >> lane & 1 == 1 {
+                    self.rule.top_of_bad_row(actions, costs);
+                }
+            }
+        }
+        Ok(())
+    }
+
     #[cold]
     pub fn refusal<T: Float>(&self, batch: &Batch<T>, row: usize) -> Error {
         self.rule.check(batch, row).err().unwrap_or_else(|| self.rule.overflow(batch, row))

@@ -193,6 +193,16 @@ impl Rule {
         Error::Posterior { row, fault: Fault::Overflow, values: batch.posteriors.as_given(row) }
     }
 
+    /// The fallback, and then the other actions in order.
+    pub fn top_of_bad_row(&self, actions: &mut [u16], costs: &mut [f64]) {
+        let others = (0..).filter(|&action| Some(action) != self.fallback);
+        actions
+            .iter_mut()
+            .zip(self.fallback.into_iter().chain(others))
+            .for_each(|(out, action)| *out = action);
+        costs.fill(f64::NAN);
+    }
+
     /// The fallback for a row that was refused with `error`, if there is one.
     pub fn fall_back(&self, error: Error) -> Result<u16> {
         self.fallback.filter(|_| error.row().is_some()).ok_or(error)

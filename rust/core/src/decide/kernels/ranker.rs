@@ -11,9 +11,13 @@ use super::product::tile::{self, Column, TILE};
 use super::screen::Screen;
 use super::stage::Stage;
 use super::tree::{self, Tree};
-use crate::decide::rule::{Batch, Rule};
+use crate::decide::exact::Exact;
+use crate::decide::rule::{BLOCK, Batch, Rule};
 use crate::simd::{Octet, dispatch, dispatch_widest, for_each_bit};
 use crate::{Float, Posteriors, Result};
+
+/// Up to this many cells, the rule itself is quicker.
+const FEWEST_CELLS: usize = 900;
 
 pub(in crate::decide) struct Ranker {
     screened: Option<(Stage, Screen, Estimator)>,
@@ -37,8 +41,9 @@ pub(super) struct Buffers {
 
 impl Ranker {
     pub fn new(rule: &Rule) -> Result<Self> {
-        let Some((stage, regrets, screen)) = Stage::new(rule)? else {
-            return Ok(Self { screened: None, block: TILE });
+        let is_small = rule.costs.actions() * rule.costs.classes() <= FEWEST_CELLS;
+        let Some((stage, regrets, screen)) = (if is_small { None } else { Stage::new(rule)? }) else {
+            return Ok(Self { screened: None, block: BLOCK });
         };
         let estimator = match Tree::new(&regrets, screen)? {
             Some(tree) => Estimator::Tree(tree),
@@ -64,14 +69,13 @@ impl Ranker {
     ) -> Result<()> {
         let (start, count) = (rows.start, actions.len() / rows.len());
         open.clear();
-        match &self.screened {
-            Some((stage, screen, estimator)) => {
-                let staged = stage.apply(batch, (start, rows.len()), columns, &mut open.doubtful);
-                ranking.estimates.resize(rule.costs.actions(), Column::default());
-                dispatch_widest!(simd => estimator.screen(simd, screen, &staged, count, open, ranking));
-            }
-            None => (0..rows.len()).for_each(|row| open.contests.push(row, &[])),
-        }
+        let Some((stage, screen, estimator)) = &self.screened else {
+            let mut exact = Exact::new(rule);
+            return dispatch_widest!(simd => exact.top(simd, batch, rows, (actions, costs)));
+        };
+        let staged = stage.apply(batch, (start, rows.len()), columns, &mut open.doubtful);
+        ranking.estimates.resize(rule.costs.actions(), Column::default());
+        dispatch_widest!(simd => estimator.screen(simd, screen, &staged, count, open, ranking));
         open.doubtful.sort_unstable();
         for (row, survivors) in open.contests.iter() {
             let (actions, costs) = (&mut actions[row * count..][..count], &mut costs[row * count..][..count]);
@@ -81,13 +85,8 @@ impl Ranker {
                 _ => Ok(()),
             };
             if let Err(error) = checked {
-                let fallback = rule.fall_back(error)?;
-                let others = (0..).filter(|&action| action != fallback);
-                actions
-                    .iter_mut()
-                    .zip([fallback].into_iter().chain(others))
-                    .for_each(|(out, action)| *out = action);
-                costs.fill(f64::NAN);
+                rule.fall_back(error)?;
+                rule.top_of_bad_row(actions, costs);
                 continue;
             }
             dispatch!(simd => open.contest.load(simd, rule, batch, start + row))?;
