@@ -17,10 +17,13 @@ import leastcost.sklearn as lcs
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import make_scorer
 from sklearn.model_selection import StratifiedKFold, TunedThresholdClassifierCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import SplineTransformer
 from sklearn.utils.parallel import Parallel, delayed
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -38,6 +41,7 @@ MODELS = {
     ),
 }
 BAGS = 10
+SINGLE = "the best single action"
 Method = Callable[[Any, lc.CostMatrix, pd.DataFrame, np.ndarray, pd.DataFrame], np.ndarray]
 
 
@@ -79,26 +83,37 @@ def scikit_learns(
     ]
 
 
-def empulses(
+def cells(costs: lc.CostMatrix, rows: pd.DataFrame) -> dict[str, Any]:
+    if costs.amounts:
+        return {f"{cell}_cost": rows[f"cost_{cell}"].to_numpy(float) for cell in ("tp", "fp", "fn", "tn")}
+    return {"fp_cost": costs.values[1, 0], "fn_cost": costs.values[0, 1]}
+
+
+def empulses(build: Callable[[Any], Any], *, decides_by_costs: bool = False) -> Method:
+    def method(
+        model: Any, costs: lc.CostMatrix, X: pd.DataFrame, y: np.ndarray, X_test: pd.DataFrame
+    ) -> np.ndarray:
+        positive = (y == costs.positive).astype(int)
+        fitted = build(model).fit(features(X, costs).to_numpy(), positive, **cells(costs, X))
+        options = cells(costs, X_test) if decides_by_costs else {}
+        return np.array(costs.classes)[fitted.predict(features(X_test, costs).to_numpy(), **options)]
+
+    return method
+
+
+def with_splines(
     model: Any, costs: lc.CostMatrix, X: pd.DataFrame, y: np.ndarray, X_test: pd.DataFrame
 ) -> np.ndarray:
-    from empulse.models import CSThresholdClassifier
-
-    def cells(rows: pd.DataFrame) -> dict[str, Any]:
-        if costs.amounts:
-            return {f"{cell}_cost": rows[f"cost_{cell}"].to_numpy(float) for cell in ("tp", "fp", "fn", "tn")}
-        return {"fp_cost": costs.values[1, 0], "fn_cost": costs.values[0, 1]}
-
-    fitted = CSThresholdClassifier(model).fit(
-        features(X, costs).to_numpy(), (y == costs.positive).astype(int), **cells(X)
-    )
-    return np.array(costs.classes)[fitted.predict(features(X_test, costs).to_numpy(), **cells(X_test))]
+    numbers = [name for name, column in features(X, costs).items() if column.nunique() > 2]
+    splines = make_column_transformer((SplineTransformer(), numbers), remainder="passthrough")
+    return wrapped(lcs.MinimumCostClassifier)(make_pipeline(splines, model), costs, X, y, X_test)
 
 
 METHODS: dict[str, Method] = {
     "plain model": plain,
     "`MinimumCostClassifier`": wrapped(lcs.MinimumCostClassifier),
-    "the same, calibrated": wrapped(lcs.MinimumCostClassifier, calibration="isotonic", cv=3),
+    "the same, affine": wrapped(lcs.MinimumCostClassifier, calibration="affine", cv=3),
+    "the same, isotonic": wrapped(lcs.MinimumCostClassifier, calibration="isotonic", cv=3),
     "`TunedThresholdClassifier`": wrapped(lcs.TunedThresholdClassifier, cv=3),
     "`CostWeightedClassifier`": wrapped(lcs.CostWeightedClassifier),
     "`CostingClassifier`": wrapped(lcs.CostingClassifier, n_estimators=BAGS, random_state=0),
@@ -106,8 +121,23 @@ METHODS: dict[str, Method] = {
     "`CostSampler`": sampled,
     "scikit-learn's `TunedThresholdClassifierCV`": scikit_learns,
 }
+LINEAR, BOOSTED = METHODS | {"`MinimumCostClassifier` on splines": with_splines}, METHODS.copy()
 if importlib.util.find_spec("empulse"):
-    METHODS["empulse's `CSThresholdClassifier`"] = empulses
+    from empulse import models
+    from xgboost import XGBClassifier
+
+    for methods in (LINEAR, BOOSTED):
+        methods["empulse's `CSThresholdClassifier`"] = empulses(
+            models.CSThresholdClassifier, decides_by_costs=True
+        )
+    LINEAR["empulse's `CSLogitClassifier`"] = empulses(lambda _: models.CSLogitClassifier())
+    BOOSTED["empulse's `CSBoostClassifier`"] = empulses(
+        lambda _: models.CSBoostClassifier(XGBClassifier(n_estimators=40, max_depth=4, learning_rate=0.15))
+    )
+    BOOSTED["empulse's `CSForestClassifier`"] = empulses(
+        lambda _: models.CSForestClassifier(40, max_depth=8, random_state=0)
+    )
+TRIALS = dict(zip(MODELS, (LINEAR, BOOSTED), strict=True))
 
 
 def fold_costs(
@@ -116,10 +146,11 @@ def fold_costs(
     warnings.simplefilter("ignore")
     costs, encoder = SETS[name][1], encoded("passthrough").fit(X.iloc[train])
     table = pd.DataFrame(encoder[0].transform(X)).rename(columns=str).join(X[list(costs.amounts)])
-    found = {}
+    single = min(lc.mean_cost(y[test], action, costs, amounts=X.iloc[test]) for action in costs.actions)
+    found = {(model, SINGLE): single for model in MODELS}
     for model_name, model in MODELS.items():
-        for method_name, method in METHODS.items():
-            if len(costs.classes) == 2 or "Threshold" not in method_name:
+        for method_name, method in TRIALS[model_name].items():
+            if len(costs.classes) == 2 or not ("Threshold" in method_name or "empulse" in method_name):
                 decisions = method(clone(model), costs, table.iloc[train], y[train], table.iloc[test])
                 found[model_name, method_name] = lc.mean_cost(y[test], decisions, costs, amounts=X.iloc[test])
     return found
@@ -136,7 +167,7 @@ def main(folder: Path) -> None:
     for model in MODELS:
         print(f"\n| {model} | {' | '.join(name.split('.')[0] for name in SETS)} |")
         print("|---" * (len(SETS) + 1) + "|")
-        for method in METHODS:
+        for method in [SINGLE, *TRIALS[model]]:
             columns = [by_fold.get((model, method)) for by_fold in results.values()]
             cells = ["" if column is None else summary(column) for column in columns]
             print(f"| {method} | {' | '.join(cells)} |")

@@ -20,12 +20,14 @@ def gallery() -> None:
     risk = rng.beta(0.8, 2, 3000)
     y = np.where(rng.random(len(risk)) < risk, "bad", "good")
     costs = lc.CostMatrix.binary(fp=1, fn=5, negative="good", positive="bad")
-    figure, axes = plt.subplots(2, 3, figsize=(13, 7.4), layout="constrained")
+    figure, axes = plt.subplots(2, 4, figsize=(16, 7.4), layout="constrained")
     noisy = risk + rng.normal(0, 0.3, len(risk))
     grades = lc.CostMatrix(
         [[0, 2, 10], [1, 0, 3], [4, 1, 0]], rows="predicted", classes=["low", "mid", "high"]
     )
     drawn = [
+        (plot.reliability, (y, risk**0.7, costs), {}),
+        (plot.profit_curve, (y, risk, costs), {}),
         (plot.cost_by_threshold, (y, risk, costs), {}),
         (plot.cost_curves, (y, {"sharp": risk, "noisy": noisy}), {"positive": "bad"}),
         (

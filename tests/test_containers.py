@@ -1,6 +1,7 @@
 """One small case through every public function in every container: the clean result, or a refusal."""
 
 import inspect
+import warnings
 from types import SimpleNamespace
 
 import leastcost as lc
@@ -37,6 +38,14 @@ CASE = {
 }
 
 
+CASE |= {"many": {name: column * 2 for name, column in CASE["posteriors"].items()}, "many_y": CASE["y"] * 2}
+
+
+def quietly(function, *args, **options):
+    with warnings.catch_warnings(action="ignore", category=lc.CostWarning):
+        return function(*args, **options)
+
+
 def weighted(x):
     return {"amounts": x.amounts, "sample_weight": x.weights}
 
@@ -62,6 +71,19 @@ CALLS = {
     "rebalance": lambda x: lc.rebalance(x.y, LOSS, amounts=x.amounts, size=12, rng=0),
     "resample": lambda x: lc.resample(x.weights, method="systematic", rng=0),
     "reweight": lambda x: lc.reweight(x.posteriors, x.by_class, **SORTED),
+    "calibrate": lambda x: quietly(lc.calibrate, x.y, x.posteriors, FIXED, sample_weight=x.weights),
+    "estimate_priors": lambda x: lc.estimate_priors(x.many, reference=x.many, y_reference=x.many_y),
+    "expected_best_cost": lambda x: lc.expected_best_cost(
+        x.y, x.scores, LOSS, scenarios=x.amounts, sample_weight=x.weights
+    ),
+    "report": lambda x: repr(
+        lc.report(x.y, x.posteriors, LOSS, by=x.y_pred, baseline=x.baseline, **weighted(x))
+    ),
+    "row_costs": lambda x: lc.row_costs(x.y, x.y_pred, LOSS, amounts=x.amounts),
+    "Policy.explain": lambda x: POLICY.explain(x.row, x.row_amounts),
+    "Policy.with_priors": lambda x: POLICY.with_priors(old=x.by_class, new=x.row),
+    "plot.profit_curve": lambda x: drawn(leastcost.plot.profit_curve, x.y, x.posteriors, LOSS, **weighted(x)),
+    "plot.reliability": lambda x: drawn(leastcost.plot.reliability, x.y, x.posteriors, LOSS, **weighted(x)),
     "savings": lambda x: lc.savings(x.y, x.y_pred, LOSS, baseline=x.baseline, **weighted(x)),
     "sensitivity": lambda x: lc.sensitivity(x.posteriors, FIXED, LOSS, amounts=x.amounts),
     "total_cost": lambda x: lc.total_cost(x.y, x.y_pred, LOSS, **weighted(x)),

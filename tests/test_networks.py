@@ -15,8 +15,10 @@ import ml_dtypes
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from leastcost import reference
+from leastcost._inputs.alignment import Alignment
 from twins import assert_twins
 
 NINE = lc.CostMatrix.binary(fp=1, fn=9)
@@ -285,3 +287,37 @@ def test_ranks_share_one_shuffled_sample_for_each_epoch():
     assert list(pickle.loads(pickle.dumps(whole))) == list(whole)
     with pytest.raises(lc.RowError, match="row 1"):
         lc.EpochSampler([1, -1])
+
+
+def test_a_head_with_one_logit_is_never_a_softmax_of_one():
+    with pytest.raises(lc.LeastCostError, match="log-odds"):
+        lc.Policy(NINE, classes={0: 1}, logits=True)
+
+
+def test_other_ways_in_which_tensors_and_their_settings_come():
+    frozen = np.array([[0.5, 0.5]])
+    frozen.flags.writeable = False
+    assert lc.decide(pa.Tensor.from_numpy(frozen), NINE).tolist() == [1]
+    assert LOGITS.replace(temperature=Tensor(np.array([1.5]))).temperature == 1.5
+    rows = pd.Series([None, [5.0, 0], [0, 5.0]])
+    assert LOGITS.replace(fallback=1).decide(rows).tolist() == [1, 0, 1]
+    policy = LOGITS.replace(costs=lc.CostMatrix.binary(fp=1, fn=lc.Amount("loss")))
+    assert policy.decide(np.zeros((3, 2)), axis=-1, amounts={"loss": [2]}).tolist() == [1] * 3
+    with pytest.raises(lc.LeastCostError, match="one value for each row"):
+        lc.mean_cost(pd.DataFrame({"a": [0, 1], "b": [1, 0]}), pd.DataFrame({"b": [1, 0], "a": [0, 1]}), NINE)
+
+
+def test_a_transposed_view_is_not_copied():
+    z = np.random.default_rng(0).normal(size=(2, 2, 50, 60))
+    assert np.shares_memory(LOGITS._settings.admit(z.transpose(0, 2, 3, 1), Alignment(), -1), z)
+    np.testing.assert_array_equal(LOGITS.decide(z.transpose(0, 2, 3, 1), axis=-1), LOGITS.decide(z, axis=1))
+
+
+def test_what_is_built_on_decisions_warns_of_fallbacks_too():
+    rows, policy = np.tile([3.0, 1.5], (20, 1)), lc.Policy(NINE, fallback=0)
+    for call in (
+        lambda: lc.sensitivity(rows, policy, NINE),
+        lambda: lc.value_of_information(rows, policy, {0: [1], 1: [1]}),
+    ):
+        with pytest.warns(lc.CostWarning, match="20 of 20 rows"):
+            call()

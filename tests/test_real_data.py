@@ -7,7 +7,7 @@ from leastcost.sklearn import MinimumCostClassifier
 from real_data import SETS, encoded, imagenet_heights, load, resnet_logits
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import StratifiedKFold, cross_val_predict, train_test_split
+from sklearn.model_selection import StratifiedKFold, cross_val_predict, cross_val_score, train_test_split
 from sklearn.utils.class_weight import compute_sample_weight
 from twins import assert_twins
 
@@ -125,3 +125,59 @@ def test_the_imagenet_tree_on_a_networks_logits(data):
             policy,
             twin=lambda *both: lc.reference.top(*both, 5),
         )
+
+
+def test_a_hundred_labelled_rows_recalibrate_nsl_kdd(data):
+    X, y, costs = load(data, "nsl_kdd.csv.gz")
+    train = (X["split"] == "train").to_numpy()
+    model = logistic().fit(X[train], y[train])
+    rows, y, policy, saved = (
+        model.predict_proba(X[~train]),
+        y[~train],
+        lc.Policy(costs, classes=model.classes_),
+        [],
+    )
+    for seed in range(8):
+        labelled, others = np.split(np.random.default_rng(seed).permutation(len(y)), [100])
+        better = lc.calibrate(y[labelled], rows[labelled], policy)
+        saved.append([lc.savings(y[others], one.decide(rows[others]), costs) for one in (policy, better)])
+    before, after = np.mean(saved, axis=0)
+    print(f"savings rise from {before:.1%} to {after:.1%}")
+    assert before < 0.4 < 0.55 <= after
+
+
+@pytest.mark.parametrize("name", ["taiwan_credit.csv.gz", "bank_marketing.csv.gz"])
+def test_following_a_shift_in_the_class_shares(data, name):
+    X, y, costs = load(data, name)
+    X, rest, y, y_rest = train_test_split(X, y, train_size=0.4, stratify=y, random_state=0)
+    known, X_test, y_known, y_test = train_test_split(
+        rest, y_rest, train_size=0.4, stratify=y_rest, random_state=0
+    )
+    model = encoded(HistGradientBoostingClassifier(max_depth=4, random_state=0)).fit(X, y)
+    policy = lc.calibrate(y_known, model.predict_proba(known), costs, classes=model.classes_)
+    raw, before = model.predict_proba(X_test), policy.probabilities(model.predict_proba(known))
+    options, chance = (
+        {"reference": before, "y_reference": y_known},
+        np.random.default_rng(0).random(len(y_test)),
+    )
+    for factor in (3, 1 / 3, 1):
+        kept = chance < np.where(y_test == costs.positive, factor, 1 / factor)
+        found = lc.estimate_priors(policy.probabilities(raw[kept]), **options)
+        truth = pd.Series(y_test[kept]).value_counts()
+        plain, followed, knowing = (
+            lc.savings(y_test[kept], one.decide(raw[kept], amounts=X_test[kept]), costs, amounts=X_test[kept])
+            for one in (policy, *(policy.with_priors(old=found.old, new=new) for new in (found.new, truth)))
+        )
+        print(f"odds x {factor:.2f}: {plain:.1%}, {followed:.1%} of {knowing:.1%}; misfit {found.misfit:.3f}")
+        assert followed - plain >= (-0.01 if factor == 1 else 0.8 * (knowing - plain))
+    if "limit_bal" in X:
+        with pytest.warns(lc.CostWarning, match="not a mixture"):
+            lc.estimate_priors(
+                policy.probabilities(raw[X_test["limit_bal"] < X["limit_bal"].median()]), **options
+            )
+
+
+def test_affine_calibration_does_no_harm_on_five_classes(data):
+    X, y, costs = load(data, "nsl_kdd.csv.gz")
+    model = MinimumCostClassifier(logistic(), costs, calibration="affine", cv=3)
+    assert -cross_val_score(model, X, y, cv=StratifiedKFold(4, shuffle=True, random_state=0)).mean() < 0.078

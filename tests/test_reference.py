@@ -48,6 +48,7 @@ CALLS = {
     "rebalance": lambda call: (call(Y, COSTS), call(Y, LOSS, amounts=AMOUNTS, strategy="negatives", size=9)),
     "resample": lambda call: (call(P), call(P, method="systematic")),
     "reweight": lambda call: call(P, [1, 2]),
+    "row_costs": lambda call: call(Y, Y, LOSS, amounts=AMOUNTS),
     "savings": lambda call: call(Y, Y, COSTS),
     "sensitivity": lambda call: call(P, COSTS, LOSS, amounts=AMOUNTS),
     "threshold": lambda call: call(LOSS, amounts=AMOUNTS),

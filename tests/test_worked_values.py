@@ -221,7 +221,7 @@ def test_a_tie_does_not_flip_because_the_alternative_names_another_positive(modu
 
 
 @both
-def test_an_alternative_with_another_action_is_refused(module):
+def test_an_alternative_with_other_classes_is_refused(module):
     costs = binary(fp=1, fn=4)
     with pytest.raises(lc.LeastCostError, match="give it those of the costs"):
-        module.sensitivity([0.1], costs, costs.with_action("review", [0.5, 0.5]))
+        module.sensitivity([0.1], costs, binary(fp=1, fn=4, negative=-1))

@@ -14,11 +14,15 @@ from ._costs.amount import Amount
 from ._costs.diagnose import Finding
 from ._costs.matrix import CostMatrix
 from ._decide.allocate import Allocation, allocate
+from ._decide.calibrate import calibrate
 from ._decide.information import value_of_information
-from ._decide.policy import Policy, Top, decide
+from ._decide.policy import Explanation, Policy, Top, decide
+from ._decide.priors import Priors, estimate_priors
 from ._errors import CostWarning, LeastCostError, PosteriorError, RowError
 from ._evaluate.curves import BestThreshold, CostCurve, best_threshold, cost_curve
-from ._evaluate.metrics import Comparison, compare, cost_skill, mean_cost, savings, total_cost
+from ._evaluate.metrics import Comparison, compare, cost_skill, mean_cost, row_costs, savings, total_cost
+from ._evaluate.report import Report, report
+from ._evaluate.scenarios import ExpectedBestCost, expected_best_cost
 from ._evaluate.sensitivity import Sensitivity, sensitivity
 from ._runtime import get_num_threads, set_num_threads, show_config
 from ._training.rebalance import Rebalanced, rebalance
@@ -38,29 +42,38 @@ __all__ = [
     "CostMatrix",
     "CostWarning",
     "EpochSampler",
+    "ExpectedBestCost",
+    "Explanation",
     "Finding",
     "LeastCostError",
     "Policy",
     "PosteriorError",
+    "Priors",
     "Rebalanced",
+    "Report",
     "RowError",
     "Sensitivity",
     "Top",
     "adjust_priors",
     "allocate",
     "best_threshold",
+    "calibrate",
     "class_weights",
     "compare",
     "cost_curve",
     "cost_skill",
     "decide",
+    "estimate_priors",
     "example_weights",
+    "expected_best_cost",
     "get_num_threads",
     "mean_cost",
     "negative_factor",
     "rebalance",
+    "report",
     "resample",
     "reweight",
+    "row_costs",
     "savings",
     "sensitivity",
     "set_num_threads",

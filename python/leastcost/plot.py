@@ -8,21 +8,34 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from . import _leastcost
+from . import _leastcost, _messages
 from ._costs.matrix import CostMatrix, matrix_of, table_of
-from ._costs.roles import positive_cell
+from ._costs.roles import positive_cell, positive_class
 from ._decide.policy import Policy, policy_of
 from ._decide.settings import Columns
 from ._errors import LeastCostError
 from ._evaluate.curves import best_threshold, cost_curve
-from ._evaluate.outcomes import Outcomes
+from ._evaluate.decided import Decided
+from ._evaluate.metrics import best_single_action, costs_by_row
+from ._evaluate.outcomes import Outcomes, sample_weights
 from ._evaluate.sensitivity import sensitivity
+from ._inputs.alignment import Alignment
+from ._inputs.amounts import amount_values
 from ._inputs.arrays import double_column
 from ._inputs.containers import column_names, columns_of
+from ._inputs.label_columns import encode, label_column
 from ._inputs.labels import position
+from ._options import whole_number
 from ._types import Doubles, Label, Named
 
-__all__ = ["cost_by_threshold", "cost_curves", "decision_regions", "regret_by_cost"]
+__all__ = [
+    "cost_by_threshold",
+    "cost_curves",
+    "decision_regions",
+    "profit_curve",
+    "regret_by_cost",
+    "reliability",
+]
 
 # Labels are the user's text: "$5 to $10" is not mathematics.
 _PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
@@ -192,4 +205,109 @@ def regret_by_cost(
         _legend(ax, [(ax.axvline(assumed, color="0.4", linestyle="--"), f"assumed: {assumed:g}")])
     ax.set_xlabel(f"true cost of action {action} on class {true_class}", **_PLAIN)
     ax.set_ylabel("mean regret")
+    return ax
+
+
+def _check(outcomes: Outcomes) -> None:
+    """Refuses bad amounts and weights, and rows that have none of the latter."""
+    if not _leastcost.totals(outcomes, []).weight:
+        raise _messages.no_weight()
+
+
+def reliability(
+    y_true: ArrayLike,
+    posteriors: ArrayLike,
+    costs: CostMatrix | Policy,
+    *,
+    amounts: Named | None = None,
+    classes: Columns = None,
+    sample_weight: ArrayLike | None = None,
+    bins: int = 10,
+    ax: Axes | None = None,
+) -> Axes:
+    """The share of positives against the probability that the policy gave them, in bins of equal size.
+
+    The decision boundaries are marked, since that is where an error in the probabilities costs money. With
+    amounts they are those of a row whose amounts are the medians.
+    """
+    policy = policy_of(costs, classes=classes)
+    costs, column = policy.costs, positive_class(table_of(policy.costs), "a reliability plot")
+    believed, rows = policy.probabilities(posteriors), Alignment()
+    rows.add(posteriors, len(believed), "posteriors")
+    believed = believed @ [label == costs.positive for label in policy._settings.labels]
+    truth = encode(label_column(y_true, "y_true", rows), costs.classes, "y_true", "classes") == column
+    weights = np.ones(len(truth)) if (given := sample_weights(sample_weight, rows)) is None else given
+    values = amount_values(costs.amounts, amounts, rows)
+    _check(Outcomes(y_true, costs, amounts, weights))
+    known = ~np.isnan(believed)
+    edges = np.quantile(believed[known], np.linspace(0, 1, whole_number(bins, "bins", least=1) + 1)[1:-1])
+    places = np.searchsorted(edges, believed[known])
+    sizes, x, y = (np.bincount(places, (weights * one)[known]) for one in (1, believed, truth))
+
+    typical = {name: float(np.median(one)) for name, one in zip(costs.amounts, values, strict=True)}
+    cells = Policy(costs, classes=costs.classes).expected_costs(np.eye(2), amounts=typical).T
+    ends = {round(end, 12) for action in range(len(cells)) for end in _region(cells, action)[:, column]} - {
+        0,
+        1,
+    }
+    ax = _axes(ax)
+    (curve,) = ax.plot(x[sizes > 0] / sizes[sizes > 0], y[sizes > 0] / sizes[sizes > 0], "o-")
+    entries: list[tuple[Artist, object]] = [
+        (curve, "observed"),
+        (ax.plot([0, 1], [0, 1], color="0.7", zorder=1)[0], "calibrated"),
+    ]
+    marks = [ax.axvline(end, color="0.4", linestyle="--") for end in sorted(ends)]
+    entries += [(mark, "decision boundary" + ", at the median amounts" * bool(typical)) for mark in marks[:1]]
+    ax.set_xlabel(f"probability of {costs.positive}", **_PLAIN)
+    ax.set_ylabel(f"share that was {costs.positive}", **_PLAIN)
+    _legend(ax, entries)
+    return ax
+
+
+def profit_curve(
+    y_true: ArrayLike,
+    posteriors: ArrayLike,
+    costs: CostMatrix | Policy,
+    *,
+    baseline: Label | None = None,
+    amounts: Named | None = None,
+    classes: Columns = None,
+    sample_weight: ArrayLike | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The money saved against the share of rows acted on, taken in order of expected gain.
+
+    To act is to take a row's best action other than `baseline`. That is by default the negative class's
+    action, or else the best one for all rows alike. The policy stops where the expected gain ends.
+    """
+    policy = policy_of(costs, classes=classes)
+    decided, table = Decided(y_true, posteriors, policy, amounts, None, sample_weight), table_of(policy.costs)
+    outcomes, negatives = decided.outcomes, [label for label in table.classes if label != table.positive]
+    _check(outcomes)
+    if baseline is None and len(negatives) == 1 and negatives[0] in table.actions:
+        baseline = negatives[0]
+    base = (
+        best_single_action(outcomes)
+        if baseline is None
+        else position(baseline, table.actions, "baseline", "actions")
+    )
+    best, passive = np.empty((outcomes.rows, 2), np.uint16), np.full(outcomes.rows, base, np.uint16)
+    policy._top(*decided.take(slice(None)), 2, best, np.empty(best.shape))
+    active = np.where(best[:, 0] == base, best[:, 1], best[:, 0])
+    hoped = np.nan_to_num(decided.expected(passive) - decided.expected(active))
+    came = costs_by_row(outcomes, passive) - costs_by_row(outcomes, active)
+    order = np.lexsort((-hoped, decided.actions == base))
+    share, expected, realised = (
+        np.append(0, np.cumsum((decided.weights * one)[order])) for one in (1, hoped, came)
+    )
+    share, stop = share / share[-1], int(np.sum(decided.actions != base))
+    ax = _axes(ax)
+    entries: list[tuple[Artist, object]] = [
+        (ax.plot(share, realised)[0], "saved"),
+        (ax.plot(share, expected, color="0.4", linestyle="--")[0], "expected"),
+        (ax.plot(share[stop], realised[stop], "o", color="C3")[0], f"the policy: {share[stop]:.0%} of rows"),
+    ]
+    ax.set_xlabel("share of rows acted on")
+    ax.set_ylabel(f"money saved against always {table.actions[base]}", **_PLAIN)
+    _legend(ax, entries)
     return ax

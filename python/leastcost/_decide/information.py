@@ -38,6 +38,7 @@ def value_of_information(
     array, values = policy._admit(posteriors, amounts)
     out = np.empty(len(array))
     _leastcost.value_of_information(policy, array, values, table, out)
+    policy._counted(out[:, np.newaxis])
     return out
 
 

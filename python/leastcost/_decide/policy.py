@@ -1,5 +1,6 @@
 """Least-cost decisions."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from .. import _messages
 from .._costs.file import is_state
 from .._costs.matrix import Check, CostMatrix
-from .._errors import LeastCostError
+from .._errors import LeastCostError, listed
 from .._inputs.alignment import Alignment
 from .._inputs.amounts import amount_values
 from .._inputs.labels import label_array
@@ -18,7 +19,7 @@ from .._leastcost import Engine
 from .._options import whole_number
 from .._types import AmountValues, ByLabel, Doubles, Floats, Label, Labels, Named
 from . import file
-from .settings import DEFAULT_TOLERANCE, DEFAULTS, Columns, Settings, Ties, settings_of
+from .settings import DEFAULT_TOLERANCE, DEFAULTS, Columns, Settings, Ties, log_shares, settings_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,16 @@ class Top:
 
     actions: NDArray[Any]
     costs: Doubles
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """One row's `action`, every action's expected cost, and by what `margin` the `runner_up` is dearer."""
+
+    action: Label
+    costs: dict[Label, float]
+    runner_up: Label
+    margin: float
 
 
 class Policy(Engine):
@@ -148,6 +159,43 @@ class Policy(Engine):
                 f"a policy has no setting {min(unknown)!r}; it has {', '.join(['costs', *DEFAULTS])}."
             )
         return self._of(self._settings.replace(**settings))
+
+    def with_priors(self, *, old: ByLabel, new: ByLabel) -> Self:
+        """The policy for rows whose class shares are `new`, where its probabilities hold for `old`.
+
+        Both are by label, and may be counts. It adds `log(new / old)` to the bias, so two calls compound.
+
+        >>> policy = Policy(CostMatrix.binary(fp=1, fn=9)).with_priors(old={0: 50, 1: 50}, new={0: 90, 1: 10})
+        >>> policy.probabilities([0.5]).round(2).tolist()
+        [[0.9, 0.1]]
+        """
+        before, after = (
+            log_shares(shares, self._settings, what) for shares, what in ((old, "old"), (new, "new"))
+        )
+        if impossible := [label for label, value in before.items() if value == -math.inf]:
+            raise LeastCostError(
+                f"old is 0 for {listed(impossible)}; a class that never occurred cannot be scaled."
+            )
+        bias = self.bias or {}
+        return self.replace(
+            bias=bias | {label: bias.get(label, 0) + (after[label] - before[label]) for label in after}
+        )
+
+    def explain(self, row: ArrayLike | Named, amounts: Named | None = None) -> Explanation:
+        """Why one row gets its action. The arguments are those of `decide_one`.
+
+        >>> Policy(CostMatrix.binary(fp=1, fn=9)).explain([0.75, 0.25])
+        Explanation(action=1, costs={0: 2.25, 1: 0.75}, runner_up=0, margin=1.5)
+        """
+        array, values = (
+            self._settings.admit_row(row),
+            amount_values(self.costs.amounts, amounts, Alignment(1)),
+        )
+        best, two, every = np.empty(2, np.uint16), np.empty(2), np.empty(len(actions := self.costs.actions))
+        self._top(array, values, 2, best, two)
+        self._expected_costs(array, values, every)
+        costs = dict(zip(actions, every.tolist(), strict=True))
+        return Explanation(actions[best[0]], costs, actions[best[1]], float(np.maximum(two[1] - two[0], 0)))
 
     def decide(
         self, posteriors: ArrayLike, *, amounts: Named | None = None, axis: int | None = None

@@ -11,7 +11,8 @@ from .._costs.matrix import CostMatrix, table_of
 from .._costs.roles import positive_class
 from .._errors import LeastCostError, listed, warn
 from .._inputs.alignment import Alignment
-from .._inputs.labels import by_label, column_labels, has_labels, is_sorted, position, positions
+from .._inputs.containers import plain
+from .._inputs.labels import by_label, column_labels, has_labels, in_order, is_sorted, position, positions
 from .._inputs.posteriors import (
     FLATTEN,
     along_axis,
@@ -20,7 +21,7 @@ from .._inputs.posteriors import (
     named_floats,
     named_row,
 )
-from .._inputs.tensors import widened
+from .._inputs.tensors import is_tensor, widened
 from .._options import check_choice, real_number
 from .._types import ByLabel, Floats, Label, Labels
 
@@ -76,7 +77,12 @@ class Settings:
 
         if not isinstance(logits, bool | np.bool_):
             raise TypeError(f"logits must be True or False, not {logits!r}.")
-        self.logits, self.temperature = bool(logits), real_number(temperature, "temperature")
+        self.logits, self.temperature = bool(logits), _number(temperature, "temperature")
+        if logits and len(self.labels) == 1:
+            raise LeastCostError(
+                "one logit is the positive class's log-odds, and a softmax of it alone would always be 1. "
+                "Leave classes= out, and name that class with positive= in the cost matrix."
+            )
         if not 0 < self.temperature < math.inf:
             raise LeastCostError(f"temperature is {temperature}; it must be positive and finite.")
         self.class_bias = None if bias is None else self._class_bias(bias)
@@ -96,8 +102,7 @@ class Settings:
         if not has_labels(bias):
             raise TypeError(f"bias must be given by label, as in {{{self.costs.classes[-1]!r}: 0.5}}.")
         given = {
-            label: real_number(value, f"the bias of {label!r}")
-            for label, value in by_label(bias, "bias").items()
+            label: _number(value, f"the bias of {label!r}") for label, value in by_label(bias, "bias").items()
         }
         positions(tuple(given), self.costs.classes, "bias", "classes")
         for label in (label for label, value in given.items() if not value < math.inf):
@@ -214,6 +219,32 @@ def settings_of(costs: Any, **options: Any) -> Settings:
                 f"policy.replace({name}=...)."
             )
     return settings
+
+
+def log_shares(shares: ByLabel, settings: Settings, what: str) -> dict[Label, float]:
+    """For each column's class, the logarithm of its share of the total."""
+    if not has_labels(shares):
+        raise TypeError(
+            f"{what} must give each class's share by label, as in {{{settings.labels[0]!r}: 0.9, ...}}."
+        )
+    given = by_label(shares, what)
+    positions(tuple(given), settings.costs.classes, what, "classes")
+    values = [real_number(value, f"each share in {what}") for value in in_order(given, settings.labels, what)]
+    if not (all(value >= 0 for value in values) and 0 < (total := sum(values)) < math.inf):
+        raise LeastCostError(
+            f"{what} is {listed(values)}; shares must be finite, not negative, and not all 0."
+        )
+    return {
+        label: math.log(value / total) if value / total else -math.inf
+        for label, value in zip(settings.labels, values, strict=True)
+    }
+
+
+def _number(value: Any, name: str) -> float:
+    """A fitted temperature or bias often comes as a tensor of one entry."""
+    if (is_tensor(value) or isinstance(value, np.ndarray)) and (array := widened(plain(value))).size == 1:
+        value = array.item()
+    return real_number(value, name)
 
 
 def _warn_if_probabilities(rows: Floats) -> None:

@@ -4,13 +4,14 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _leastcost, _messages
 from .._costs.matrix import CostMatrix
 from .._errors import LeastCostError
 from .._options import open_probability
-from .._types import Label, Named, Positions
+from .._types import Doubles, Label, Named, Positions
 from .outcomes import Outcomes
 
 # Up to this many actions, totalling each is quicker than ruling some out.
@@ -45,6 +46,28 @@ def _baselines(outcomes: Outcomes, baseline: ArrayLike | None) -> Iterable[Posit
     return range(actions) if actions <= _FEW_ACTIONS else _leastcost.contenders(outcomes)
 
 
+def best_single_action(outcomes: Outcomes) -> int:
+    actions = _leastcost.contenders(outcomes)
+    return actions[int(np.argmin(_totals(outcomes, *actions)))]
+
+
+def costs_by_row(outcomes: Outcomes, decisions: Positions) -> Doubles:
+    _leastcost.row_costs(outcomes, decisions, out := np.empty(outcomes.rows))
+    return out
+
+
+def row_costs(
+    y_true: ArrayLike, y_pred: ArrayLike, costs: CostMatrix, *, amounts: Named | None = None
+) -> Doubles:
+    """What each row's action costs on its true class, in the shape of `y_true`.
+
+    >>> row_costs([0, 1, 1], [1, 0, 1], CostMatrix.binary(fp=1, fn=5)).tolist()
+    [1.0, 5.0, 0.0]
+    """
+    outcomes = Outcomes(y_true, costs, amounts, None)
+    return outcomes.alignment.shaped(costs_by_row(outcomes, outcomes.decisions(y_pred)))
+
+
 def total_cost(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -56,8 +79,8 @@ def total_cost(
 ) -> float:
     """The sum over rows of weight times cost, added exactly and rounded once.
 
-    `y_true` holds classes and `y_pred` actions, both of the same shape. Rows whose `y_true` is `ignore`,
-    such as padding, are left out here and in every other metric, whatever else they hold.
+    `y_true` holds classes, in any shape, and `y_pred` as many actions or one for all. Rows whose `y_true` is
+    `ignore`, such as padding, are left out, whatever else they hold.
 
     >>> total_cost([0, 1, 1], [1, 0, 1], CostMatrix.binary(fp=1, fn=5))
     6.0

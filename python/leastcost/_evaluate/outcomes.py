@@ -53,6 +53,9 @@ class Outcomes:
         return values if self._counts is None else np.where(self._counts, values, values.dtype.type(0))
 
     def decisions(self, y_pred: Any, what: str = "y_pred") -> Positions:
+        """From one action, or from one for each row."""
+        if _is_one(y_pred):
+            return np.full(self.rows, position(y_pred, self.costs.actions, what, "actions"), np.uint16)
         column = label_column(y_pred, what, self.alignment)
         if self._counts is None:
             return self._encode(column, self.costs.actions, what, "actions")
@@ -67,7 +70,7 @@ class Outcomes:
 
     def baseline(self, baseline: Any) -> Positions | int:
         """One action, or one for each row."""
-        if isinstance(baseline, str) or not (isinstance(baseline, Iterable) or hasattr(baseline, "columns")):
+        if _is_one(baseline):
             return position(baseline, self.costs.actions, "baseline", "actions")
         return self.decisions(baseline, "baseline")
 
@@ -79,6 +82,14 @@ class Outcomes:
         rows = self.rows if self.weights is None else np.count_nonzero(self.weights)
         if rows < 2:
             raise LeastCostError(f"an interval needs at least 2 rows that have some weight; got {rows}.")
+
+
+def _is_one(value: Any) -> bool:
+    return (
+        isinstance(value, str)
+        or not (isinstance(value, Iterable) or hasattr(value, "columns") or hasattr(value, "shape"))
+        or isinstance(value, np.generic)
+    )
 
 
 def sample_weights(sample_weight: Any, rows: Alignment) -> Doubles | None:

@@ -1,7 +1,8 @@
 """What is lost if other costs are the true ones."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _leastcost
@@ -11,16 +12,20 @@ from .._decide.settings import Columns
 from .._errors import LeastCostError, listed
 from .._inputs.alignment import Alignment
 from .._inputs.amounts import amount_values
-from .._types import Named
+from .._types import Indices, Named
 from .metrics import exact_sum, per_row
 
 
 @dataclass(frozen=True, repr=False)
 class Sensitivity:
-    """The share of decisions that other costs would flip, and the mean cost of not flipping them."""
+    """The share of decisions that other costs would flip, and the mean cost of not flipping them.
+
+    `rows` are the numbers of those that flip.
+    """
 
     flipped: float
     regret: float
+    rows: Indices | None = field(default=None, compare=False)
 
     def __repr__(self) -> str:
         return f"Sensitivity({self.flipped:.2%} of decisions flip, regret {self.regret:.4g} per row)"
@@ -36,7 +41,8 @@ def sensitivity(
 ) -> Sensitivity:
     """What happens if `alternative` holds the true costs, but decisions follow `costs`.
 
-    The regret is the mean expected cost, by `alternative`, over that of its own decisions.
+    The regret is the mean expected cost, by `alternative`, over that of its own decisions. It may have
+    other actions; the regret is NaN if it lacks one that `costs` took.
 
     >>> sensitivity([0.05, 0.15, 0.5, 0.9], CostMatrix.binary(fp=1, fn=4), CostMatrix.binary(fp=1, fn=9))
     Sensitivity(25.00% of decisions flip, regret 0.125 per row)
@@ -45,17 +51,22 @@ def sensitivity(
     other = policy.replace(costs=aligned_alternative(policy.costs, alternative))
     array, values = policy._admit(posteriors, amounts, rows := Alignment())
     other_values = amount_values(alternative.amounts, amounts, rows)
-    found = _leastcost.sensitivity(array, policy, values, other, other_values)
-    return Sensitivity(per_row(found.flipped, len(array)), per_row(exact_sum([found.regret]), len(array)))
+    kept, flipped = np.empty(len(array), np.uint16), np.empty(len(array), bool)
+    policy._argmin(array, values, kept)
+    places = {action: at for at, action in enumerate(other.costs.actions)}
+    in_other = np.array([places.get(action, len(places)) for action in policy.costs.actions], np.uint16)
+    regret = _leastcost.flips(other, array, other_values, in_other.take(kept), flipped)
+    found, regret = np.flatnonzero(flipped), regret if np.isnan(regret) else exact_sum([regret])
+    return Sensitivity(per_row(len(found), len(array)), per_row(regret, len(array)), found)
 
 
-def aligned_alternative(costs: CostMatrix, alternative: CostMatrix) -> CostMatrix:
-    """`alternative` with its classes and actions in the order of `costs`."""
-    table = table_of(alternative, "alternative")
-    if set(alternative.classes) != set(costs.classes) or set(alternative.actions) != set(costs.actions):
+def aligned_alternative(costs: CostMatrix, alternative: CostMatrix, what: str = "alternative") -> CostMatrix:
+    """`alternative` with its classes in the order of `costs`, and its actions too if they are the same."""
+    table = table_of(alternative, what)
+    if set(alternative.classes) != set(costs.classes):
         raise LeastCostError(
-            f"the alternative has the classes {listed(alternative.classes)} and the actions "
-            f"{listed(alternative.actions)}; give it those of the costs, {listed(costs.classes)} "
-            f"and {listed(costs.actions)}."
+            f"{what} has the classes {listed(alternative.classes)}; give it those of the costs, "
+            f"{listed(costs.classes)}."
         )
-    return matrix_of(replace(table.reordered(costs.classes, costs.actions), positive=costs.positive))
+    actions = costs.actions if set(costs.actions) == set(table.actions) else table.actions
+    return matrix_of(replace(table.reordered(costs.classes, actions), positive=costs.positive))

@@ -17,7 +17,7 @@ class Alignment:
         self.count = count
         # The shape of the rows, if they were given in other than one dimension, and where the class axis was.
         self.shape: tuple[int, ...] | None = None
-        self.axis = -1
+        self.axis, self.repeats = -1, False
         self._indexes: dict[str, Any] = {}
         self._warned = False
 
@@ -33,6 +33,7 @@ class Alignment:
 
     def arrange(self, shape: tuple[int, ...], axis: int = -1) -> None:
         self.count, self.shape, self.axis = math.prod(shape), None if len(shape) == 1 else shape, axis
+        self.repeats = True
 
     def spread(self, array: NDArray[Any], what: str, *, whole: bool = False) -> NDArray[Any]:
         """A value for each row, in C order. Unless it must be `whole`, a length of 1 stands for any."""

@@ -106,6 +106,8 @@ def one_dimension(given: Any, array: NDArray[Any], what: str, rows: Alignment | 
         array = array[:, 0]
     if array.ndim != 1:
         raise LeastCostError(f"{what} has shape {array.shape}; pass one value for each row.")
+    if rows is not None and rows.repeats and len(array) == 1:
+        return np.repeat(array, rows.count or 0)
     if rows is not None:
         rows.add(given, len(array), what)
     return array

@@ -19,7 +19,7 @@ def is_missing(value: object) -> bool:
     """None, NaN, NaT or pandas.NA."""
     if value is None or type(value).__name__ in ("NAType", "NaTType", "MaskedConstant"):
         return True
-    return isinstance(value, float | np.floating) and math.isnan(value)
+    return isinstance(value, float | np.floating | np.datetime64) and bool(value != value)
 
 
 def is_masked(values: object) -> bool:

@@ -13,12 +13,20 @@ from numpy.typing import NDArray
 
 from .. import _leastcost
 from .._errors import LeastCostError, RowError, listed
-from .._types import Label, Labels, Positions
+from .._types import Indices, Label, Labels, Positions
 from .alignment import Alignment
 from .arrays import one_dimension, readable
-from .containers import arrow_texts, is_masked, is_missing, only_column, pandas_categorical, plain
-from .labels import as_label, not_among
-from .tensors import widened
+from .containers import (
+    arrow_texts,
+    column_names,
+    is_masked,
+    is_missing,
+    only_column,
+    pandas_categorical,
+    plain,
+)
+from .labels import as_group, as_label, not_among
+from .tensors import is_tensor, widened
 
 _UNKNOWN = 0xFFFF
 
@@ -64,17 +72,27 @@ def label_column(
         raise
     except ValueError:
         raise LeastCostError(f"{what} holds arrays; pass one label for each row.") from None
-    if rows is not None and any_shape and array.ndim > 1 and array.shape[1:] != (1,):
+    if (
+        rows is not None
+        and any_shape
+        and array.ndim > 1
+        and array.shape[1:] != (1,)
+        and column_names(values) is None
+    ):
         rows.arrange(array.shape)
     if rows is not None and rows.shape is not None:
+        if column_names(values) is not None:
+            raise LeastCostError(
+                f"{what} is a frame, whose names would be lost; pass an array of the rows' shape."
+            )
         return LabelColumn(rows.spread(array, what, whole=True))
     return LabelColumn(one_dimension(values, array, what, rows))
 
 
 def _from_list(values: Any) -> NDArray[Any]:
     """NumPy would turn a mix of numbers and text into all text, and drop the masks of rows."""
-    if values and hasattr(values[0], "ndim") and values[0].ndim:
-        values = [plain(row) if is_masked(row) else row for row in values]
+    if values and (getattr(values[0], "ndim", 0) or is_tensor(values[0])):
+        values = [plain(row)[()] if is_masked(row) or is_tensor(row) else row for row in values]
     return np.array(values, dtype=object)
 
 
@@ -176,6 +194,10 @@ def _not_labels(what: str) -> TypeError:
 def _unknown_label(value: Any, row: int, labels: Labels, what: str, kind: str) -> RowError:
     if is_missing(value):
         return RowError._at(row, f"of {what} has a missing label. Fill in or drop such rows.")
+    if value == -100 and what == "y_true":
+        return RowError._at(
+            row, f"of {what} is -100, which is not among the {kind}. If it is padding, pass ignore=-100."
+        )
     if isinstance(value, float) and 0 < value < 1:
         cure = f"Pass labels from the {kind} {listed(labels)}; Policy.decide makes them from probabilities."
         return RowError._at(row, f"of {what} is {value!r}, which looks like a probability. {cure}")
@@ -207,3 +229,43 @@ def _label_at(column: LabelColumn, refusal: RowError) -> Label:
     if is_missing(column.at(refusal.row)):
         raise refusal
     return as_label(column.at(refusal.row), f"row {refusal.row} of y_true")
+
+
+def distinct(column: LabelColumn, what: str) -> tuple[Labels, Indices]:
+    """The values that occur, sorted if they can be, and each row's position among them. Dates count too."""
+    held = column.held
+    if hasattr(held, "codes"):
+        values, codes = held.categories.tolist(), held.codes
+        missing = codes < 0
+    else:
+        array = column.array
+        values, codes = _numbered(array, what)
+        is_blank = np.fromiter(map(is_missing, values), bool, len(values))
+        missing = is_blank[codes] if is_blank.any() else is_blank
+    if missing.any():
+        raise _unknown_label(None, int(missing.argmax()), (), what, "labels")
+    order = np.flatnonzero(np.bincount(codes, minlength=len(values))).tolist()
+    with contextlib.suppress(TypeError):
+        order = sorted(order, key=values.__getitem__)
+    labels = tuple(as_group(values[at], what) for at in order)
+    if len(order) == len(values) and order == list(range(len(order))):
+        return labels, codes.astype(np.intp, copy=False)
+    places = np.zeros(len(values), np.intp)
+    places[order] = range(len(order))
+    return labels, places.take(codes)
+
+
+def _numbered(array: NDArray[Any], what: str) -> tuple[list[Any], Indices]:
+    """A list that has the array's values, and each row's place in it."""
+    if array.dtype.kind in "iu" and len(array) and int(array.max()) - int(low := array.min()) < 2**16:
+        codes = np.subtract(array, low, dtype=np.intp, casting="unsafe")
+        return [*range(int(low), int(low) + codes.max() + 1)], codes
+    if array.dtype.kind in "biufM":
+        values = np.unique(array)
+        return [*values] if array.dtype.kind == "M" else values.tolist(), np.searchsorted(values, array)
+    rows = array.tolist()
+    try:
+        places = {value: at for at, value in enumerate(dict.fromkeys(rows))}
+    except TypeError:
+        raise _not_labels(what) from None
+    return [*places], np.fromiter(map(places.__getitem__, rows), np.intp, len(rows))

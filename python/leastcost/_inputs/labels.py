@@ -1,5 +1,6 @@
 """The names of classes and actions, and values that are given by name."""
 
+import datetime
 import itertools
 import math
 import re
@@ -38,6 +39,15 @@ def as_label(value: object, what: str) -> Label:
     if isinstance(value, int | float):
         return int(value) if isinstance(value, int) else float(value)
     raise TypeError(f"{what} has {value!r}; a label is text, an integer, a float or a boolean.")
+
+
+def as_group(value: object, what: str) -> Label:
+    """As `as_label`, where a date or a time becomes its ISO text, whichever library it comes from."""
+    if isinstance(value, np.datetime64):
+        value = value.astype("datetime64[us]").item()
+    if isinstance(value, datetime.date) and not is_missing(value):
+        return value.isoformat().removesuffix("T00:00:00")
+    return as_label(str(value) if type(value).__name__ == "Period" else value, what)
 
 
 def as_labels(values: Any, what: str) -> Labels:

@@ -1,7 +1,7 @@
 """Posteriors and scores, and which class each of their columns belongs to."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from .containers import (
     computed,
     converts_whole,
     fields_of,
+    is_missing,
     is_polars_struct,
     only_column,
     plain,
@@ -65,7 +66,8 @@ def along_axis(array: Floats, axis: object, rows: Alignment) -> Floats:
     if axis is None:
         raise LeastCostError(
             f"posteriors has shape {array.shape}; say which axis holds the classes, such as axis=-1 for "
-            "(batch, tokens, k) or axis=1 for (batch, k, height, width)."
+            "(batch, tokens, k) or axis=1 for (batch, k, height, width). Where there is no axis=, reshape it "
+            "to (n, k)."
         )
     place = whole_number(axis, "axis", least=-array.ndim)
     if place >= array.ndim:
@@ -74,8 +76,9 @@ def along_axis(array: Floats, axis: object, rows: Alignment) -> Floats:
     rows.arrange(moved.shape[:-1], place)
     if moved.ndim == 2:
         return moved
-    if array.flags.c_contiguous and not moved.flags.c_contiguous:
-        return array.reshape(math.prod(array.shape[:place]), array.shape[place], -1)
+    for at in range(moved.ndim - 1) if not moved.flags.c_contiguous else ():
+        if (stored := np.moveaxis(moved, -1, at)).flags.c_contiguous:
+            return stored.reshape(math.prod(stored.shape[:at]), stored.shape[at], -1)
     return np.ascontiguousarray(moved).reshape(rows.count or 0, moved.shape[-1])
 
 
@@ -92,8 +95,15 @@ def _entries(values: Any) -> Any:
     if isinstance(values, list | tuple) or is_tensor(values) or not hasattr(type(values), "__array__"):
         return values
     array = plain(values)
-    is_nested = array.dtype == object and array.ndim == 1 and len(array) and hasattr(array[0], "__len__")
-    return array.tolist() if is_nested else array
+    first = (
+        next((row for row in array if not is_missing(row)), None)
+        if array.dtype == object and array.ndim == 1
+        else None
+    )
+    if not isinstance(first, Sized) or isinstance(first, str):
+        return array
+    blank = dict.fromkeys(first) if isinstance(first, Mapping) else np.full(len(first), np.nan)
+    return [blank if is_missing(row) else row for row in array]
 
 
 def _side_by_side(names: list[Any], columns: list[Any], rows: Alignment) -> tuple[Floats, list[Any] | None]:

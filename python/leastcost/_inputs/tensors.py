@@ -1,5 +1,6 @@
 """Tensors, read in place through DLPack. Their libraries are never imported."""
 
+import contextlib
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,7 +28,9 @@ class _Exported(NamedTuple):
 def is_tensor(values: object) -> bool:
     # Arrow's arrays offer DLPack too, which knows nothing of their nulls.
     kind = type(values)
-    return hasattr(kind, "__dlpack__") and not (isinstance(values, np.ndarray) or hasattr(kind, "null_count"))
+    return hasattr(kind, "__dlpack__") and not (
+        isinstance(values, np.ndarray) or kind.__module__.startswith("pyarrow")
+    )
 
 
 def from_tensor(tensor: Any) -> NDArray[Any]:
@@ -36,8 +39,12 @@ def from_tensor(tensor: Any) -> NDArray[Any]:
             f"the tensor is on {getattr(tensor, 'device', 'a GPU')}, and leastcost reads main memory only. "
             "Pass tensor.cpu(), or the like for its library."
         )
+    if not hasattr(tensor, "requires_grad") and hasattr(type(tensor), "__array__"):
+        return np.asarray(tensor)
     try:
-        capsule = (tensor.detach() if getattr(tensor, "requires_grad", False) else tensor).__dlpack__()
+        tensor = tensor.detach() if getattr(tensor, "requires_grad", False) else tensor
+        # DLPack would drop the sign that torch keeps as a flag.
+        capsule = _capsule(tensor.resolve_neg() if hasattr(tensor, "resolve_neg") else tensor)
         was_bfloat16 = _leastcost.relabel_bfloat16(capsule)
         array = np.from_dlpack(_Exported(capsule))  # type: ignore[arg-type]
     except (BufferError, RuntimeError) as error:
@@ -45,6 +52,14 @@ def from_tensor(tensor: Any) -> NDArray[Any]:
             f"the tensor cannot be read ({error}). Pass a dense one of floats or integers."
         ) from None
     return array.view(BFLOAT16) if was_bfloat16 else array
+
+
+def _capsule(tensor: Any) -> object:
+    """Only version 1 can describe read-only memory, and only NumPy 2.1 can read that."""
+    if np.lib.NumpyVersion(np.__version__) >= "2.1.0":
+        with contextlib.suppress(TypeError):
+            return tensor.__dlpack__(max_version=(1, 0))
+    return tensor.__dlpack__()
 
 
 def is_bfloat16(dtype: np.dtype[Any]) -> bool:

@@ -60,6 +60,8 @@ class EpochSampler:
         # Bad weights and options are refused now, not inside the first epoch.
         wanted = len(resample(self._weights, method=method, size=size, rng=0))
         self._share = (wanted + (0 if method == "without_replacement" else self._ranks - 1)) // self._ranks
+        if not self._share:
+            raise LeastCostError(f"{wanted} rows leave none for each of {world_size} ranks; raise size.")
 
     def set_epoch(self, epoch: int) -> None:
         """Call this before each epoch, on every rank. Otherwise each repeats the sample of the last."""

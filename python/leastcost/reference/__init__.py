@@ -5,7 +5,16 @@ Read it to see what a function computes, and use it to check or to benchmark tha
 """
 
 from ._decide import decide, expected_costs, probabilities, sensitivity, threshold, top, value_of_information
-from ._evaluate import best_threshold, compare, cost_curve, cost_skill, mean_cost, savings, total_cost
+from ._evaluate import (
+    best_threshold,
+    compare,
+    cost_curve,
+    cost_skill,
+    mean_cost,
+    row_costs,
+    savings,
+    total_cost,
+)
 from ._resample import rebalance, resample
 from ._weights import adjust_priors, class_weights, example_weights, negative_factor, reweight, unweight
 
@@ -25,6 +34,7 @@ __all__ = [
     "rebalance",
     "resample",
     "reweight",
+    "row_costs",
     "savings",
     "sensitivity",
     "threshold",

@@ -192,10 +192,14 @@ def sensitivity(
     """The twin of `leastcost.sensitivity`."""
     rule = settings_of(costs, classes=classes)
     other_rule = rule.replace(costs=aligned_alternative(rule.costs, alternative))
-    kept, other = _Batch(rule, posteriors, amounts).argmin(), _Batch(other_rule, posteriors, amounts)
-    flipped = (kept != other.argmin()) & ~other.bad
-    regrets = other.expected[np.arange(len(kept)), kept] - other.expected.min(axis=1)
-    return Sensitivity(mean(int(flipped.sum()), len(kept)), mean(rounded_sum(regrets[flipped]), len(kept)))
+    batch, other = _Batch(rule, posteriors, amounts), _Batch(other_rule, posteriors, amounts)
+    _messages.warn_of_fallbacks(int(batch.bad.sum()), len(batch.bad))
+    own, others = rule.costs.actions, other_rule.costs.actions
+    kept = np.array([others.index(action) if action in others else -1 for action in own])[batch.argmin()]
+    rows = np.flatnonzero((kept != other.argmin()) & ~other.bad)
+    regrets = other.expected[rows, kept[rows]] - other.expected[rows].min(axis=1)
+    total = rounded_sum(regrets) if (kept[rows] >= 0).all() else np.nan
+    return Sensitivity(mean(len(rows), len(kept)), mean(total, len(kept)), rows)
 
 
 @np.errstate(all="ignore")
@@ -216,4 +220,4 @@ def value_of_information(
         expected = batch.average(batch.p * given_class)
         kept, least = expected[np.arange(len(value)), untested], expected.min(axis=1)
         value += np.where(kept > least * TIED, kept - least, 0.0)
-    return np.where(batch.bad, np.nan, value)
+    return batch.result(value[:, np.newaxis])[:, 0]

@@ -24,6 +24,14 @@ from ._outcomes import CheckedOutcomes
 from ._rows import TIED, checked_weights, finite_costs, mean, refuse_first, rounded_sum
 
 
+def row_costs(
+    y_true: ArrayLike, y_pred: ArrayLike, costs: CostMatrix, *, amounts: Named | None = None
+) -> Doubles:
+    """The twin of `leastcost.row_costs`."""
+    rows = CheckedOutcomes(y_true, costs, amounts, None)
+    return rows.alignment.shaped(finite_costs(rows.cost(rows.decisions(y_pred))))
+
+
 def total_cost(
     y_true: ArrayLike,
     y_pred: ArrayLike,

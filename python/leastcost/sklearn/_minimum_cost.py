@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import check_cv
-from sklearn.utils.metadata_routing import MetadataRouter
+from sklearn.utils.metadata_routing import MetadataRouter, process_routing
 
 from .._costs.matrix import CostMatrix
+from .._decide.calibrate import calibrate
 from .._decide.policy import Policy
 from .._errors import LeastCostError, listed
 from .._inputs.labels import is_sorted
@@ -19,8 +20,8 @@ from .._options import check_choice
 from .._types import Doubles, Floats
 from ._base import CostClassifier, Training, route_to_splitter
 from ._inner import all_or_nothing, fit_model, is_frozen, last_step, routing_enabled, with_weights
-from ._outputs import probabilities
-from ._tables import amounts_in
+from ._outputs import margins, probabilities
+from ._tables import amounts_in, take_params, take_rows
 from ._types import Dropped, Features, Folds, Model
 
 
@@ -33,8 +34,9 @@ class MinimumCostClassifier(CostClassifier):
         It needs `predict_proba`, unless it is calibrated. A `FrozenEstimator` is never refitted.
     costs : CostMatrix, optional
         Any number of classes and actions. By default, 0-1 costs with ties to the first class.
-    calibration : "sigmoid" or "isotonic", optional
-        Calibrate the probabilities with `CalibratedClassifierCV`.
+    calibration : "affine", "sigmoid" or "isotonic", optional
+        "affine" runs `leastcost.calibrate` on out-of-fold scores, and puts the result in `policy_`, which
+        then reads the inner model's own output. The others use `CalibratedClassifierCV`.
     cv : int or splitter
         The folds for calibration; fewer if a class has fewer rows. A frozen model needs none.
     drop_amounts : bool or list of names
@@ -53,7 +55,7 @@ class MinimumCostClassifier(CostClassifier):
         estimator: Model,
         costs: CostMatrix | None = None,
         *,
-        calibration: Literal["sigmoid", "isotonic"] | None = None,
+        calibration: Literal["affine", "sigmoid", "isotonic"] | None = None,
         cv: Folds = 5,
         drop_amounts: Dropped = False,
     ) -> None:
@@ -68,14 +70,16 @@ class MinimumCostClassifier(CostClassifier):
         self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: object
     ) -> Self:
         """Fit on X, of shape (n, d), and y, of shape (n,). Other parameters go to the inner model."""
-        check_choice("calibration", self.calibration, ["sigmoid", "isotonic", None])
+        check_choice("calibration", self.calibration, ["affine", "sigmoid", "isotonic", None])
         if self.calibration is None and not hasattr(self.estimator, "predict_proba"):
             raise LeastCostError(
                 f"{type(last_step(self.estimator)).__name__} has no predict_proba. "
-                "Set calibration='sigmoid', or use TunedThresholdClassifier."
+                "Set calibration='affine', or use TunedThresholdClassifier."
             )
         training, model = self._start_fit(X, y, sample_weight), clone(self.estimator)
         params = self._for_inner(params, model)
+        if self.calibration == "affine":
+            return self._fit_affine(model, training, params)
         if self.calibration is not None:
             self.estimator_ = self._calibrated(model, training, params)
         elif routing_enabled():
@@ -89,6 +93,51 @@ class MinimumCostClassifier(CostClassifier):
             self.costs_, classes=self.classes_, ties="first" if self.costs is None else None
         )
         return self
+
+    def _fit_affine(self, model: Any, training: Training, params: dict[str, Any]) -> Self:
+        folds, split_params = [] if is_frozen(model) else self._folds(model, training, params), {}
+        if routing_enabled():
+            weighted = params if training.weights is None else {**params, "sample_weight": training.weights}
+            routed = process_routing(self, "fit", **weighted)
+            split_params, params = routed["splitter"]["split"], dict(routed["estimator"]["fit"])
+        else:
+            params = _unrouted(model, training, params)
+        self.estimator_ = fit_model(clone(model), training.X, training.y, params)
+        self.classes_ = np.asarray(self.estimator_.classes_)
+        logits, ties = not hasattr(self.estimator_, "predict_proba"), "first" if self.costs is None else None
+        self.policy_ = Policy(self.costs_, classes=self.classes_, logits=logits).replace(ties=ties)
+        if len(self.classes_) == 1:
+            return self
+        rows, scores = [np.arange(len(training.y))], []
+        if is_frozen(model):
+            scores.append(self._scores(model, training.X))
+        else:
+            self._require_features()
+            rows = []
+            for train, test in check_cv(folds, training.y, classifier=True).split(
+                training.X, training.y, **split_params
+            ):
+                own = take_params(params, train, len(training.y))
+                fitted = fit_model(clone(model), take_rows(training.X, train), training.y[train], own)
+                if logits and len(fitted.classes_) < len(self.classes_):
+                    raise LeastCostError(
+                        "a fold lacks a class to train on; use stratified folds, or more rows."
+                    )
+                rows.append(test)
+                scores.append(self._scores(fitted, take_rows(training.X, test)))
+        held = np.concatenate(rows)
+        weights = None if training.weights is None else training.weights[held]
+        self.policy_ = calibrate(
+            training.y[held], np.concatenate(scores), self.policy_, sample_weight=weights
+        )
+        return self
+
+    def _scores(self, model: Any, features: Any) -> Floats:
+        """What `policy_` reads: probabilities, or the margins of a model that has none."""
+        if not self.policy_.logits:
+            return probabilities(model, features, self.classes_)
+        found = margins(model, features, self.classes_)
+        return found if found.ndim == 2 else np.stack([np.zeros_like(found), found], axis=1)
 
     def _undoes_tilt(self) -> bool:
         return self.calibration is not None
@@ -139,18 +188,21 @@ class MinimumCostClassifier(CostClassifier):
         return min(int(self.cv), int(counts.min()))
 
     def predict_proba(self, X: Features) -> Floats:
-        """The model's own probabilities, which the costs do not change, of shape (n, k)."""
+        """The model's probabilities, calibrated if asked for, of shape (n, k). Costs play no part."""
         features = self._features(X)
-        return probabilities(self.estimator_, features, self.classes_)
+        scores = self._scores(self.estimator_, features)
+        return self.policy_.probabilities(scores) if self.calibration == "affine" else scores
 
     def predict(self, X: Features) -> NDArray[Any]:
         """Each row's action of least expected cost, of shape (n,)."""
-        posteriors = self.predict_proba(X)
+        features = self._features(X)
+        posteriors = self._scores(self.estimator_, features)
         return self.policy_.decide(posteriors, amounts=amounts_in(X, self.costs_))
 
     def expected_costs(self, X: Features) -> Doubles:
         """Each row's expected cost of every action in `costs_.actions`, of shape (n, m)."""
-        posteriors = self.predict_proba(X)
+        features = self._features(X)
+        posteriors = self._scores(self.estimator_, features)
         return self.policy_.expected_costs(posteriors, amounts=amounts_in(X, self.costs_))
 
     def get_metadata_routing(self) -> MetadataRouter:

@@ -31,30 +31,22 @@ pub fn thresholds(
     })
 }
 
-/// Totals over all rows.
-#[pyclass(frozen, get_all)]
-pub struct Flips {
-    flipped: usize,
-    regret: f64,
-}
-
+/// The total regret of the decisions `kept`, by the engine's costs.
 #[pyfunction]
-pub fn sensitivity(
-    posteriors: &Bound<'_, PyAny>,
+pub fn flips(
     engine: &Engine,
+    posteriors: &Bound<'_, PyAny>,
     amounts: Vec<AmountArgument<'_>>,
-    alternative: &Engine,
-    alternative_amounts: Vec<AmountArgument<'_>>,
-) -> PyResult<Flips> {
-    let array = FloatArray::require(posteriors)?;
-    let (amounts, others) = (arrays::amounts(&amounts)?, arrays::amounts(&alternative_amounts)?);
-    let (kept, other) = ((&*engine.policy, &amounts[..]), (&*alternative.policy, &others[..]));
-    let found = run(
-        posteriors.py(),
-        (1.0 + EXACT_OVER_DECIDING) * engine.nanos(array),
-        || with_entries!(array.values, p => evaluate::sensitivity(array.posteriors(p, engine.single)?, kept, other)),
-    )?;
-    Ok(Flips { flipped: found.flipped, regret: found.regret })
+    kept: Array<'_, u16>,
+    flipped: Array<'_, bool>,
+) -> PyResult<f64> {
+    let (array, amounts) = (FloatArray::require(posteriors)?, arrays::amounts(&amounts)?);
+    let (kept, flipped) = (arrays::slice(&kept)?, arrays::output(&flipped)?);
+    run(posteriors.py(), EXACT_OVER_DECIDING * engine.nanos(array), || {
+        with_entries!(array.values, p => {
+            Ok(evaluate::flips(array.posteriors(p, engine.single)?, kept, (&engine.policy, &amounts), flipped)?.regret)
+        })
+    })
 }
 
 #[pyfunction]

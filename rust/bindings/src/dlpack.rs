@@ -7,8 +7,10 @@ use pyo3::types::PyCapsule;
 
 const UNSIGNED: u8 = 1;
 const BFLOAT: u8 = 4;
+/// In version 1, a version, two pointers and the flags come before the tensor.
+const VERSIONED_HEADER: usize = 16 + 2 * size_of::<usize>();
 
-/// The first fields of a `DLManagedTensor`, as in dlpack.h.
+/// The first fields of a `DLTensor`, as in dlpack.h.
 #[repr(C)]
 struct Tensor {
     _data: *mut c_void,
@@ -21,8 +23,12 @@ struct Tensor {
 /// If the capsule holds bfloat16, says so and describes it as unsigned integers. The data is not touched.
 #[pyfunction]
 pub fn relabel_bfloat16(capsule: &Bound<'_, PyCapsule>) -> PyResult<bool> {
-    // SAFETY: a capsule of that name holds a description that was made for its consumer alone.
-    let tensor = unsafe { capsule.pointer_checked(Some(c"dltensor"))?.cast::<Tensor>().as_mut() };
+    let (start, skip) = match capsule.pointer_checked(Some(c"dltensor")) {
+        Ok(start) => (start, 0),
+        Err(_) => (capsule.pointer_checked(Some(c"dltensor_versioned"))?, VERSIONED_HEADER),
+    };
+    // SAFETY: a capsule of either name holds a description that was made for its consumer alone.
+    let tensor = unsafe { start.byte_add(skip).cast::<Tensor>().as_mut() };
     let is_bfloat16 = (tensor.code, tensor.bits) == (BFLOAT, 16);
     if is_bfloat16 {
         tensor.code = UNSIGNED;

@@ -59,6 +59,16 @@ pub fn totals(
 }
 
 #[pyfunction]
+pub fn row_costs(
+    outcomes: OutcomesArgument<'_>,
+    actions: Array<'_, u16>,
+    out: Array<'_, f64>,
+) -> PyResult<()> {
+    let (actions, out) = (arrays::slice(&actions)?, arrays::output(&out)?);
+    outcomes.run(|outcomes| outcomes.row_costs(actions, out))
+}
+
+#[pyfunction]
 pub fn contenders(outcomes: OutcomesArgument<'_>) -> PyResult<Vec<usize>> {
     outcomes.run(|outcomes| outcomes.contenders())
 }

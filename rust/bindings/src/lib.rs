@@ -8,6 +8,7 @@ mod dlpack;
 mod engine;
 mod errors;
 mod evaluate;
+mod fit;
 mod labels;
 mod sampling;
 
@@ -46,9 +47,13 @@ fn avoid_avx512(on: bool) {
 #[pymodule(gil_used = false)]
 mod _leastcost {
     #[pymodule_export]
-    use super::decisions::{allocate, sensitivity, thresholds, value_of_information};
+    use super::decisions::{allocate, flips, thresholds, value_of_information};
     #[pymodule_export]
-    use super::evaluate::{best_threshold, contenders, difference, roc_hull, threshold_curve, totals};
+    use super::evaluate::{
+        best_threshold, contenders, difference, roc_hull, row_costs, threshold_curve, totals,
+    };
+    #[pymodule_export]
+    use super::fit::{log_loss, mixture_shares};
     #[pymodule_export]
     use super::labels::{encode_arrow, encode_fixed_width, encode_labels, encode_objects};
     #[pymodule_export]

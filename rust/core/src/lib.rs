@@ -27,6 +27,7 @@ mod decide;
 mod elementary;
 mod error;
 pub mod evaluate;
+pub mod fit;
 mod half;
 mod labels;
 mod memory;

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
+use crate::memory::zeroed;
 use crate::{Error, Result};
 
 /// With `t` threads, each has at least `t` times this much work, since they start one by one.
@@ -76,6 +77,27 @@ pub(crate) fn poll() -> Result<()> {
 #[inline(always)]
 pub(crate) fn poll_at(turn: usize) -> Result<()> {
     if turn & 0xFFFF == 0xFFFF { poll() } else { Ok(()) }
+}
+
+/// Adds up `width` sums over all rows. `add` gets fixed runs of `run` rows, whose sums are then added in order,
+/// so that the result does not depend on the threads.
+pub(crate) fn ordered_sums(
+    (rows, run, width): (usize, usize, usize),
+    nanos_per_row: f64,
+    add: impl Fn(Range<usize>, &mut [f64]) -> Result<()> + Sync,
+) -> Result<Vec<f64>> {
+    let mut parts = zeroed::<f64>(rows.div_ceil(run) * width)?;
+    Split::new(rows.div_ceil(run), nanos_per_row * run as f64, 1).fill(
+        &mut parts,
+        width,
+        |runs, parts| {
+            runs.zip(parts.chunks_mut(width))
+                .try_for_each(|(at, sums)| add(at * run..rows.min((at + 1) * run), sums))
+        },
+    )?;
+    let mut sums = vec![0.0; width];
+    parts.chunks(width).for_each(|part| sums.iter_mut().zip(part).for_each(|(sum, part)| *sum += part));
+    Ok(sums)
 }
 
 /// A division of rows into tasks.

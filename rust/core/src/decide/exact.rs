@@ -200,8 +200,9 @@ impl<'a> Exact<'a> {
         self.rule.check(batch, row).err().unwrap_or_else(|| self.rule.overflow(batch, row))
     }
 
+    /// Fills `p` with the rows as they are given, before any softmax, and says which may be valid.
     #[inline(always)]
-    fn load<S: Simd, T: Float>(&mut self, simd: S, batch: &Batch<T>, rows: &[usize; 8]) -> mask64x8<S> {
+    pub fn read<S: Simd, T: Float>(&mut self, simd: S, batch: &Batch<T>, rows: &[usize; 8]) -> mask64x8<S> {
         let (mut valid, mut sum) = (mask64x8::splat(simd, true), f64x8::splat(simd, 0.0));
         let logits = self.rule.takes_logits();
         for (p, column) in self.p.iter_mut().zip(&self.rule.column_of) {
@@ -221,6 +222,12 @@ impl<'a> Exact<'a> {
             valid &= sum.simd_gt(0.0) & (sum - 1.0).abs().simd_le(sum_slack(self.rule.tolerance));
         }
         sum.store_array(&mut self.sum);
+        valid
+    }
+
+    #[inline(always)]
+    fn load<S: Simd, T: Float>(&mut self, simd: S, batch: &Batch<T>, rows: &[usize; 8]) -> mask64x8<S> {
+        let mut valid = self.read(simd, batch, rows);
         if let Some(softmax) = &self.rule.softmax {
             let given = softmax.apply(&mut self.p);
             self.sum = given.map(|given| f64::from(u8::from(given)));

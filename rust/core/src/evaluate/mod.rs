@@ -11,6 +11,6 @@ mod weights;
 pub use curve::{Corner, roc_hull};
 pub use information::value_of_information;
 pub use outcomes::{Decisions, Outcomes};
-pub use sensitivity::{Sensitivity, sensitivity};
+pub use sensitivity::{Sensitivity, flips, sensitivity};
 pub use sweep::Sweep;
 pub use weights::mistake_costs;

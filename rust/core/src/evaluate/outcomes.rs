@@ -117,6 +117,19 @@ impl<'a> Outcomes<'a> {
         }
     }
 
+    /// Writes each row's cost, without its weight, to `out`.
+    pub fn row_costs(&self, actions: &[u16], out: &mut [f64]) -> Result<()> {
+        self.check(actions)
+            .and(require(out.len() == actions.len(), "the output needs one entry for each row"))?;
+        let filled = Split::new(out.len(), pace::CELL, 1).fill(out, 1, |rows, out| {
+            rows.zip(out).try_for_each(|(row, out)| {
+                *out = self.cost(actions[row].into(), row);
+                if out.is_finite() { Ok(()) } else { Err(Error::Overflow { row }) }
+            })
+        });
+        filled.map(drop)
+    }
+
     fn terms_per_class(&self) -> f64 {
         self.costs.terms.iter().map(Vec::len).sum::<usize>() as f64 / self.costs.classes() as f64
     }

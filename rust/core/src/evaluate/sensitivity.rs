@@ -1,6 +1,6 @@
 //! What a policy loses if other costs are the true ones.
 
-use crate::decide::exact::{Exact, Measure, eight_rows};
+use crate::decide::exact::{Exact, eight_rows};
 use crate::error::require;
 use crate::memory::zeroed;
 use crate::simd::dispatch;
@@ -24,21 +24,38 @@ pub fn sensitivity<T: Float>(
     require(policy.costs().actions() == alternative.costs().actions(), "the policies need the same actions")?;
     let mut kept = zeroed::<u16>(posteriors.rows)?;
     policy.argmin(posteriors, amounts, &mut kept)?;
-    let batch = alternative.batch(posteriors, alternative_amounts)?;
-    let parts = alternative.exact_split(kept.len(), 1).map(|rows| {
-        let (mut exact, mut flipped, mut regret) = (Exact::new(&alternative.rule), 0, ExactSum::default());
-        dispatch!(simd => { for start in rows.clone().step_by(8) {
-            let bad = exact.evaluate(simd, &batch, &eight_rows(start, rows.end), Measure::Regrets)?;
-            let (best, least) = (exact.choose(simd, &alternative.rule.order), exact.least_expected(simd));
-            for (lane, &kept) in kept[start..rows.end].iter().take(8).enumerate() {
-                if kept != best[lane] && bad >> lane & 1 == 0 {
-                    flipped += 1;
-                    regret.add(exact.expected[usize::from(kept)][lane] - least[lane]);
+    flips(posteriors, &kept, (alternative, alternative_amounts), &mut zeroed::<bool>(kept.len())?)
+}
+
+/// Marks the rows on which `alternative` differs from the decisions `kept`, which are positions among its own
+/// actions. A position beyond those is an action that it lacks, and makes the regret NaN.
+pub fn flips<T: Float>(
+    posteriors: Posteriors<T>,
+    kept: &[u16],
+    (alternative, amounts): (&Policy, &[Amount]),
+    flipped: &mut [bool],
+) -> Result<Sensitivity> {
+    let (batch, actions) = (alternative.batch(posteriors, amounts)?, alternative.costs().actions());
+    require([kept.len(), flipped.len()] == [posteriors.rows; 2], "each row needs one decision and one mark")?;
+    let parts = alternative.exact_split(kept.len(), 1).fill(flipped, 1, |rows, flipped| {
+        let (mut exact, mut regret, mut is_known) =
+            (Exact::new(&alternative.rule), ExactSum::default(), true);
+        dispatch!(simd => {
+            for (start, flipped) in rows.clone().step_by(8).zip(flipped.chunks_mut(8)) {
+                let (best, bad) = exact.decide(simd, &batch, &eight_rows(start, rows.end))?;
+                let least = exact.least_expected(simd);
+                for (lane, (flipped, &kept)) in flipped.iter_mut().zip(&kept[start..]).enumerate() {
+                    *flipped = kept != best[lane] && bad >> lane & 1 == 0;
+                    match exact.expected[..actions].get(usize::from(kept)) {
+                        _ if !*flipped => {}
+                        Some(expected) => regret.add(expected[lane] - least[lane]),
+                        None => is_known = false,
+                    }
                 }
             }
-        }
-        Ok((flipped, regret)) })
+            Ok(is_known.then_some(regret))
+        })
     })?;
-    let flipped = parts.iter().map(|part| part.0).sum();
-    Ok(Sensitivity { flipped, regret: parts.into_iter().map(|part| part.1).sum::<ExactSum>().value() })
+    let regret = parts.into_iter().sum::<Option<ExactSum>>().map_or(f64::NAN, |sum| sum.value());
+    Ok(Sensitivity { flipped: flipped.iter().filter(|&&flipped| flipped).count(), regret })
 }

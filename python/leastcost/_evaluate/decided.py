@@ -1,0 +1,66 @@
+"""Labelled rows with a policy's decisions on them: what the report and the plots of money start from."""
+
+from typing import Any
+
+import numpy as np
+
+from .._costs.matrix import CostMatrix
+from .._decide.policy import Policy
+from .._errors import LeastCostError, listed
+from .._inputs.amounts import amount_values
+from .._types import AmountValues, Doubles, Floats, Indices, Positions
+from .outcomes import Outcomes
+from .sensitivity import aligned_alternative
+
+# Expected costs are worked out for about this many cells at a time.
+_CHUNK = 1 << 20
+
+
+class Decided:
+    """`outcomes` and `expected` count money by `paid`, where that is given."""
+
+    def __init__(
+        self, y: Any, posteriors: Any, policy: Policy, amounts: Any, paid: CostMatrix | None, weights: Any
+    ) -> None:
+        money = policy.costs if paid is None else aligned_alternative(policy.costs, paid, "paid")
+        if money.actions != policy.costs.actions:
+            raise LeastCostError(
+                f"paid has the actions {listed(money.actions)}; give it the policy's, "
+                f"{listed(policy.costs.actions)}."
+            )
+        self.policy, self._counting = policy, policy if paid is None else policy.replace(costs=money)
+        self.outcomes = Outcomes(y, money, amounts, weights)
+        if (rows := self.outcomes.alignment).shape is not None:
+            raise LeastCostError(
+                f"y_true has shape {rows.shape}; flatten it and the posteriors to one entry for each row."
+            )
+        self.posteriors = policy._settings.admit(posteriors, rows)
+        rows.count = self.outcomes.rows
+        rows.add(None, len(self.posteriors), "posteriors")
+        self._amounts = amount_values(policy.costs.amounts, amounts, rows)
+        self.weights = np.ones(rows.count) if self.outcomes.weights is None else self.outcomes.weights
+        self.actions = np.empty(rows.count, np.uint16)
+        policy._argmin(self.posteriors, self._amounts, self.actions)
+        self.fell_back = np.zeros(rows.count, bool)
+        if policy.fallback is not None:
+            self.fell_back = np.isnan(self._expected(policy, self._amounts, self.actions))
+
+    def take(self, rows: Indices | slice, amounts: AmountValues | None = None) -> tuple[Floats, AmountValues]:
+        values = self._amounts if amounts is None else amounts
+        return np.ascontiguousarray(self.posteriors[rows]), [
+            one if isinstance(one, float) else one[rows] for one in values
+        ]
+
+    def expected(self, actions: Positions) -> Doubles:
+        """Each row's expected cost of its action; NaN for one that fell back."""
+        return np.where(
+            self.fell_back, np.nan, self._expected(self._counting, self.outcomes.amounts, actions)
+        )
+
+    def _expected(self, policy: Policy, amounts: AmountValues, actions: Positions) -> Doubles:
+        found, count = np.empty(len(actions)), len(policy.costs.actions)
+        for start in range(0, len(actions), step := _CHUNK // count + 1):
+            rows = slice(start, start + step)
+            policy._expected_costs(*self.take(rows, amounts), every := np.empty((len(found[rows]), count)))
+            found[rows] = every[np.arange(len(every)), actions[rows]]
+        return found

@@ -1,0 +1,219 @@
+"""What a policy's decisions cost, beside what it expected and what it could have saved."""
+
+import math
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _messages
+from .._costs.matrix import CostMatrix
+from .._decide.calibrate import Labelled, fit
+from .._decide.policy import Policy, policy_of
+from .._decide.settings import Columns
+from .._errors import LeastCostError
+from .._inputs.label_columns import distinct, label_column
+from .._types import Doubles, Indices, Label, Named
+from . import report_page
+from .decided import Decided
+from .metrics import best_single_action, costs_by_row, exact_sum
+
+_FOLDS = 5
+_FEWEST_TO_CALIBRATE = 50
+# The normal quantile for an interval of 95%.
+_SPREAD = 1.959963984540054
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """The outcome of `report`. It prints as text, and shows as HTML in a notebook.
+
+    Attributes
+    ----------
+    rows, fell_back : int
+        The number of rows, and of those that got the policy's fallback.
+    total, mean, low, high : float
+        The cost in all and per row, and the 95% interval of that mean.
+    baseline : str
+        What the decisions are compared with.
+    baseline_total, savings : float
+        Its cost on these rows, and the share of that which is saved; NaN if it costs 0.
+    counts, money : dict
+        By action and then by class, the rows and their cost. Cells with no rows are left out.
+    expected, realised : float
+        The mean cost that the policy expected and the one that came, on the rows that did not fall back.
+    calibration_loss : float
+        The mean cost that `calibrate` would save, cross-fitted. It is NaN for fewer than 50 rows.
+    segments : dict
+        With `by`, each segment's report, against the same baseline.
+    """
+
+    rows: int
+    fell_back: int
+    total: float
+    mean: float
+    low: float
+    high: float
+    baseline: str
+    baseline_total: float
+    savings: float
+    counts: dict[Label, dict[Label, int]]
+    money: dict[Label, dict[Label, float]]
+    expected: float
+    realised: float
+    calibration_loss: float
+    segments: dict[Label, "Report"]
+
+    def to_dict(self) -> dict[str, object]:
+        """The same as plain dicts, numbers and text."""
+        plain = {field.name: getattr(self, field.name) for field in fields(self)}
+        tables = {
+            name: {action: dict(row) for action, row in plain[name].items()} for name in ("counts", "money")
+        }
+        return plain | tables | {"segments": {label: one.to_dict() for label, one in self.segments.items()}}
+
+    def __repr__(self) -> str:
+        return report_page.as_text(self.to_dict())
+
+    def _repr_html_(self) -> str:
+        return report_page.as_html(self.to_dict())
+
+
+def report(
+    y_true: ArrayLike,
+    posteriors: ArrayLike,
+    costs: CostMatrix | Policy,
+    *,
+    amounts: Named | None = None,
+    by: ArrayLike | None = None,
+    baseline: ArrayLike | None = None,
+    paid: CostMatrix | None = None,
+    classes: Columns = None,
+    sample_weight: ArrayLike | None = None,
+) -> Report:
+    """Decides the rows, and says what that cost.
+
+    `baseline` is an action or an array of decisions; by default, the best action for all rows alike. `by`
+    has each row's segment. `paid` is the matrix in which money is counted, for a policy whose own costs
+    hold prices that nobody pays.
+
+    >>> found = report([0, 0, 1, 1], [0.1, 0.3, 0.6, 0.05], CostMatrix.binary(fp=1, fn=5))
+    >>> found.total, found.baseline, found.counts
+    (6.0, 'always 1', {0: {0: 1, 1: 1}, 1: {0: 1, 1: 1}})
+    """
+    decided = Decided(y_true, posteriors, policy_of(costs, classes=classes), amounts, paid, sample_weight)
+    outcomes, actions = decided.outcomes, decided.policy.costs.actions
+    base = best_single_action(outcomes) if baseline is None else outcomes.baseline(baseline)
+    name = f"always {actions[base]!r}" if isinstance(base, int) else "the given decisions"
+    came = costs_by_row(outcomes, decided.actions)
+    ledger = _Ledger(
+        decided.actions * np.intp(len(outcomes.costs.classes)) + outcomes.classes,
+        decided.weights,
+        came,
+        costs_by_row(outcomes, np.full(outcomes.rows, base, np.uint16) if isinstance(base, int) else base),
+        decided.expected(decided.actions),
+        _calibration_savings(decided, came),
+    )
+    if not ledger.weights.any():
+        raise _messages.no_weight()
+    segments = {}
+    if by is not None:
+        labels, places = distinct(label_column(by, "by", outcomes.alignment), "by")
+        order = np.argsort(places.astype(np.min_scalar_type(len(labels))), kind="stable")
+        members = np.split(order, np.cumsum(np.bincount(places))[:-1])
+        segments = {
+            label: ledger.of(rows).report(decided, name, {})
+            for label, rows in zip(labels, members, strict=True)
+        }
+    return ledger.report(decided, name, segments)
+
+
+class _Ledger(NamedTuple):
+    """An entry of each for each row. `expected` is NaN for those that fell back."""
+
+    cells: Indices
+    weights: Doubles
+    came: Doubles
+    base: Doubles
+    expected: Doubles
+    recoverable: Doubles
+
+    def of(self, rows: Indices) -> "_Ledger":
+        return _Ledger(
+            self.cells[rows],
+            self.weights[rows],
+            self.came[rows],
+            self.base[rows],
+            self.expected[rows],
+            self.recoverable[rows],
+        )
+
+    @np.errstate(all="ignore")
+    def report(self, decided: Decided, baseline: str, segments: dict[Label, Report]) -> Report:
+        money, weight, counted = self.weights * self.came, self.weights.sum(), np.count_nonzero(self.weights)
+        total, base = exact_sum(money.tolist()), exact_sum((self.weights * self.base).tolist())
+        deviations = self.weights / weight * (self.came - total / weight)
+        margin = (
+            _SPREAD * np.linalg.norm(deviations) * math.sqrt(counted / (counted - 1))
+            if counted > 1
+            else math.nan
+        )
+        believed = np.where(fell := np.isnan(self.expected), 0.0, self.weights)
+        counts, sums = _tables(decided.policy.costs, self.cells, money)
+        return Report(
+            rows=len(money),
+            fell_back=int(fell.sum()),
+            total=total,
+            mean=float(total / weight),
+            low=float(total / weight - margin),
+            high=float(total / weight + margin),
+            baseline=baseline,
+            baseline_total=base,
+            savings=(base - total) / abs(base) if base else math.nan,
+            counts=counts,
+            money=sums,
+            expected=float(believed @ np.where(fell, 0, self.expected) / believed.sum()),
+            realised=float(believed @ self.came / believed.sum()),
+            calibration_loss=float(self.weights @ self.recoverable / weight),
+            segments=segments,
+        )
+
+
+def _tables(costs: CostMatrix, cells: Indices, money: Doubles) -> tuple[dict[Label, dict[Label, Any]], ...]:
+    if (count := len(costs.actions) * len(costs.classes)) <= len(cells):
+        known = np.arange(count)
+    else:
+        known, cells = np.unique(cells, return_inverse=True)
+    counts: dict[Label, dict[Label, Any]] = {}
+    sums: dict[Label, dict[Label, Any]] = {}
+    for cell, rows, cost in zip(
+        known.tolist(), np.bincount(cells).tolist(), np.bincount(cells, money).tolist(), strict=False
+    ):
+        if rows:
+            action, label = (
+                costs.actions[cell // len(costs.classes)],
+                costs.classes[cell % len(costs.classes)],
+            )
+            counts.setdefault(action, {})[label], sums.setdefault(action, {})[label] = rows, cost
+    return counts, sums
+
+
+def _calibration_savings(decided: Decided, came: Doubles) -> Doubles:
+    """What each row would save under the policy as calibrated on the other folds."""
+    outcomes, usable = decided.outcomes, np.flatnonzero(~decided.fell_back & (decided.weights > 0))
+    if len(usable) < _FEWEST_TO_CALIBRATE:
+        return np.full(outcomes.rows, np.nan)
+    folds, actions = np.random.default_rng(0).permutation(len(usable)) % _FOLDS, decided.actions.copy()
+    for fold in range(_FOLDS):
+        train, test = usable[folds != fold], usable[folds == fold]
+        try:
+            policy = fit(
+                decided.policy,
+                Labelled(decided.take(train)[0], outcomes.classes[train], decided.weights[train]),
+            ).policy
+        except LeastCostError:  # Nearly every true class has probability 0.
+            return np.full(outcomes.rows, np.nan)
+        policy._argmin(*decided.take(test), found := np.empty(len(test), np.uint16))
+        actions[test] = found
+    return came - costs_by_row(outcomes, actions)

@@ -1,0 +1,103 @@
+"""What a score is worth when the costs are uncertain."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _leastcost, _messages
+from .._costs.matrix import CostMatrix, table_of
+from .._costs.roles import positive_cell
+from .._decide.policy import Policy
+from .._errors import LeastCostError, RowError
+from .._inputs.alignment import Alignment
+from .._inputs.amounts import amount_values
+from .._inputs.arrays import double_column
+from .._inputs.label_columns import encode, label_column
+from .._inputs.posteriors import score_column
+from .._types import Doubles, Named
+from .outcomes import sample_weights
+
+
+@dataclass(frozen=True)
+class ExpectedBestCost:
+    """Means over the scenarios, each at its best threshold: the `cost` per row, and the `rate` acted on."""
+
+    cost: float
+    rate: float
+
+
+def expected_best_cost(
+    y_true: ArrayLike,
+    scores: ArrayLike,
+    costs: CostMatrix,
+    *,
+    scenarios: Named,
+    scenario_weights: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+) -> ExpectedBestCost:
+    """The mean, over `scenarios`, of the cost per row at each one's best threshold on the scores.
+
+    `scenarios` gives each amount one value for each scenario, the same for all rows. This is the form of
+    the expected maximum profit (Verbraken and others, 2013) and of Hand's H-measure.
+
+    >>> costs = CostMatrix.binary(fp=1, fn=Amount("loss"))
+    >>> expected_best_cost([0, 1, 0, 1], [0.1, 0.2, 0.3, 0.9], costs, scenarios={"loss": [0.5, 4]})
+    ExpectedBestCost(cost=0.1875, rate=0.5)
+    """
+    action, column = positive_cell(table_of(costs), "a threshold")
+    negative, rows = costs.classes[1 - column], Alignment()
+    truth = encode(
+        label_column(y_true, "y_true", rows), (negative, costs.classes[column]), "y_true", "classes"
+    )
+    hull = _leastcost.roc_hull(
+        truth, score_column(scores, rows, negative), sample_weights(sample_weight, rows)
+    )
+    if not (total := hull.negatives[-1] + hull.positives[-1]):
+        raise _messages.no_weight()
+    negatives, positives = hull.negatives / total, hull.positives / total
+
+    cells, weights = _scenarios(costs, scenarios, scenario_weights)
+    (tn, fp), (fn, tp) = (cells[at][:, [1 - action, action]].T for at in (1 - column, column))
+    if (reversed_ := np.flatnonzero((fp < tn) & (fn < tp))).size:
+        raise _about_scenarios(_messages.reversed_rule(int(reversed_[0])))
+    # Along the hull each step takes fewer positives for each negative, so those that pay come first.
+    with np.errstate(all="ignore"):
+        purities = np.diff(positives) / (np.diff(positives) + np.diff(negatives))
+        needed = np.select(
+            [(fn <= tp) & (fp >= tn), fp <= tn], [np.inf, 0.0], (fp - tn) / (fp - tn + fn - tp)
+        )
+    best = np.searchsorted(-purities, -needed * (1 - 1e-12), side="right")
+    taken = negatives[best], positives[best]
+    each = taken[0] * fp + (negatives[-1] - taken[0]) * tn + taken[1] * tp + (positives[-1] - taken[1]) * fn
+    return ExpectedBestCost(float(weights @ each), float(weights @ (taken[0] + taken[1])))
+
+
+def _scenarios(costs: CostMatrix, scenarios: Named, given: ArrayLike | None) -> tuple[list[Doubles], Doubles]:
+    """For each class, every scenario's cost of each action; and the scenarios' shares."""
+    amounts = dict(
+        zip(costs.amounts, amount_values(costs.amounts, scenarios, rows := Alignment()), strict=True)
+    )
+    weights = (
+        np.ones(1 if rows.count is None else rows.count)
+        if given is None
+        else double_column(given, "scenario_weights", rows)
+    )
+    if not ((weights >= 0).all() and 0 < weights.sum() < np.inf):
+        raise LeastCostError(
+            "there must be some scenarios, and their weights must be finite, not negative, and not all 0."
+        )
+    policy = Policy(costs, classes=costs.classes)
+    try:
+        cells = [
+            policy.expected_costs(np.tile(certain, (len(weights), 1)), amounts=amounts)
+            for certain in np.eye(2)
+        ]
+    except RowError as error:
+        raise _about_scenarios(error) from None
+    return cells, weights / weights.sum()
+
+
+def _about_scenarios(error: LeastCostError) -> LeastCostError:
+    error.args = (f"among the scenarios, {error}",)
+    return error

@@ -1,0 +1,7 @@
+//! One pass over the rows for each step of fitting a policy to outcomes. The caller takes the steps.
+
+mod log_loss;
+mod mixture;
+
+pub use log_loss::{LogLoss, log_loss};
+pub use mixture::mixture_shares;

@@ -1,0 +1,139 @@
+"""The report, and what it stands on."""
+
+import json
+import math
+import pickle
+
+import cases
+import leastcost as lc
+import numpy as np
+import pytest
+from leastcost import plot
+from matplotlib.figure import Figure
+from scipy.special import expit, logit
+from twins import assert_twins, outcome
+
+RNG = np.random.default_rng(0)
+P, LOSS, REGION = RNG.beta(1, 3, 20_000), RNG.lognormal(1, 1, 20_000), RNG.choice(["<b>n</b>", "s"], 20_000)
+Y = (RNG.random(len(P)) < P).astype(int)
+FIVE, BY_LOSS = lc.CostMatrix.binary(fp=1, fn=5), lc.CostMatrix.binary(fp=1, fn=lc.Amount("loss"))
+
+
+@pytest.mark.parametrize("weights", [None, RNG.integers(3, size=len(P))])
+def test_the_figures_are_those_of_the_metrics(weights):
+    options = {"amounts": {"loss": LOSS}, "sample_weight": weights}
+    found, decisions = (
+        lc.report(Y, P, BY_LOSS, by=REGION, **options),
+        lc.decide(P, BY_LOSS, amounts={"loss": LOSS}),
+    )
+    assert (found.total, found.savings) == (
+        lc.total_cost(Y, decisions, BY_LOSS, **options),
+        lc.savings(Y, decisions, BY_LOSS, **options),
+    )
+    interval = lc.compare(Y, decisions, Y, BY_LOSS, **options)
+    assert (found.mean, found.low, found.high) == pytest.approx(
+        (interval.difference, interval.low, interval.high)
+    )
+    assert found.expected == pytest.approx(np.average(np.minimum(P * LOSS, 1 - P), weights=weights))
+    assert found.counts[0][1] == np.sum((decisions == 0) & (Y == 1))
+    assert found.money[0][1] + found.money[1][0] == pytest.approx(found.total)
+    assert abs(found.calibration_loss) < 0.01 * found.mean
+    assert sum(one.total for one in found.segments.values()) == pytest.approx(found.total)
+    assert json.loads(json.dumps(found.to_dict()))["segments"]["s"]["rows"] == np.sum(REGION == "s")
+    assert "<b>n</b>" in repr(found)
+    assert "&lt;b&gt;n" in found._repr_html_()
+    assert pickle.loads(pickle.dumps(found)) == found
+
+
+def test_segments_share_one_baseline():
+    found = lc.report(Y, P, FIVE, by=(is_safe := P < 0.1))
+    assert found.baseline == found.segments[True].baseline == "always 1"
+    assert (
+        found.segments[True].savings
+        == lc.savings(Y[is_safe], 0, FIVE, baseline=1)
+        > lc.savings(Y[is_safe], 0, FIVE)
+    )
+    assert lc.report(Y, P, FIVE, baseline=Y * 0).baseline_total == lc.total_cost(Y, 0, FIVE) == 5 * Y.sum()
+    assert lc.compare(Y, 0, 1, FIVE) == lc.compare(Y, Y * 0, Y * 0 + 1, FIVE)
+
+
+def test_the_loss_from_miscalibration_and_the_rows_that_fell_back():
+    timid = expit(logit(P) - 2)
+    found = lc.report([*Y, 1], [*timid, math.nan], lc.Policy(FIVE, fallback=0))
+    recoverable = lc.mean_cost(Y, lc.decide(timid, FIVE), FIVE) - lc.mean_cost(Y, lc.decide(P, FIVE), FIVE)
+    assert found.calibration_loss == pytest.approx(recoverable, rel=0.03)
+    assert (found.fell_back, found.expected < found.realised / 2) == (1, True)
+    assert math.isnan(lc.report(Y[:20], P[:20], FIVE).calibration_loss)
+
+
+def test_prices_that_nobody_pays_are_not_counted():
+    limited = lc.allocate(P, FIVE, capacity={1: 0.1})
+    found = lc.report(Y, P, limited.policy, paid=FIVE)
+    assert (
+        found.total
+        == lc.total_cost(Y, limited.policy.decide(P), FIVE)
+        < lc.report(Y, P, limited.policy).total
+    )
+    assert found.expected == pytest.approx(found.mean, rel=0.03)
+    with pytest.raises(lc.LeastCostError, match="paid has the actions"):
+        lc.report(Y, P, FIVE, paid=FIVE.with_action("ask", 0.5))
+    with pytest.raises(lc.LeastCostError, match="posteriors has length 5"):
+        lc.report(Y, P[:5], FIVE)
+
+
+def test_row_costs_and_explanations():
+    found = assert_twins(
+        lc.row_costs, [[0, 1], [1, 1]], [[1, 0], [1, 0]], BY_LOSS, amounts={"loss": [[2], [3]]}
+    )
+    assert found.tolist() == [[1, 2], [0, 3]]
+    why = lc.Policy(BY_LOSS.with_action("ask", 0.5)).explain({0: 0.75, 1: 0.25}, {"loss": 8})
+    assert why == lc.Explanation("ask", {0: 2, 1: 0.75, "ask": 0.5}, 1, 0.25)
+
+
+def test_sensitivity_to_other_actions():
+    rows, asking = [0.01, 0.2, 0.9], FIVE.with_action("ask", 0.5)
+    found = assert_twins(lc.sensitivity, rows, FIVE, asking)
+    assert (found.rows.tolist(), found.regret) == ([1], pytest.approx(0.1))
+    assert hash(found) == hash(without_rows := lc.Sensitivity(found.flipped, found.regret))
+    assert found == without_rows
+    for module in (lc, lc.reference):
+        lacking = module.sensitivity(rows, asking, FIVE)
+        assert (lacking.rows.tolist(), math.isnan(lacking.regret)) == ([1], True)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_expected_best_cost_is_the_mean_of_each_scenarios_best(seed):
+    rng, a, b = np.random.default_rng(seed), lc.Amount("a"), lc.Amount("b", signed=True)
+    costs = cases.matrix(
+        [[1, a], [b, 0]][:: (step := rng.choice([1, -1]))], actions=["wait", "act"][::step], positive=1
+    )
+    costs = costs if seed % 2 else lc.CostMatrix.binary(tn=1, fn=a + 1, fp=b, check="ignore")
+    y, scores, weights = Y[:80], P[:80].round(1), rng.integers(3, size=80)
+    scenarios, shares = {"a": rng.integers(1, 9, 6), "b": rng.integers(-1, 5, 6)}, rng.random(6)
+    best = [
+        outcome(lc.best_threshold, y, scores, costs, amounts={"a": one, "b": other}, sample_weight=weights)[0]
+        for one, other in zip(*scenarios.values(), strict=True)
+    ]
+    found = lc.expected_best_cost(
+        y, scores, costs, scenarios=scenarios, scenario_weights=shares, sample_weight=weights
+    )
+    assert found.cost == pytest.approx(np.average([one.cost for one in best], weights=shares))
+    assert found.rate == pytest.approx(
+        np.average([np.average(scores >= one.threshold, weights=weights) for one in best], weights=shares)
+    )
+
+
+def test_the_plots_of_reliability_and_profit():
+    observed, _, *boundaries = plot.reliability(
+        Y, P, FIVE.with_action("ask", 0.5), ax=Figure().subplots()
+    ).lines
+    np.testing.assert_allclose(observed.get_xdata(), observed.get_ydata(), atol=0.03)
+    assert [line.get_xdata()[0] for line in boundaries] == pytest.approx([0.1, 0.5])
+    saved, expected, stop = plot.profit_curve(
+        Y, P, BY_LOSS, amounts={"loss": LOSS}, ax=Figure().subplots()
+    ).lines
+    decisions = lc.decide(P, BY_LOSS, amounts={"loss": LOSS})
+    totals = [lc.total_cost(Y, one, BY_LOSS, amounts={"loss": LOSS}) for one in (0, decisions, 1)]
+    assert stop.get_xydata()[0] == pytest.approx([decisions.mean(), totals[0] - totals[1]])
+    assert saved.get_ydata()[-1] == pytest.approx(totals[0] - totals[2])
+    assert expected.get_ydata().argmax() == decisions.sum()
