@@ -41,7 +41,18 @@ def prepare_amount():
     }
 
 
+def prepare_formulas():
+    plain, p = lc.Policy(lc.CostMatrix.binary(fp=1, fn=lc.Amount("ead"))), np.array([0.8, 0.2])
+    names = {"p": p, "amounts": {"ead": 10_000.0, "lgd": 0.6, "term": 20.0}}
+    assert lc.Policy(cases.BANK).decide_one(p, names["amounts"]) == 1
+    return {
+        OURS: repeated("policy.decide_one(p, amounts)", policy=lc.Policy(cases.BANK), **names),
+        "one plain amount": repeated("policy.decide_one(p, amounts)", policy=plain, **names),
+    }
+
+
 RACES = [
+    Race("decide_one, formulas", "k=2", prepare_formulas, (OURS, "one plain amount"), calls_per_round=CALLS),
     *[
         Race("decide_one", f"k={k} {dtype}", partial(prepare_one, k, dtype), calls_per_round=CALLS)
         for k in (2, 5, 10)

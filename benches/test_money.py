@@ -1,4 +1,4 @@
-"""Costs that differ by row, evaluation and allocation."""
+"""Costs that differ by row, and evaluation."""
 
 from functools import partial
 
@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 import workloads
 from leastcost import reference
-from linear_program import highs_optimum
 from race import OURS, Race, heats, run_race
 
 MILLION = 1_000_000
@@ -52,27 +51,18 @@ def prepare_sweep(n):
     return {OURS: lambda: lc.best_threshold(y, scores, costs), "argsort and cumsum": by_sorting}
 
 
-def prepare_allocation(n, shares):
+def prepare_formulas(n):
     rng = np.random.default_rng(0)
-    costs = cases.matrix([[0, 30], [10, 0], [2, 2], [0.5, 12]][: 3 if len(shares) == 1 else 4])
-    rows, policy = cases.flat(rng, n, 2), lc.Policy(costs)
-    limits = {action: int(share * n) for action, share in shares.items()}
-    found, expected = lc.allocate(rows, costs, capacity=limits), policy.expected_costs(rows)
-    # The dual bound at the reported prices meets the total, which proves it optimal.
-    prices = np.array([found.prices.get(action, 0) for action in costs.actions])
-    bound = (expected + prices).min(axis=1).sum() - sum(
-        prices[action] * limit for action, limit in limits.items()
-    )
-    assert expected[np.arange(n), found.decisions].sum() == pytest.approx(bound, rel=1e-11)
-    assert all((found.decisions == action).sum() <= limit for action, limit in limits.items())
-    return {
-        OURS: lambda: lc.allocate(rows, costs, capacity=limits),
-        "expected_costs": lambda: policy.expected_costs(rows),
-        "HiGHS": lambda: highs_optimum(expected, limits),
+    p, ead, lgd, term = rng.beta(1, 6, n), rng.lognormal(8, 1, n), rng.random(n), rng.uniform(6, 60, n)
+    policy, amounts = lc.Policy(cases.BANK), {"ead": ead, "lgd": lgd, "term": term}
+    calls = {
+        OURS: lambda: policy.decide(p, amounts=amounts),
+        "one-liner": lambda: p * np.minimum(ead * lgd, 5000) >= (1 - p) * (20 + (ead / term).clip(50, 400)),
     }
+    np.testing.assert_array_equal(calls[OURS](), calls["one-liner"]())
+    return calls
 
 
-ONE, THREE = {2: 0.05}, {1: 0.1, 2: 0.05, 3: 0.2}
 RACES = [
     *[Race("labels", name, partial(workloads.totalling, MILLION, name)) for name in workloads.LABELS],
     *[
@@ -80,25 +70,11 @@ RACES = [
         for table, prepare, rivals in [
             ("amounts", prepare_amounts, ["einsum", "one-liner"]),
             ("amounts, both columns", partial(prepare_amounts, both_columns=True), ["einsum", "one-liner"]),
+            ("formulas", prepare_formulas, ["one-liner"]),
             ("total_cost", prepare_total, ["numpy"]),
             ("best_threshold", prepare_sweep, ["argsort and cumsum"]),
         ]
         for n in (MILLION, 10 * MILLION)
-    ],
-    Race(
-        "allocate", "one limit, 1M rows", partial(prepare_allocation, MILLION, ONE), (OURS, "expected_costs")
-    ),
-    Race(
-        "allocate",
-        "three limits, 20k rows",
-        partial(prepare_allocation, 20_000, THREE),
-        (OURS, "HiGHS"),
-    ),
-    *[
-        Race(
-            "allocate", f"three limits, {n / MILLION:g}M rows", partial(prepare_allocation, n, THREE), (OURS,)
-        )
-        for n in (MILLION // 10, MILLION, 10 * MILLION)
     ],
 ]
 

@@ -126,3 +126,7 @@ KDD_COSTS = matrix(
     rows="actual",
     classes=["normal", "probe", "dos", "u2r", "r2l"],
 )
+
+
+EAD, LGD, TERM = map(lc.Amount, ["ead", "lgd", "term"])
+BANK = lc.CostMatrix.binary(fp=20 + (EAD / TERM).clip(50, 400), fn=lc.minimum(EAD * LGD, 5000))

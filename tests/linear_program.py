@@ -4,15 +4,23 @@ import numpy as np
 from scipy import optimize, sparse
 
 
-def highs_optimum(expected, limits):
-    """The least total of `expected`, (n, m), with at most `limits[action]` rows on each action."""
+def highs_optimum(expected, limits, uses=None, total=None, *, whole=False):
+    """The least total of `expected`, (n, m), with at most `limits[action]` rows on each action and at most
+    `total` of `uses`, (n, m). Unless rows stay `whole`, they may be split. It is None if nothing fits.
+    """
     n, m = expected.shape
     each_row = sparse.kron(sparse.eye(n), np.ones((1, m)))
-    each_limit = sparse.kron(np.ones((1, n)), sparse.eye(m).tocsr()[list(limits)])
-    # By far the fastest of HiGHS's settings on these problems.
-    solver = {"method": "highs-ipm", "options": {"presolve": False}}
-    solved = optimize.linprog(
-        expected.ravel(), each_limit, list(limits.values()), each_row, np.ones(n), **solver
-    )
-    assert solved.success
+    drawn = [sparse.kron(np.ones((1, n)), sparse.eye(m).tocsr()[[action]]) for action in limits]
+    drawn += [] if uses is None else [sparse.csr_matrix(uses.reshape(1, -1))]
+    drawn, most = sparse.vstack(drawn), [*limits.values(), *([] if uses is None else [total])]
+    if whole:
+        constraints = [(each_row, 1, 1), (drawn, -np.inf, most)]
+        solved = optimize.milp(
+            expected.ravel(), integrality=1, constraints=constraints, options={"mip_rel_gap": 0}
+        )
+    else:
+        # By far the fastest of HiGHS's settings on these problems.
+        solver = {"method": "highs-ipm", "options": {"presolve": False}}
+        solved = optimize.linprog(expected.ravel(), drawn, most, each_row, np.ones(n), **solver)
+    assert solved.status in (0, 2)
     return solved.fun

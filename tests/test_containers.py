@@ -59,6 +59,19 @@ SORTED = {"classes": ["a", "b"]}
 CALLS = {
     "adjust_priors": lambda x: lc.adjust_priors(x.posteriors, old=x.by_class, new=x.row, **SORTED),
     "allocate": lambda x: lc.allocate(x.posteriors, LOSS, capacity=x.capacity, amounts=x.amounts),
+    "allocate, by group": lambda x: dict(
+        quietly(
+            lc.allocate,
+            x.posteriors,
+            FIXED,
+            budget=lc.Budget(x.row, {"b": lc.Amount("fee") / 8}),
+            by=x.y,
+            amounts=x.amounts,
+        ).groups
+    )["b"],
+    "constrain": lambda x: lc.constrain(
+        x.y, x.posteriors, LOSS, action="b", true_class="a", at_most=0.6, amounts=x.amounts
+    ),
     "best_threshold": lambda x: lc.best_threshold(x.y, x.scores, LOSS, **weighted(x)),
     "class_weights": lambda x: lc.class_weights(FIXED, y=x.y),
     "compare": lambda x: lc.compare(x.y, x.y_pred, x.baseline, LOSS, **weighted(x)),
@@ -114,7 +127,7 @@ CALLS = {
         leastcost.plot.regret_by_cost, x.posteriors, FIXED, action="a", true_class="b", values=[1, 9]
     ),
 }
-WITHOUT_DATA = {"get_num_threads", "negative_factor", "set_num_threads", "show_config"}
+WITHOUT_DATA = {"get_num_threads", "maximum", "minimum", "negative_factor", "set_num_threads", "show_config"}
 # Their result is a bare array, so names may confirm its order of columns but not change it.
 BY_POSITION = {"adjust_priors", "reweight", "unweight"}
 ONE_COLUMN = {"list of lists", "numpy column", "pandas frame", "polars frame", "arrow table"}

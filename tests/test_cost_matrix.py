@@ -115,8 +115,6 @@ def test_refusals(values, options, message):
 def test_amount_arithmetic():
     assert repr(3 - (np.float64(2) * X + lc.Amount("a")) / 4) == "3 - 0.25*a - 0.5*x"
     assert matrix([[0, X - X + 1], [1, 0]]).amounts == ()
-    with pytest.raises(TypeError, match="linear"):
-        X * X
     with pytest.raises(TypeError, match="name the column"):
         np.ones(3) * X
     for refused in (lambda c: c.values, lc.CostMatrix.normalized, lc.class_weights):

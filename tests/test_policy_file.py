@@ -85,10 +85,12 @@ junk = st.recursive(
 )
 
 
-@given(st.sampled_from(list(json.loads(POLICY.to_json()))), junk)
-def test_any_other_value_in_a_field_loads_or_is_refused_cleanly(field, value):
+@pytest.mark.parametrize("name", ["policy-v1.json", "policy-v2-formulas.json"])
+@given(st.integers(0, 99), junk | st.dictionaries(st.sampled_from(["a*b", "a", "signed(ead)/b"]), junk))
+def test_any_other_value_in_a_field_loads_or_is_refused_cleanly(name, field, value):
+    fields = json.loads((FIXTURES / name).read_text())
     try:
-        loaded = lc.Policy.from_json(json.dumps(json.loads(POLICY.to_json()) | {field: value}))
+        loaded = lc.Policy.from_json(json.dumps(fields | {list(fields)[field % len(fields)]: value}))
     except lc.LeastCostError as error:
         message = str(error)
     else:

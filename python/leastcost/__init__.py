@@ -10,12 +10,14 @@ import importlib as _importlib
 import typing as _typing
 
 from . import _leastcost, _moved, _runtime
-from ._costs.amount import Amount
+from ._costs.amount import Amount, maximum, minimum
 from ._costs.diagnose import Finding
 from ._costs.matrix import CostMatrix
 from ._decide.allocate import Allocation, allocate
 from ._decide.calibrate import calibrate
+from ._decide.constrain import constrain
 from ._decide.information import value_of_information
+from ._decide.limits import Budget
 from ._decide.policy import Explanation, Policy, Top, decide
 from ._decide.priors import Priors, estimate_priors
 from ._errors import CostWarning, LeastCostError, PosteriorError, RowError
@@ -37,6 +39,7 @@ __all__ = [
     "Allocation",
     "Amount",
     "BestThreshold",
+    "Budget",
     "Comparison",
     "CostCurve",
     "CostMatrix",
@@ -60,6 +63,7 @@ __all__ = [
     "calibrate",
     "class_weights",
     "compare",
+    "constrain",
     "cost_curve",
     "cost_skill",
     "decide",
@@ -67,7 +71,9 @@ __all__ = [
     "example_weights",
     "expected_best_cost",
     "get_num_threads",
+    "maximum",
     "mean_cost",
+    "minimum",
     "negative_factor",
     "rebalance",
     "report",

@@ -101,6 +101,19 @@ def amount(row: int, name: str, value: float) -> RowError:
     return RowError._at(row, f"has {value:g} for the amount {name!r}. {cure}")
 
 
+def formula(row: int, text: str) -> RowError:
+    fault = f"makes a step of {text} infinite or undefined, as in dividing by 0."
+    return RowError._at(row, f"{fault} Mend or drop such rows, or bound the divisor, as in max(term, 1).")
+
+
+class BadUse(Exception):
+    """The row, the action's position and its use. `allocate` words it, since it knows the labels."""
+
+
+class OverBudget(Exception):
+    """The group's position and the least that it can spend, for `allocate` to word."""
+
+
 def weight(row: int, value: float) -> RowError:
     cure = "Weights must be finite and not negative; give 0 to a row that should not count."
     return RowError._at(row, f"has the weight {value:g}. {cure}")

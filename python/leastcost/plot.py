@@ -8,7 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from . import _leastcost, _messages
+from . import _leastcost
 from ._costs.matrix import CostMatrix, matrix_of, table_of
 from ._costs.roles import positive_cell, positive_class
 from ._decide.policy import Policy, policy_of
@@ -209,9 +209,8 @@ def regret_by_cost(
 
 
 def _check(outcomes: Outcomes) -> None:
-    """Refuses bad amounts and weights, and rows that have none of the latter."""
-    if not _leastcost.totals(outcomes, []).weight:
-        raise _messages.no_weight()
+    outcomes.check()
+    outcomes.check_comparable()
 
 
 def reliability(

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,8 @@ from .._inputs.containers import column_names, is_masked, is_missing, plain
 from .._inputs.labels import MAX_LABELS, has_labels
 from .._inputs.tensors import widened
 from .._types import Doubles
-from .amount import ARRAY_IN_CELL, Amount, linear_text, merge_signs
+from .amount import ARRAY_IN_CELL, Amount
+from .formula import Linear, Variable, in_order, merge_signs
 from .terms import NO_TERMS, Terms
 
 MAX_COST = 1e300
@@ -20,17 +21,22 @@ MAX_ACTIONS = 16_384
 
 
 class Cells:
-    """A table of constants, and terms. These number the amounts as `signed` does, in the order of names."""
+    """A table of constants, and terms, which number the `variables`. `signed` has the columns in those."""
 
-    __slots__ = ("amounts", "constant", "signed", "terms")
+    __slots__ = ("amounts", "constant", "signed", "terms", "variables")
 
-    def __init__(self, constant: Doubles, terms: Terms = NO_TERMS, signed: Mapping[str, bool] = {}) -> None:
-        """Here `signed` may be in any order, and may have amounts that are in no term."""
-        self.constant, self.terms, given = _sealed(constant), terms, list(signed)
-        self.amounts = tuple(sorted(given[at] for at in set(terms.amount.tolist())))
-        self.signed = {name: signed[name] for name in self.amounts}
-        if given:
-            self.terms = Terms.of(*_renumbered(terms, given, self.amounts))
+    def __init__(
+        self, constant: Doubles, terms: Terms = NO_TERMS, variables: Sequence[Variable] = ()
+    ) -> None:
+        """Here `variables` may be in any order, repeated, or in no term."""
+        self.constant, self.terms = _sealed(constant), terms
+        self.variables = tuple(in_order({variables[at] for at in set(terms.amount.tolist())}))
+        self.signed = dict(sorted(merge_signs(one.columns for one in self.variables).items()))
+        self.amounts = tuple(self.signed)
+        if variables:
+            place = {one: at for at, one in enumerate(self.variables)}
+            amount = np.array([place.get(one, 0) for one in variables], np.uint32)[terms.amount]
+            self.terms = terms = Terms.of(amount, *terms[1:])
             for at in np.flatnonzero(~(np.abs(terms.factor) <= MAX_COST))[:1]:
                 raise _beyond_range(terms.action[at], terms.column[at], terms.factor[at])
 
@@ -40,41 +46,48 @@ class Cells:
 
     def transposed(self) -> "Cells":
         terms = self.terms._replace(action=self.terms.column, column=self.terms.action)
-        return Cells(self.constant.T, terms, self.signed)
+        return Cells(self.constant.T, terms, self.variables)
 
     def negated(self) -> "Cells":
-        return Cells(-self.constant, self.terms._replace(factor=-self.terms.factor), self.signed)
+        return Cells(-self.constant, self.terms._replace(factor=-self.terms.factor), self.variables)
 
     def permuted(self, rows: list[int], columns: list[int]) -> "Cells":
         amount, action, column, factor = self.terms
         terms = Terms.of(amount, np.argsort(rows)[action], np.argsort(columns)[column], factor)
-        return Cells(self.constant[np.ix_(rows, columns)], terms, self.signed)
+        return Cells(self.constant[np.ix_(rows, columns)], terms, self.variables)
 
     def less_row(self, row: int) -> "Cells":
         count, (amount, _, column, factor) = len(self.constant), self.terms.where(self.terms.action == row)
         everywhere = np.tile(np.arange(count), len(factor))
         less = Terms.of(amount.repeat(count), everywhere, column.repeat(count), -factor.repeat(count))
-        return Cells(self.constant - self.constant[row], Terms.joined(self.terms, less), self.signed)
+        return Cells(self.constant - self.constant[row], Terms.joined(self.terms, less), self.variables)
+
+    def plus_column(self, extra: "Cells") -> "Cells":
+        """With the one column of `extra` added to each."""
+        width, (amount, action, _, factor) = self.shape[1], extra.terms
+        everywhere = np.tile(np.arange(width), len(factor))
+        terms = Terms.of(amount.repeat(width), action.repeat(width), everywhere, factor.repeat(width))
+        return self._joined(self.constant + extra.constant, terms, extra)
 
     def stacked(self, below: "Cells") -> "Cells":
         check_size(len(self.constant) + len(below.constant), self.shape[1])
-        signed = merge_signs(self.signed, below.signed)
-        terms = _renumbered(below.terms, below.amounts, list(signed))
-        terms = Terms.joined(self.terms, terms._replace(action=terms.action + len(self.constant)))
-        return Cells(np.vstack([self.constant, below.constant]), terms, signed)
+        terms = below.terms._replace(action=below.terms.action + len(self.constant))
+        return self._joined(np.vstack([self.constant, below.constant]), terms, below)
 
-    def factors(self, row: int, column: int) -> dict[str, float]:
+    def _joined(self, constant: Doubles, terms: Terms, other: "Cells") -> "Cells":
+        """With the `terms` as well, which number the variables of `other`."""
+        place = {one: at for at, one in enumerate(dict.fromkeys(self.variables + other.variables))}
+        amount = np.array([place[one] for one in other.variables], np.uint32)[terms.amount]
+        return Cells(constant, Terms.joined(self.terms, terms._replace(amount=amount)), list(place))
+
+    def cell(self, row: int, column: int) -> Linear:
         terms = self.terms.in_column(column)
         amount, _, _, factor = terms.where(terms.action == row)
-        return {self.amounts[at]: value for at, value in zip(amount.tolist(), factor.tolist(), strict=True)}
+        variables = [self.variables[at] for at in amount.tolist()]
+        return Linear(float(self.constant[row, column]), tuple(zip(variables, factor.tolist(), strict=True)))
 
     def text(self, row: int, column: int) -> str:
-        return linear_text(float(self.constant[row, column]), self.factors(row, column))
-
-
-def _renumbered(terms: Terms, old: Sequence[str], new: Sequence[str]) -> Terms:
-    place = {name: at for at, name in enumerate(new)}
-    return terms._replace(amount=np.array([place.get(name, 0) for name in old], np.uint32)[terms.amount])
+        return self.cell(row, column).text("{:.15g}".format)
 
 
 def _beyond_range(row: object, column: object, value: float) -> LeastCostError:
@@ -145,8 +158,8 @@ def parse_rows(rows: Any) -> Cells:
     if isinstance(rows, np.ndarray) and rows.dtype.kind in "biuf":
         return Cells(rows.astype(np.float64, copy=False))
     constant = np.zeros((len(rows), len(rows[0])))
-    terms: list[tuple[str, int, int, float]] = []
-    signed: dict[str, bool] = {}
+    terms: list[tuple[int, int, int, float]] = []
+    place: dict[Variable, int] = {}
     for row, cells in enumerate(rows):
         if set(map(type, cells)) <= {float, np.float64}:
             constant[row] = cells
@@ -156,14 +169,9 @@ def parse_rows(rows: Any) -> Cells:
                 constant[row, column] = _number(cell, row, column)
                 continue
             constant[row, column] = cell._constant
-            signed |= merge_signs(
-                {name: signed[name] for name in cell._signed if name in signed}, cell._signed
-            )
-            terms += [(name, row, column, factor) for name, factor in cell._factors.items()]
-    if not terms:
-        return Cells(constant)
-    (names, *entries), place = zip(*terms, strict=True), {name: at for at, name in enumerate(signed)}
-    return Cells(constant, Terms.of([place[name] for name in names], *entries), signed)
+            for variable, factor in cell._factors.items():
+                terms.append((place.setdefault(variable, len(place)), row, column, factor))
+    return Cells(constant, Terms.of(*zip(*terms, strict=True)), list(place)) if terms else Cells(constant)
 
 
 def _number(cell: Any, row: int, column: int) -> float:
@@ -178,4 +186,7 @@ def _number(cell: Any, row: int, column: int) -> float:
             return float(cell)
     except (TypeError, ValueError):
         pass
-    raise LeastCostError(f"the cost in row {row}, column {column} is {cell!r}; use a number or an Amount.")
+    raise LeastCostError(
+        f"the cost in row {row}, column {column} is {cell!r}; use a number or an Amount. Amount.parse reads "
+        f"a formula."
+    )

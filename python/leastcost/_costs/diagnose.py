@@ -64,8 +64,7 @@ def _row(costs: Table, action: int) -> str:
 
 
 def _depends_on_class(costs: Table, action: int) -> bool:
-    cells = [(cost, costs.cells.factors(action, at)) for at, cost in enumerate(costs.constant[action])]
-    return any(cell != cells[0] for cell in cells)
+    return len({costs.cell(action, at) for at in range(len(costs.classes))}) > 1
 
 
 def _unreasonable(costs: Table) -> list[str]:

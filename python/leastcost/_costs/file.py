@@ -15,14 +15,17 @@ import numpy as np
 from .._errors import LeastCostError, listed
 from .._inputs.labels import as_labels
 from .._types import Doubles
+from .amount import step_of
 from .cells import Cells, packed, parse_matrix
+from .formula import Column, Step, Variable
 from .roles import resolve_positive
 from .table import Table
 from .terms import Terms
 
 VERSION = 2
-COSTS = "leastcost.costs"
-_FIELDS = ["format", "version", "classes", "actions", "positive", "costs", "amounts"]
+COSTS, POLICY = "leastcost.costs", "leastcost.policy"
+# The fields that each version adds.
+_FIELDS = [["format", "version", "classes", "actions", "positive", "costs", "amounts"], ["formulas"]]
 _ENTRY = np.dtype([("action", "<u4"), ("column", "<u4"), ("factor", "<f8")])
 
 
@@ -51,10 +54,13 @@ def is_state(value: object) -> bool:
 def _fields(
     costs: Table, kind: str, version: int, constant: object, factors: Iterable[object]
 ) -> dict[str, Any]:
-    pairs = zip(costs.amounts, factors, strict=True)
-    amounts = {name: {"signed": costs.is_signed(name), "factors": own} for name, own in pairs}
-    values = [kind, version, costs.classes, costs.actions, costs.positive, constant, amounts]
-    return dict(zip(_FIELDS, values, strict=True))
+    pairs, version = list(zip(costs.variables, factors, strict=True)), 2 if costs.has_formulas else version
+    amounts = {
+        one.name: {"signed": one.signed, "factors": own} for one, own in pairs if isinstance(one, Column)
+    }
+    formulas = {one.text: own for one, own in pairs if isinstance(one, Step)}
+    values = [kind, version, costs.classes, costs.actions, costs.positive, constant, amounts, formulas]
+    return dict(zip(itertools.chain(*_FIELDS[:version]), values, strict=False))
 
 
 def _layout(value: Any, indent: str = "") -> str:
@@ -76,7 +82,7 @@ def load(stored: Any, kind: str, *settings: Sequence[str]) -> tuple[Table, dict[
     fields = stored if is_state(stored) else _parse(stored)
     version = _version(fields, kind)
     with malformed():
-        _check_fields(fields, [*_FIELDS, *itertools.chain(*settings[:version])], "it")
+        _check_fields(fields, [*itertools.chain(*_FIELDS[:version], *settings[:version])], "it")
         return _costs(fields), fields
 
 
@@ -105,7 +111,14 @@ def _parse(text: str | bytes) -> Any:
 
 
 def _version(fields: Any, kind: str) -> int:
-    if not isinstance(fields, dict) or fields.get("format") != kind:
+    if (found := fields.get("format") if isinstance(fields, dict) else None) != kind:
+        if found in (COSTS, POLICY):
+            cure = (
+                "CostMatrix.from_json"
+                if found == COSTS
+                else "Policy.from_json, which has the matrix as .costs"
+            )
+            raise LeastCostError(f'the file has "format": "{found}"; read it with {cure}.')
         raise LeastCostError(
             f'this is not a policy file: it lacks "format": "{kind}". Write one with to_json.'
         )
@@ -152,20 +165,22 @@ def _costs(fields: dict[str, Any]) -> Table:
 
     if not isinstance(fields["amounts"], dict):
         raise LeastCostError('"amounts" must map names to their "signed" and "factors".')
-    terms: list[Terms] = []
-    signed = {}
+    if not isinstance(formulas := fields.get("formulas", {}), dict):
+        raise LeastCostError('"formulas" must map each formula to its factors.')
+    stored: list[tuple[Variable, Any]] = []
     for name, amount in fields["amounts"].items():
         _check_fields(amount, ["signed", "factors"], f"the amount {name!r}")
         if not isinstance(amount["signed"], bool):
             raise LeastCostError(f'"signed" of the amount {name!r} must be true or false.')
-        if isinstance(amount["factors"], bytes):
-            action, column, factor = map(
-                np.frombuffer(amount["factors"], _ENTRY).__getitem__, _ENTRY.names or ()
-            )
+        stored.append((Column(name, amount["signed"]), amount["factors"]))
+    stored += [(step_of(text), factors) for text, factors in formulas.items()]
+    terms: list[Terms] = []
+    for variable, rows in stored:
+        if isinstance(rows, bytes):
+            action, column, factor = map(np.frombuffer(rows, _ENTRY).__getitem__, _ENTRY.names or ())
         else:
-            factors = table(amount["factors"], f'"factors" of {name!r}')
+            factors = table(rows, f'"factors" of {variable.name!r}')
             (action, column), factor = factors.nonzero(), factors[factors != 0]
         terms.append(Terms.of(np.full(len(factor), len(terms)), action, column, factor))
-        signed[name] = amount["signed"]
-    cells = Cells(table(fields["costs"], '"costs"'), Terms.joined(*terms), signed)
+    cells = Cells(table(fields["costs"], '"costs"'), Terms.joined(*terms), [one for one, _ in stored])
     return Table(cells, classes, actions, resolve_positive(fields["positive"], classes))

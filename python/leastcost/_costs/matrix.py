@@ -139,14 +139,15 @@ class CostMatrix:
         positive: Label | None = None,
         check: Check = "warn",
         benefits: bool = False,
+        formulas: bool = False,
     ) -> Self:
         """Costs from a pandas or Polars frame, whose row labels are its index or its first column.
 
         Spaces around labels, empty rows and numbers stored as text are cleaned up. With `benefits`,
-        more is better, as in `from_benefits`.
+        more is better, as in `from_benefits`. With `formulas`, other text is read by `Amount.parse`.
         """
         _check_rows(rows)
-        down, across, cells, slips = read_frame(frame, str(rows))
+        down, across, cells, slips = read_frame(frame, str(rows), formulas=formulas)
         for slip in slips if check != "ignore" else ():
             warn(slip)
         classes, actions = (down, across) if rows == "actual" else (across, down)
@@ -301,6 +302,15 @@ class CostMatrix:
         """
         base = None if status_quo is None else position(status_quo, self.actions, "status_quo", "actions")
         return list(findings(self._table, base))
+
+    def to_json(self) -> str:
+        """The matrix alone as versioned, readable JSON, which `from_json` reads back exactly."""
+        return file.dump(self._table, file.COSTS) + "\n"
+
+    @classmethod
+    def from_json(cls, text: str | bytes, *, check: Check = "ignore") -> Self:
+        """The matrix that `to_json` wrote. Loading runs no code. `check` is for files that people edit."""
+        return cls._from_state(text)._checked(check)
 
     def __eq__(self, other: object) -> bool:
         return self._table == other._table if isinstance(other, CostMatrix) else NotImplemented

@@ -33,7 +33,7 @@ class _Column(NamedTuple):
     cells: list[Any]
 
 
-def read_frame(frame: Any, rows: str) -> Sheet:
+def read_frame(frame: Any, rows: str, *, formulas: bool) -> Sheet:
     index, columns = _columns(frame)
     every = columns if index.name is None and _counts_rows(index.cells) else [index, *columns]
     if (
@@ -43,9 +43,9 @@ def read_frame(frame: Any, rows: str) -> Sheet:
     ):
         raise LeastCostError(_LONG)
     try:
-        return _read(frame, rows, index, columns)
+        return _read(frame, rows, index, columns, formulas)
     except LeastCostError:
-        _check_shape(every, columns)
+        _check_shape(every, [] if formulas else columns)
         raise
 
 
@@ -81,8 +81,10 @@ def _columns(frame: Any) -> tuple[_Column, list[_Column]]:
     return index, [column for column in columns if not (_is_unnamed(column.name) and _is_empty(column.cells))]
 
 
-def _read(frame: Any, orientation: str, index: _Column, columns: list[_Column]) -> Sheet:
-    if columns and _starts_with_labels(columns, index.cells):
+def _read(frame: Any, orientation: str, index: _Column, columns: list[_Column], formulas: bool) -> Sheet:
+    # A first column of formulas is all text too.
+    is_labelled = formulas and {*map(_key, index.cells)} == {_key(name) for name, _ in columns}
+    if columns and not is_labelled and _starts_with_labels(columns, index.cells):
         index, *columns = columns
     elif (
         _counts_rows(index.cells)
@@ -104,9 +106,11 @@ def _read(frame: Any, orientation: str, index: _Column, columns: list[_Column]) 
     down, across = _reconcile([label for label, _ in rows], [name for name, _ in columns])
     found = list(doubts.about_copies(across, down))
     costs = [
-        [_cost(cell, label, name) for cell, name in zip(cells, across, strict=True)] for label, cells in rows
+        [_cost(cell, label, name, formulas) for cell, name in zip(cells, across, strict=True)]
+        for label, cells in rows
     ]
     as_labels(down, "the table's first column")
+    found += _about_words([cell for _, cells in rows for cell in cells], [*down, *across]) if formulas else ()
     found += doubts.about_summaries(down, across, costs)
     found += doubts.about_summaries(across, down, list(zip(*costs, strict=True)))
     found += doubts.about_titles(index.name, getattr(frame.columns, "name", None), orientation)
@@ -128,7 +132,7 @@ def _check_shape(every: list[_Column], columns: list[_Column]) -> None:
         raise LeastCostError(
             f"the first row holds text, {listed([one.cells[0] for one in columns])}, as if the header had "
             "two levels or a title stands above it. Skip the upper line, with header=1 in pandas or "
-            "skip_rows=1 in Polars."
+            "skip_rows=1 in Polars. If they are formulas, pass formulas=True."
         ) from None
 
 
@@ -239,12 +243,31 @@ def _reconcile(rows: list[Any], columns: list[Any]) -> tuple[list[Any], list[Any
     return rows, columns
 
 
-def _cost(cell: Any, row: Any, column: Any) -> Amount | float:
+def _about_words(cells: list[Any], labels: list[Any]) -> list[str]:
+    doubtful = {*map(str.casefold, _READ_AS_MISSING), "tbd", *(str(label).casefold() for label in labels)}
+    words = [
+        cell for cell in cells if isinstance(cell, str) and _is_text(cell) and cell.casefold() in doubtful
+    ]
+    return [
+        f"the cell {word!r} was read as a formula, but looks like a blank or a label. If it is a column's "
+        "name, put it in backticks."
+        for word in words[:1]
+    ]
+
+
+def _cost(cell: Any, row: Any, column: Any, formulas: bool) -> Amount | float:
     number = cell if isinstance(cell, Amount) else _as_number(cell)
+    if number is None and formulas and isinstance(cell, str):
+        try:
+            return Amount.parse(cell)
+        except LeastCostError as error:
+            raise LeastCostError(f"the cost in row {row!r}, column {column!r} is refused: {error}") from None
     if number is None:
         raise LeastCostError(
             f"the cost in row {row!r}, column {column!r} is {'empty' if cell is None else repr(cell)}. "
             "Write a plain number, with a decimal point and no units or thousands separators; "
             "pandas.read_csv has decimal= and thousands= for those."
+            + " If it is a formula, pass formulas=True."
+            * isinstance(cell, str)
         )
     return number

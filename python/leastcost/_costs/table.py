@@ -1,6 +1,6 @@
 """Cells with their labels: the plain data behind a `CostMatrix`, and all that other packages ask of it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -11,13 +11,16 @@ from .._errors import LeastCostError, listed
 from .._inputs.labels import positions
 from .._leastcost import Prepared
 from .._types import Doubles, Label, Labels
-from .cells import Cells, packed
+from .amount import Amount
+from .cells import Cells, packed, parse_rows
+from .formula import Column, Linear, Step, Variable
+from .program import Program, program
 from .terms import Terms
 
 
-class Declared(NamedTuple):
-    name: str
-    signed: bool
+class _Derived(NamedTuple):
+    given: list[Column]
+    formulas: list[Program]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +34,23 @@ class Table:
     def amounts(self) -> tuple[str, ...]:
         return self.cells.amounts
 
+    @property
+    def variables(self) -> tuple[Variable, ...]:
+        """What the cells are linear in."""
+        return self.cells.variables
+
+    @property
+    def has_formulas(self) -> bool:
+        return bool(self.variables) and isinstance(self.variables[-1], Step)
+
+    def programs(self) -> list[Program]:
+        """How each variable comes from the amounts."""
+        places = {name: at for at, name in enumerate(self.amounts)}
+        return [program(one, places) for one in self.variables]
+
+    def cell(self, action: int, column: int) -> Linear:
+        return self.cells.cell(action, column)
+
     def is_signed(self, amount: str) -> bool:
         return self.cells.signed[amount]
 
@@ -39,8 +59,8 @@ class Table:
         return self.cells.constant
 
     def factors(self) -> Iterator[Doubles]:
-        """For each amount, what it is multiplied by in each cell. A cell adds its terms in this order."""
-        for at in range(len(self.amounts)):
+        """For each variable, what it is multiplied by in each cell. A cell adds its terms in this order."""
+        for at in range(len(self.variables)):
             terms, table = self.cells.terms.where(self.cells.terms.amount == at), np.zeros(self.cells.shape)
             table[terms.action, terms.column] = terms.factor
             yield table
@@ -48,7 +68,9 @@ class Table:
     @cached_property
     def prepared(self) -> Prepared:
         """The costs as the core takes them."""
-        return Prepared(self.constant, [*map(Declared._make, self.cells.signed.items())], self.cells.terms)
+        given = [*map(Column._make, self.cells.signed.items())]
+        derived = _Derived(given, self.programs()) if self.has_formulas else None
+        return Prepared(self.constant, self.variables, self.cells.terms, derived)
 
     def values(self, purpose: str) -> Doubles:
         if self.amounts:
@@ -76,28 +98,33 @@ class Table:
         for run in runs:
             layer = np.zeros(len(self.actions))
             layer[run.action] = run.factor
-            yield from (layer, -layer) if self.is_signed(self.amounts[run.amount[0]]) else (layer,)
+            yield from (layer, -layer) if self.variables[run.amount[0]].signed else (layer,)
 
     def reordered(self, classes: Labels, actions: Labels) -> Self:
         rows = positions(actions, self.actions, "actions", "actions")
         cells = self.cells.permuted(rows, positions(classes, self.classes, "classes", "classes"))
         return replace(self, cells=cells, classes=classes, actions=tuple(self.actions[at] for at in rows))
 
-    def plus(self, extra: Doubles) -> Self:
-        """With constants added, which broadcast to (actions, classes)."""
-        return replace(self, cells=Cells(self.constant + extra, self.cells.terms, self.cells.signed))
+    def plus(self, by_action: Sequence[Amount | float]) -> Self:
+        """With something added to each action's cost on every class."""
+        return replace(self, cells=self.cells.plus_column(parse_rows([[extra] for extra in by_action])))
+
+    def plus_on(self, action: int, column: int, extra: float) -> Self:
+        constant = self.constant.copy()
+        constant[action, column] += extra
+        return replace(self, cells=Cells(constant, self.cells.terms, self.variables))
 
     def with_cell(self, action: int, column: int, value: float) -> Self:
         constant, terms = self.constant.copy(), self.cells.terms
         constant[action, column] = value
         others = terms.where((terms.action != action) | (terms.column != column))
-        return replace(self, cells=Cells(constant, others, self.cells.signed))
+        return replace(self, cells=Cells(constant, others, self.variables))
 
     def constant_cell(self, action: int, column: int) -> float | None:
-        return None if self.cells.factors(action, column) else float(self.constant[action, column])
+        return None if self.cell(action, column).terms else float(self.constant[action, column])
 
     def _names(self) -> object:
-        return self.classes, self.actions, self.positive, self.cells.signed
+        return self.classes, self.actions, self.positive, self.variables
 
     def __eq__(self, other: object) -> bool:
         if not (isinstance(other, Table) and self._names() == other._names()):

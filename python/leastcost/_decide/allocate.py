@@ -1,136 +1,266 @@
-"""Decisions under limited capacity."""
+"""Decisions within capacities and budgets."""
 
 import math
-import numbers
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cached_property
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .. import _leastcost
+from .. import _leastcost, _messages
 from .._costs.matrix import CostMatrix, matrix_of, table_of
-from .._errors import LeastCostError, warn
-from .._inputs.labels import by_label, has_labels, position
-from .._types import ByLabel, Label, Named, Positions
+from .._errors import LeastCostError, RowError, warn
+from .._inputs.alignment import Alignment
+from .._inputs.amounts import amounts_of_rows
+from .._inputs.labels import as_group
+from .._types import AmountValues, ByLabel, Floats, Indices, Label, Labels, Named, Positions
+from .limits import Budget, Limits
 from .policy import Policy, policy_of
 from .settings import Columns
 
 # The priced policy may miss a limit by this share, or by one row for each limit, without a warning.
 _QUIET_SHARE = 0.02
+_OF_ONE_GROUP = ("prices", "policy", "tied", "budget_price")
+
+
+class _NotForGroups(LeastCostError, AttributeError):
+    """Tools that list attributes pass over it."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Allocation:
     """The outcome of `allocate`.
 
-    `decisions` are the action labels. `prices` holds what one more place on each limited action would
-    save. `policy` has those prices added to its costs, and differs from `decisions` on `tied` rows.
+    Attributes
+    ----------
+    decisions : array of shape (n,)
+        The action labels. They never break a limit or the budget.
+    prices : dict
+        For each limited action, what one more place would save.
+    policy : Policy
+        The policy with all the prices added to its costs, for use row by row.
+    tied : int
+        The rows on which `policy` differs from `decisions`.
+    spent, budget_price : float
+        What the decisions use of the budget, and what one more unit of it would save.
+    gap : float
+        The decisions' total expected cost, less the optimum of the linear relaxation. No decisions within
+        the limits could save more than this.
+    groups : mapping of group to Allocation, or None
+        With `by`, each group's own. The whole then has just `decisions`, and the sums `spent` and `gap`.
     """
 
     decisions: NDArray[Any]
     prices: dict[Label, float]
     policy: Policy
     tied: int
+    spent: float = 0.0
+    budget_price: float = 0.0
+    gap: float = 0.0
+    groups: Mapping[Label, "Allocation"] | None = None
+
+    if not TYPE_CHECKING:
+
+        def __getattribute__(self, name: str) -> object:
+            if name in _OF_ONE_GROUP and self.groups is not None:
+                raise _NotForGroups(
+                    f"with by=, each group has its own prices, so there is no single .{name}. "
+                    f"Use .groups[group].{name}."
+                )
+            return object.__getattribute__(self, name)
 
     def __repr__(self) -> str:
-        prices = ", ".join(f"{action!r}: {price:.4g}" for action, price in self.prices.items())
-        return f"Allocation({len(self.decisions):,} rows, prices {{{prices}}}, {self.tied:,} tied)"
-
-
-class _Limit(NamedTuple):
-    action: int
-    rows: int
+        parts = [f"{len(self.decisions):,} rows"]
+        if self.groups is not None:
+            parts.append(f"{len(self.groups):,} groups")
+        else:
+            prices = ", ".join(f"{action!r}: {price:.4g}" for action, price in self.prices.items())
+            parts += [f"prices {{{prices}}}", f"{self.tied:,} tied"]
+            parts += [f"budget price {self.budget_price:.4g}"] * bool(self.budget_price)
+        parts += [f"spent {self.spent:.10g}, gap {self.gap:.3g}"] * bool(self.spent or self.gap)
+        return f"Allocation({', '.join(parts)})"
 
 
 def allocate(
     posteriors: ArrayLike,
     costs: CostMatrix | Policy,
     *,
-    capacity: ByLabel,
+    capacity: ByLabel | None = None,
+    budget: Budget | None = None,
+    by: ArrayLike | None = None,
     amounts: Named | None = None,
     classes: Columns = None,
 ) -> Allocation:
-    """The decisions of least total expected cost with at most so many rows on each limited action.
+    """The decisions of least total expected cost within some limits.
 
-    In `capacity`, an integer is a number of rows and a float is a share of them, rounded down.
+    Capacities alone are met at the optimum. A budget makes this a knapsack, which is solved to within `.gap`.
 
+    Parameters
+    ----------
+    posteriors : array of shape (n, k), or (n,) for the positive class
+    costs : CostMatrix or Policy
+    capacity : mapping of action to limit, optional
+        The most rows on each action. An integer is a count, and a float is a share of the rows, rounded
+        down. With `by`, a limit may be `{group: limit}`.
+    budget : Budget, optional
+    by : array of shape (n,), optional
+        Each row's group. The limits then apply to each group alone. Dates count as their ISO text.
+    amounts : mapping or frame, optional
+        The columns that the costs and the budget name.
+    classes : labels, optional
+        The class in each column of `posteriors`.
+
+    Returns
+    -------
+    Allocation
+
+    Examples
+    --------
     >>> found = allocate([0.2, 0.9, 0.5], CostMatrix.binary(fp=1, fn=9), capacity={1: 1})
     >>> found.decisions.tolist(), found.prices
     ([0, 1, 0], {1: 4.0})
+    >>> limits = {"budget": Budget(30, {1: Amount("minutes")}), "amounts": {"minutes": [10, 40, 15]}}
+    >>> found = allocate([0.2, 0.9, 0.5], CostMatrix.binary(fp=1, fn=9), **limits)
+    >>> found.decisions.tolist(), found.spent
+    ([1, 0, 1], 25.0)
     """
     policy = policy_of(costs, classes=classes)
-    costs = policy.costs
-    array, values = policy._admit(posteriors, amounts)
-    limits = _limits(capacity, costs, len(array))
-    found = _leastcost.allocate(policy, array, values, limits)
-    chosen, prices = found.decisions, found.prices
-
-    surcharge = np.zeros((len(costs.actions), 1))
-    surcharge[[limit.action for limit in limits], 0] = prices
-    priced = policy.replace(costs=matrix_of(table_of(costs).plus(surcharge)))
-    online = np.empty_like(chosen)
-    priced._argmin(array, values, online)
-    differs = np.flatnonzero(online != chosen)
-    _warn_of_ties(costs, limits, chosen[differs], online[differs])
-
-    decisions = chosen.astype(np.intp) if policy._labels is None else policy._labels.take(chosen)
-    by_action = {costs.actions[action]: price for (action, _), price in zip(limits, prices, strict=True)}
-    return Allocation(decisions, by_action, priced, len(differs))
+    array, values = policy._admit(posteriors, amounts, rows := Alignment())
+    limits = Limits(policy.costs, rows, capacity, budget, by, amounts)
+    solved = _Solved(policy, array, values, limits)
+    if limits.labels is None:
+        return solved.of(0, slice(None))
+    none: Any = None
+    decisions = policy._labelled(solved.chosen.astype(np.intp))
+    groups = _Groups(solved.kept(), limits.labels)
+    return Allocation(
+        decisions, none, none, none, math.fsum(solved.spent), none, math.fsum(solved.gaps), groups
+    )
 
 
-def _limits(capacity: Any, costs: CostMatrix, rows: int) -> list[_Limit]:
-    if not has_labels(capacity):
-        raise TypeError(f"capacity must map actions to limits, as in {{{costs.actions[-1]!r}: 200}}.")
-    limits = [
-        _Limit(
-            position(action, costs.actions, "capacity", "actions"), min(_places(action, limit, rows), rows)
+class _Solved:
+    """The core's answer for all the groups, and the rows that it is about."""
+
+    def __init__(self, policy: Policy, array: Floats, values: AmountValues, limits: Limits) -> None:
+        self.policy, self.array, self.limits = policy, array, limits
+        self.amounts = dict(zip(policy.costs.amounts, values, strict=True))
+        if limits.budget is not None:
+            self.amounts |= zip(limits.budget.names, limits.budget.amounts, strict=True)
+        try:
+            found = _leastcost.allocate(policy, array, values, limits)
+        except _messages.BadUse as error:
+            row, action, use = error.args
+            fault = f"would use {use:g} of the budget on {policy.costs.actions[action]!r}."
+            raise RowError._at(
+                row, f"{fault} A use is finite and not negative; bound it with .clip."
+            ) from None
+        except _messages.OverBudget as error:
+            group, least = error.args
+            within = " within the capacities" * bool(limits.actions)
+            raise LeastCostError(
+                f"no decisions{within} meet the budget{limits.about(group)}: the least that they can use is "
+                f"{least:.17g}. Raise the total, or allow an action that uses less."
+            ) from None
+        self.chosen, self.prices = found.decisions, found.prices.reshape(limits.places.shape)
+        self.spent, self.budget_prices, self.gaps = found.spent, found.budget_prices, found.gaps
+
+    def kept(self) -> "_Solved":
+        """With rows of its own, since the caller may reuse the arrays before asking for a group."""
+        self.array = self.array.copy()
+        self.amounts = {
+            name: one if isinstance(one, float) else one.copy() for name, one in self.amounts.items()
+        }
+        return self
+
+    def of(self, group: int, rows: Indices | slice) -> Allocation:
+        limits, costs, chosen = self.limits, self.policy.costs, self.chosen[rows]
+        prices = dict(zip(limits.actions, self.prices[group].tolist(), strict=True))
+        added: list[Any] = [prices.get(at, 0.0) for at in range(len(costs.actions))]
+        spending = (0.0, 0.0, 0.0)
+        if limits.budget is not None:
+            spending = (self.spent[group], self.budget_prices[group], self.gaps[group])
+            added = [
+                price + spending[1] * use for price, use in zip(added, limits.budget.by_action, strict=True)
+            ]
+        priced = self.policy.replace(costs=matrix_of(table_of(costs).plus(added)))
+        array = self.array if isinstance(rows, slice) else np.ascontiguousarray(self.array[rows])
+        priced._argmin(array, self._values(priced.costs.amounts, rows), online := np.empty_like(chosen))
+        differs = np.flatnonzero(online != chosen)
+        self._warn_of_ties(group, differs if isinstance(rows, slice) else rows[differs], online[differs])
+        by_action = {costs.actions[at]: price for at, price in prices.items()}
+        return Allocation(
+            self.policy._labelled(chosen.astype(np.intp)), by_action, priced, len(differs), *spending
         )
-        for action, limit in by_label(capacity, "capacity").items()
-    ]
-    places = sum(limit for _, limit in limits)
-    if len(limits) == len(costs.actions) and places < rows:
-        raise LeastCostError(
-            f"every action is limited, and the limits hold {places:,} of the {rows:,} rows. "
-            "Raise a limit, or leave one action without."
-        )
-    return sorted(limits)
 
+    def _values(self, names: tuple[str, ...], rows: Indices | slice) -> AmountValues:
+        return amounts_of_rows([self.amounts[name] for name in names], rows)
 
-def _places(action: Label, limit: Any, rows: int) -> int:
-    from fractions import Fraction  # Slow to import, and only needed here.
-
-    if isinstance(limit, bool) or not isinstance(limit, numbers.Real):
-        raise TypeError(f"the limit on {action!r} must be a count or a share, not {limit!r}.")
-    if limit < 0:
-        raise LeastCostError(f"the limit on {action!r} is {limit}; it must not be negative.")
-    if isinstance(limit, numbers.Integral):
-        return int(limit)
-    if not limit <= 1:
-        raise LeastCostError(
-            f"the limit on {action!r} is {limit}. "
-            "A float is a share from 0 to 1; write a count as an integer, and leave out an action "
-            "that has no limit. A blank in a column of counts turns them all into floats."
-        )
-    if limit == 1:
-        warn(
-            f"the limit on {action!r} is the float 1.0, a share, which means every row. For one row, write "
-            "the integer 1; for no limit, leave the action out. A blank in a column of counts turns them "
-            "all into floats."
-        )
-    # As on paper: in floats, 0.29 * 100 is just under 29.
-    return math.floor(Fraction(str(limit)).limit_denominator(10**12) * rows)
-
-
-def _warn_of_ties(costs: CostMatrix, limits: list[_Limit], chosen: Positions, online: Positions) -> None:
-    """`chosen` and `online` are the two decisions for the rows on which they differ."""
-    actions = len(costs.actions)
-    surplus = np.bincount(online, minlength=actions) - np.bincount(chosen, minlength=actions)
-    for action, limit in limits:
-        if abs(surplus[action]) > max(len(limits), _QUIET_SHARE * limit):
-            warn(
-                f"{len(chosen):,} rows tie at the margin, so .policy gives {costs.actions[action]!r} to "
-                f"{abs(surplus[action]):,} {'more' if surplus[action] > 0 else 'fewer'} rows than .decisions "
-                f"does, against a limit of {limit:,}. Use .decisions, or finer scores, or count as you go."
+    def _warn_of_ties(self, group: int, rows: Indices, online: Positions) -> None:
+        """The priced policy gives `online` to the `rows` on which it differs."""
+        limits, actions, chosen = self.limits, self.policy.costs.actions, self.chosen[rows]
+        count, misses = len(limits.actions) + (limits.budget is not None), []
+        surplus = np.bincount(online, minlength=len(actions)) - np.bincount(chosen, minlength=len(actions))
+        for action, limit in zip(limits.actions, limits.places[group].tolist(), strict=True):
+            if abs(surplus[action]) > max(count, _QUIET_SHARE * limit):
+                misses.append(
+                    f"gives {actions[action]!r} to {abs(surplus[action]):,} "
+                    f"{'more' if surplus[action] > 0 else 'fewer'} rows than .decisions does, against a "
+                    f"limit of {limit:,}"
+                )
+        if (budget := limits.budget) is not None and len(rows):
+            uses, classes = np.empty((2, len(rows))), np.zeros(len(rows), np.uint16)
+            amounts = self._values(budget.names, rows)
+            outcomes = SimpleNamespace(
+                prepared=budget.prepared, classes=classes, amounts=amounts, weights=None
             )
-            return
+            for decisions, out in zip((online, chosen), uses, strict=True):
+                _leastcost.row_costs(outcomes, decisions, out)
+            more, total = uses[0].sum() - uses[1].sum(), budget.totals[group]
+            # What is left over of one row's use is spread over smaller ones.
+            if abs(more) > max((count + 1) * uses.max(), _QUIET_SHARE * total):
+                misses.append(
+                    f"uses {abs(more):,.6g} {'more' if more > 0 else 'less'} than .decisions does, against a "
+                    f"budget of {total:,.6g}"
+                )
+        for miss in misses[:1]:
+            warn(
+                f"{len(rows):,} rows{limits.about(group)} tie at the margin, so .policy {miss}. Use "
+                ".decisions, or finer scores, or count as you go."
+            )
+
+
+class _Groups(Mapping[Label, Allocation]):
+    """Each group's allocation, made when it is first asked for."""
+
+    def __init__(self, solved: _Solved, labels: Labels) -> None:
+        self._solved, self._labels = solved, labels
+        self._made: dict[int, Allocation] = {}
+
+    @cached_property
+    def _places(self) -> dict[Label, int]:
+        return {label: at for at, label in enumerate(self._labels)}
+
+    @cached_property
+    def _members(self) -> list[Indices]:
+        limits = self._solved.limits
+        return np.split(np.argsort(limits.group_of, kind="stable"), np.cumsum(limits.sizes)[:-1])
+
+    def __getitem__(self, group: object) -> Allocation:
+        if (at := self._places[as_group(group, "the group")]) not in self._made:
+            self._made[at] = self._solved.of(at, self._members[at])
+        return self._made[at]
+
+    def __iter__(self) -> Iterator[Label]:
+        return iter(self._labels)
+
+    def __len__(self) -> int:
+        return len(self._labels)
+
+    def __repr__(self) -> str:
+        return f"<the allocations of {len(self):,} groups>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)

@@ -8,7 +8,6 @@ from .._costs.matrix import matrix_of
 from .._errors import LeastCostError
 from .settings import Settings
 
-_POLICY = "leastcost.policy"
 # The fields that each version adds.
 _FIRST = ["columns", "ties", "tolerance"]
 _SECOND: dict[str, Any] = {"logits": False, "temperature": 1.0, "bias": None, "fallback": None, "notes": None}
@@ -20,19 +19,20 @@ def _fields(settings: Settings) -> dict[str, Any]:
     first = {"columns": settings.classes, "ties": settings.ties, "tolerance": tolerance}
     bias = tuple("-inf" if math.isinf(one) else one for one in settings.class_bias or ()) or None
     second = {name: getattr(settings, name) for name in _SECOND} | {"bias": bias}
-    return first if second == _SECOND else {"version": 2, **first, **second}
+    is_first = second == _SECOND and not settings.table.has_formulas
+    return first if is_first else {"version": 2, **first, **second}
 
 
 def dump(settings: Settings) -> str:
-    return file.dump(settings.table, _POLICY, **_fields(settings)) + "\n"
+    return file.dump(settings.table, file.POLICY, **_fields(settings)) + "\n"
 
 
 def state(settings: Settings) -> dict[str, Any]:
-    return file.state(settings.table, _POLICY, **_fields(settings))
+    return file.state(settings.table, file.POLICY, **_fields(settings))
 
 
 def load(stored: Any) -> Settings:
-    table, fields = file.load(stored, _POLICY, _FIRST, list(_SECOND))
+    table, fields = file.load(stored, file.POLICY, _FIRST, list(_SECOND))
     second = {name: fields.get(name, default) for name, default in _SECOND.items()}
     with file.malformed():
         if (bias := second["bias"]) is not None:

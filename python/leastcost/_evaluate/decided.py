@@ -7,7 +7,7 @@ import numpy as np
 from .._costs.matrix import CostMatrix
 from .._decide.policy import Policy
 from .._errors import LeastCostError, listed
-from .._inputs.amounts import amount_values
+from .._inputs.amounts import amount_values, amounts_of_rows
 from .._types import AmountValues, Doubles, Floats, Indices, Positions
 from .outcomes import Outcomes
 from .sensitivity import aligned_alternative
@@ -47,9 +47,7 @@ class Decided:
 
     def take(self, rows: Indices | slice, amounts: AmountValues | None = None) -> tuple[Floats, AmountValues]:
         values = self._amounts if amounts is None else amounts
-        return np.ascontiguousarray(self.posteriors[rows]), [
-            one if isinstance(one, float) else one[rows] for one in values
-        ]
+        return np.ascontiguousarray(self.posteriors[rows]), amounts_of_rows(values, rows)
 
     def expected(self, actions: Positions) -> Doubles:
         """Each row's expected cost of its action; NaN for one that fell back."""

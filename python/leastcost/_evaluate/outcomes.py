@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import _leastcost
 from .._costs.matrix import CostMatrix, table_of
 from .._errors import LeastCostError, RowError
 from .._inputs.alignment import Alignment
@@ -47,7 +48,24 @@ class Outcomes:
                 self._cleared(self.classes),
                 self._cleared(np.ones(self.rows) if self.weights is None else self.weights),
             )
-            self.amounts = [one if isinstance(one, float) else self._cleared(one) for one in self.amounts]
+            self._replace_ignored_amounts(self._counts)
+
+    def _replace_ignored_amounts(self, counts: NDArray[np.bool_]) -> None:
+        """Zeros could make a formula fail, so rows that are left out take the first other row's amounts."""
+        first = int(counts.argmax()) if counts.any() else None
+        self.amounts = [
+            one if isinstance(one, float) else np.where(counts, one, 1.0 if first is None else one[first])
+            for one in self.amounts
+        ]
+        if first and self.amounts:
+            try:
+                self.check()
+            except RowError as error:
+                raise (error if error.row else error._moved(first)) from None
+
+    def check(self) -> None:
+        """Refuses bad amounts and weights."""
+        _leastcost.totals(self, [])
 
     def _cleared(self, values: NDArray[Any]) -> NDArray[Any]:
         return values if self._counts is None else np.where(self._counts, values, values.dtype.type(0))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._errors import LeastCostError, listed
-from .._types import AmountValues
+from .._types import AmountValues, Indices
 from .alignment import Alignment
 from .arrays import as_floats, one_dimension, readable
 from .containers import column_names, columns_of, fields_of, only_column, unzipped
@@ -55,3 +55,7 @@ def amount_values(names: Sequence[str], amounts: Any, rows: Alignment) -> Amount
             readable(one_dimension(source, array, what, rows), np.float64) if array.ndim else float(array)
         )
     return values
+
+
+def amounts_of_rows(values: AmountValues, rows: Indices | slice) -> AmountValues:
+    return [one if isinstance(one, float) else one[rows] for one in values]

@@ -43,6 +43,8 @@ def as_label(value: object, what: str) -> Label:
 
 def as_group(value: object, what: str) -> Label:
     """As `as_label`, where a date or a time becomes its ISO text, whichever library it comes from."""
+    if type(value) is str or type(value) is int:
+        return value
     if isinstance(value, np.datetime64):
         value = value.astype("datetime64[us]").item()
     if isinstance(value, datetime.date) and not is_missing(value):
@@ -126,7 +128,7 @@ def has_labels(values: object) -> bool:
     return fields_of(values) is not None or column_names(values) is not None
 
 
-def by_label(values: Any, what: str) -> dict[Label, Any]:
+def by_label(values: Any, what: str, *, groups: bool = False) -> dict[Label, Any]:
     """The entries of a dict, a Series or a record; or a table's columns, or their cells if it has one row."""
     values = computed(values)
     if getattr(values, "ndim", 1) and (keys := column_names(values)) is not None:
@@ -136,6 +138,7 @@ def by_label(values: Any, what: str) -> dict[Label, Any]:
         keys, entries = (
             ([], []) if fields is None else (list(fields.keys()), [one for _, one in fields.items()])
         )
+    keys = [as_group(key, what) for key in keys] if groups else keys
     return dict(zip(as_labels(keys, what), entries, strict=True))
 
 

@@ -22,6 +22,9 @@ class CheckedOutcomes(Outcomes):
         ignore: Label | None = None,
     ) -> None:
         super().__init__(y, costs, amounts, weights, what, encode_by_lookup, ignore)
+        self.check()
+
+    def check(self) -> None:
         refuse_first(amount_checks(self.costs, self.amounts, self.rows))
         self.weight = np.ones(self.rows) if self.weights is None else checked_weights(self.weights)
 

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _messages
+from .._costs.formula import Column, Variable
 from .._costs.table import Table
 from .._errors import LeastCostError
 from .._inputs.tensors import widened
@@ -15,6 +17,7 @@ from .._types import AmountValues, Doubles, Floats
 
 TIED = 1 + 1e-12
 _LOWEST_ENTRY = -1e-4
+_OPERATIONS: dict[str, np.ufunc] = {"*": np.multiply, "/": np.divide, "min": np.minimum, "max": np.maximum}
 
 # The rows that fail, and the error for one of them.
 Check: TypeAlias = tuple[NDArray[np.bool_], Callable[[int], Exception]]
@@ -28,10 +31,28 @@ def refuse_first(checks: Sequence[Check]) -> None:
         raise checks[rank][1](row)
 
 
+@np.errstate(all="ignore")
+def _value(variable: Variable, given: dict[str, Any]) -> Any:
+    """A column, or a step of a formula; NaN where that step or one inside it is not finite."""
+    if isinstance(variable, Column):
+        return given[variable.name]
+    operands = []
+    for total, terms in (variable.left, variable.right):
+        for inner, factor in terms:
+            total = total + factor * _value(inner, given)
+        operands.append(np.where(np.isfinite(total), total, np.nan))
+    result = _OPERATIONS[variable.operation](*operands)
+    return np.where(np.isfinite(result), result, np.nan)
+
+
+def _values(costs: Table, amounts: AmountValues) -> list[Any]:
+    return [_value(one, dict(zip(costs.amounts, amounts, strict=True))) for one in costs.variables]
+
+
 def cell(costs: Table, action: Any, column: Any, amounts: AmountValues) -> Doubles:
-    """The constant plus its terms in name order. Positions and amounts broadcast."""
+    """The constant plus its terms in order. Positions and amounts broadcast."""
     value: Doubles = costs.constant[action, column]
-    for factors, amount in zip(costs.factors(), amounts, strict=True):
+    for factors, amount in zip(costs.factors(), _values(costs, amounts), strict=True):
         value = value + factors[action, column] * amount
     return value
 
@@ -41,9 +62,11 @@ def amount_checks(costs: Table, amounts: AmountValues, rows: int) -> list[Check]
         bad = ~np.isfinite(values) | ((values < 0) & (not costs.is_signed(name)))
         return bad, lambda row: _messages.amount(row, name, float(values[row]))
 
-    return [
-        check(name, np.broadcast_to(values, rows))
-        for name, values in zip(costs.amounts, amounts, strict=True)
+    given, derived = zip(costs.amounts, amounts, strict=True), _values(costs, amounts)
+    return [check(name, np.broadcast_to(values, rows)) for name, values in given] + [
+        (np.broadcast_to(np.isnan(values), rows), partial(_messages.formula, text=one.text))
+        for one, values in zip(costs.variables, derived, strict=True)
+        if not isinstance(one, Column)
     ]
 
 

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use leastcost::{Costs, Options, Policy, Term};
+use leastcost::{Costs, Formula, Operation, Options, Policy, Term};
 use numpy::{PyArrayDyn, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
@@ -13,6 +13,45 @@ use crate::errors::{run_rows, translate};
 struct AmountDeclaration {
     name: String,
     signed: bool,
+}
+
+#[derive(FromPyObject)]
+enum FormulaArgument {
+    Given { position: usize },
+    Steps { operands: Vec<FormulaArgument>, operations: Vec<String> },
+    Number(f64),
+}
+
+impl FormulaArgument {
+    fn translated(self) -> Option<Formula> {
+        let (mut operands, operations) = match self {
+            Self::Given { position } => return Some(Formula::Given(position)),
+            Self::Number(value) => return Some(Formula::Number(value)),
+            Self::Steps { operands, operations } => (operands.into_iter().map(Self::translated), operations),
+        };
+        let operation = |name: &str| match name {
+            "+" => Some(Operation::Add),
+            "*" => Some(Operation::Multiply),
+            "/" => Some(Operation::Divide),
+            "min" => Some(Operation::Minimum),
+            "max" => Some(Operation::Maximum),
+            _ => None,
+        };
+        let first = Box::new(operands.next()??);
+        let steps = operations.iter().zip(operands).map(|(name, operand)| operation(name).zip(operand));
+        Some(Formula::Steps(first, steps.collect::<Option<_>>()?))
+    }
+}
+
+/// The amounts that calls pass, and a formula in them for each amount of the cells.
+#[derive(FromPyObject)]
+struct DerivedArgument {
+    given: Vec<AmountDeclaration>,
+    formulas: Vec<FormulaArgument>,
+}
+
+fn pairs(amounts: &[AmountDeclaration]) -> Vec<(&str, bool)> {
+    amounts.iter().map(|amount| (&amount.name[..], amount.signed)).collect()
 }
 
 /// An entry of each array for each term.
@@ -49,8 +88,9 @@ impl Prepared {
     #[new]
     fn new(
         constant: Array<'_, f64>,
-        amounts: Vec<AmountDeclaration>,
+        mut amounts: Vec<AmountDeclaration>,
         terms: TermsArgument<'_>,
+        derived: Option<DerivedArgument>,
     ) -> PyResult<Self> {
         let (py, classes) = (constant.py(), constant.shape().last().copied().unwrap_or(0));
         // SAFETY: the array is held beside the slice, and nothing can change or resize its bytes.
@@ -62,8 +102,12 @@ impl Prepared {
                 (class as usize, Term { action: action as usize, amount: amount as usize, factor })
             },
         );
-        let declared: Vec<_> = amounts.iter().map(|amount| (&amount.name[..], amount.signed)).collect();
-        let costs = Costs::shared(sealed, classes).and_then(|costs| costs.with_terms(&declared, terms));
+        let mut costs =
+            Costs::shared(sealed, classes).and_then(|costs| costs.with_terms(&pairs(&amounts), terms));
+        if let Some(DerivedArgument { given, formulas }) = derived {
+            let formulas = formulas.into_iter().filter_map(FormulaArgument::translated).collect();
+            (costs, amounts) = (costs.and_then(|costs| costs.with_formulas(&pairs(&given), formulas)), given);
+        }
         Ok(Self {
             costs: costs.map_err(|error| translate(py, error))?,
             amount_names: amounts.into_iter().map(|amount| amount.name).collect(),

@@ -1,16 +1,13 @@
-//! What is built on decisions: thresholds, other costs, tests and limits.
+//! What is built on decisions: thresholds, other costs and tests.
 
-use leastcost::{allocate as limited, evaluate};
-use numpy::{PyArray1, PyUntypedArrayMethods};
+use leastcost::evaluate;
+use numpy::PyUntypedArrayMethods;
 use pyo3::prelude::*;
 
 use crate::arrays::{self, AmountArgument, Array, FloatArray, with_entries};
 use crate::costs::Prepared;
 use crate::engine::{EXACT_OVER_DECIDING, Engine};
 use crate::errors::{run, run_rows};
-
-/// How many times as long as deciding it may take to allocate.
-const ALLOCATING_OVER_DECIDING: f64 = 20.0;
 
 #[derive(FromPyObject)]
 pub struct CellArgument {
@@ -65,34 +62,4 @@ pub fn value_of_information(
             evaluate::value_of_information(&engine.policy, posteriors, &amounts, likelihood, values)
         })
     })
-}
-
-#[derive(FromPyObject)]
-pub struct LimitArgument {
-    action: usize,
-    rows: usize,
-}
-
-#[pyclass(frozen, get_all)]
-pub struct Allocated {
-    decisions: Py<PyArray1<u16>>,
-    prices: Vec<f64>,
-}
-
-#[pyfunction]
-pub fn allocate(
-    engine: &Engine,
-    posteriors: &Bound<'_, PyAny>,
-    amounts: Vec<AmountArgument<'_>>,
-    limits: Vec<LimitArgument>,
-) -> PyResult<Allocated> {
-    let (py, array, amounts) =
-        (posteriors.py(), FloatArray::require(posteriors)?, arrays::amounts(&amounts)?);
-    let limits: Vec<_> = limits.iter().map(|limit| (limit.action, limit.rows)).collect();
-    let found = run(py, ALLOCATING_OVER_DECIDING * engine.nanos(array), || {
-        with_entries!(array.values, p => {
-            limited::allocate(&engine.policy, array.posteriors(p, engine.single)?, &amounts, &limits)
-        })
-    })?;
-    Ok(Allocated { decisions: PyArray1::from_vec(py, found.decisions).unbind(), prices: found.prices })
 }

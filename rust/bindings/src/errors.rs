@@ -58,6 +58,9 @@ pub fn translate(py: Python<'_>, error: Error) -> PyErr {
         }
         Error::Softmax { row, values } => messages.call_method1("no_softmax", (row, values)),
         Error::Amount { row, name, value } => messages.call_method1("amount", (row, name, value)),
+        Error::Formula { row, text } => messages.call_method1("formula", (row, text)),
+        Error::Use { row, action, value } => messages.call_method1("BadUse", (row, action, value)),
+        Error::OverBudget { group, least } => messages.call_method1("OverBudget", (group, least)),
         Error::Weight { row, value } => messages.call_method1("weight", (row, value)),
         Error::WeightAboveMax { row, value, max } => {
             messages.call_method1("weight_above_max", (row, value, max))

@@ -1,5 +1,6 @@
 //! The `leastcost._leastcost` extension. It borrows arrays and translates errors; the core computes.
 
+mod allocate;
 mod arrays;
 mod arrow;
 mod costs;
@@ -47,7 +48,7 @@ fn avoid_avx512(on: bool) {
 #[pymodule(gil_used = false)]
 mod _leastcost {
     #[pymodule_export]
-    use super::decisions::{allocate, flips, thresholds, value_of_information};
+    use super::decisions::{flips, thresholds, value_of_information};
     #[pymodule_export]
     use super::evaluate::{
         best_threshold, contenders, difference, roc_hull, row_costs, threshold_curve, totals,
@@ -59,9 +60,9 @@ mod _leastcost {
     #[pymodule_export]
     use super::sampling::{count_classes, example_weights, mistake_costs, rebalance, resample, reweight};
     #[pymodule_export]
-    use super::{avoid_avx512, force_scalar, get_num_threads, set_num_threads, simd_level, thread_limit};
+    use super::{allocate::allocate, costs::Prepared, dlpack::relabel_bfloat16, engine::Engine};
     #[pymodule_export]
-    use super::{costs::Prepared, dlpack::relabel_bfloat16, engine::Engine};
+    use super::{avoid_avx512, force_scalar, get_num_threads, set_num_threads, simd_level, thread_limit};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

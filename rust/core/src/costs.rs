@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::error::require;
+use crate::formula::Formulas;
 use crate::memory::{collect, push};
 use crate::simd::dispatch;
 use crate::{Error, Result};
@@ -27,6 +28,10 @@ pub enum Amount<'a> {
 }
 
 impl Amount<'_> {
+    pub(crate) fn part(self, rows: Range<usize>) -> Self {
+        if let Self::Each(values) = self { Self::Each(&values[rows]) } else { self }
+    }
+
     #[inline(always)]
     pub(crate) fn get(&self, row: usize) -> f64 {
         match *self {
@@ -43,6 +48,12 @@ pub(crate) struct Declared {
     pub lowest: f64,
     /// The greatest size of its factors.
     pub largest_factor: f64,
+}
+
+impl Declared {
+    pub fn new(name: &str, signed: bool) -> Self {
+        Self { name: name.into(), lowest: if signed { f64::MIN } else { 0.0 }, largest_factor: 0.0 }
+    }
 }
 
 /// A multiple of an amount, added to one cell.
@@ -77,7 +88,9 @@ pub struct Costs {
     constant: Shared,
     actions: usize,
     classes: usize,
+    /// The amounts that the cells are linear in. Calls pass just these, unless there are formulas.
     pub(crate) declared: Vec<Declared>,
+    pub(crate) formulas: Option<Arc<Formulas>>,
     /// For each class, its terms by action and then by amount.
     pub(crate) terms: Arc<Vec<Vec<Term>>>,
 }
@@ -104,6 +117,7 @@ impl Costs {
             actions,
             classes,
             declared: Vec::new(),
+            formulas: None,
             terms: Arc::new(vec![Vec::new(); classes]),
         })
     }
@@ -124,13 +138,8 @@ impl Costs {
         amounts: &[(&str, bool)],
         terms: impl IntoIterator<Item = (usize, Term)>,
     ) -> Result<Self> {
-        for &(name, signed) in amounts {
-            self.declared.push(Declared {
-                name: name.into(),
-                lowest: if signed { f64::MIN } else { 0.0 },
-                largest_factor: 0.0,
-            });
-        }
+        require(self.formulas.is_none(), "formulas come after all the terms")?;
+        self.declared.extend(amounts.iter().map(|&(name, signed)| Declared::new(name, signed)));
         let by_class = Arc::make_mut(&mut self.terms);
         for (class, term) in terms.into_iter().filter(|(_, term)| term.factor != 0.0) {
             let known =
@@ -226,42 +235,57 @@ impl Costs {
         least
     }
 
+    /// The number of amounts that a call passes.
+    #[inline]
+    pub(crate) fn given(&self) -> usize {
+        self.formulas.as_ref().map_or(&self.declared, |formulas| &formulas.given).len()
+    }
+
     #[inline]
     pub(crate) fn check_lengths(&self, amounts: &[Amount], rows: usize) -> Result<()> {
         let fits = |amount: &Amount| !matches!(amount, Amount::Each(values) if values.len() != rows);
         require(
-            amounts.len() == self.declared.len() && amounts.iter().all(fits),
+            amounts.len() == self.given() && amounts.iter().all(fits),
             "each amount of the costs needs one value, or one for each row",
         )
     }
 
     #[inline(always)]
     pub(crate) fn check_row(&self, amounts: &[Amount], row: usize) -> Result<()> {
-        for (amount, declared) in amounts.iter().zip(&self.declared) {
-            let value = amount.get(row);
-            if !(declared.lowest..=f64::MAX).contains(&value) {
-                return Err(Error::Amount { row, name: declared.name.clone(), value });
-            }
-        }
-        Ok(())
+        check_row(&self.declared, amounts, row)
     }
 
-    pub(crate) fn check_rows(&self, amounts: &[Amount], mut rows: Range<usize>) -> Result<()> {
-        let valid = |(amount, declared): (&Amount, &Declared)| {
-            let allowed = |value: f64| (value >= declared.lowest) & (value <= f64::MAX);
-            match amount {
-                Amount::Each(values) => {
-                    let values = &values[rows.clone()];
-                    dispatch!(_ => values.iter().fold(0, |bad, &value| bad | u64::from(!allowed(value)))) == 0
-                }
-                Amount::All(value) => allowed(*value),
-            }
-        };
-        if amounts.iter().zip(&self.declared).all(valid) {
-            return Ok(());
-        }
-        rows.try_for_each(|row| self.check_row(amounts, row))
+    pub(crate) fn check_rows(&self, amounts: &[Amount], rows: Range<usize>) -> Result<()> {
+        check_rows(&self.declared, amounts, rows)
     }
+}
+
+#[inline(always)]
+pub(crate) fn check_row(declared: &[Declared], amounts: &[Amount], row: usize) -> Result<()> {
+    for (amount, declared) in amounts.iter().zip(declared) {
+        let value = amount.get(row);
+        if !(declared.lowest..=f64::MAX).contains(&value) {
+            return Err(Error::Amount { row, name: declared.name.clone(), value });
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn check_rows(declared: &[Declared], amounts: &[Amount], mut rows: Range<usize>) -> Result<()> {
+    let valid = |(amount, declared): (&Amount, &Declared)| {
+        let allowed = |value: f64| (value >= declared.lowest) & (value <= f64::MAX);
+        match amount {
+            Amount::Each(values) => {
+                let values = &values[rows.clone()];
+                dispatch!(_ => values.iter().fold(0, |bad, &value| bad | u64::from(!allowed(value)))) == 0
+            }
+            Amount::All(value) => allowed(*value),
+        }
+    };
+    if amounts.iter().zip(declared).all(valid) {
+        return Ok(());
+    }
+    rows.try_for_each(|row| check_row(declared, amounts, row))
 }
 
 fn check_sizes(values: &[f64]) -> Result<()> {

@@ -29,6 +29,12 @@ pub enum Error {
     Softmax { row: usize, values: Vec<f64> },
     #[error("amount {name:?} is {value} in row {row}")]
     Amount { row: usize, name: String, value: f64 },
+    #[error("a step of {text} is not finite in row {row}")]
+    Formula { row: usize, text: String },
+    #[error("action {action} uses {value} of the budget in row {row}; a use is finite and not negative")]
+    Use { row: usize, action: usize, value: f64 },
+    #[error("no decisions for group {group} use less than {least}, which is over its budget")]
+    OverBudget { group: usize, least: f64 },
     #[error("the weight of row {row} is {value}; weights must be finite and not negative")]
     Weight { row: usize, value: f64 },
     #[error("the weight of row {row} is {value}, above the stated maximum of {max}")]
@@ -62,6 +68,14 @@ impl Error {
             Self::Posterior { row, .. } | Self::Softmax { row, .. } | Self::Amount { row, .. } => Some(*row),
             _ => None,
         }
+    }
+
+    /// The same refusal of posteriors, for rows that start at `first` in a larger batch.
+    pub(crate) fn moved(mut self, first: usize) -> Self {
+        if let Self::Posterior { row, .. } | Self::Softmax { row, .. } = &mut self {
+            *row += first;
+        }
+        self
     }
 }
 

@@ -5,7 +5,7 @@ use crate::error::require;
 use crate::labels::count_classes;
 use crate::memory::{collect, filled, zeroed};
 use crate::pace;
-use crate::simd::dispatch;
+use crate::simd::{dispatch, prefetch};
 use crate::threads::{Split, poll};
 use crate::{Amount, Float, Policy, Posteriors, Result};
 
@@ -13,24 +13,45 @@ pub(super) struct Problem {
     /// Row after row, the expected regret in each sink.
     costs: Vec<f64>,
     pub sink_of: Vec<u16>,
-    /// Each row's best action among those with no limit.
-    unlimited: Vec<u16>,
-    /// By sink: the limited actions in the order given, then the rest together, if there are any.
+    /// Each row's best action among those that share the last sink.
+    pub unlimited: Vec<u16>,
+    /// By sink: the actions that have their own in the order given, then the rest together, if there are any.
     pub capacity: Vec<usize>,
     pub load: Vec<usize>,
 }
 
+/// Each row's action, where `actions` have sinks of their own.
+pub(super) fn decisions(sink_of: &[u16], actions: &[usize], mut unlimited: Vec<u16>) -> Vec<u16> {
+    for (sink, &action) in actions.iter().enumerate() {
+        for (decision, &other) in unlimited.iter_mut().zip(sink_of) {
+            *decision = if other == sink as u16 { action as u16 } else { *decision };
+        }
+    }
+    unlimited
+}
+
+/// The entries of `rows`, from a table with `width` for each row.
+pub(super) fn gathered(table: &[f64], width: usize, rows: &[usize]) -> Result<Vec<f64>> {
+    let mut found = zeroed::<f64>(rows.len() * width)?;
+    for (at, (out, &row)) in found.chunks_exact_mut(width).zip(rows).enumerate() {
+        prefetch(table, rows.get(at + 16).unwrap_or(&row) * width, width);
+        out.iter_mut().zip(&table[row * width..]).for_each(|(out, value)| *out = *value);
+    }
+    Ok(found)
+}
+
 impl Problem {
+    /// Each of `actions` gets a sink of its own. No sink has a limit yet.
     pub fn new<T: Float>(
         policy: &Policy,
         posteriors: Posteriors<T>,
         amounts: &[Amount],
-        limits: &[(usize, usize)],
+        actions: &[usize],
     ) -> Result<Self> {
         let (batch, rows, rule) = (policy.batch(posteriors, amounts)?, posteriors.rows(), &policy.rule);
-        let rest = limits.len() as u16;
+        let rest = actions.len() as u16;
         let mut sink_of_action = vec![rest; policy.costs().actions()];
-        for (sink, &(action, _)) in limits.iter().enumerate() {
+        for (sink, &action) in actions.iter().enumerate() {
             require(sink_of_action.get(action) == Some(&rest), "each limit names a different action")?;
             sink_of_action[action] = sink as u16;
         }
@@ -40,9 +61,7 @@ impl Problem {
             .copied()
             .filter(|&action| sink_of_action[usize::from(action)] == rest)
             .collect();
-        let capacity: Vec<usize> =
-            limits.iter().map(|limit| limit.1).chain(free.first().map(|_| usize::MAX)).collect();
-        let sinks = capacity.len();
+        let sinks = actions.len() + usize::from(!free.is_empty());
 
         let (mut costs, mut sink_of, mut unlimited) =
             (zeroed::<f64>(rows.saturating_mul(sinks))?, zeroed::<u16>(rows)?, zeroed::<u16>(rows)?);
@@ -51,30 +70,40 @@ impl Problem {
             .chunks_mut(split.step * sinks)
             .zip(sink_of.chunks_mut(split.step))
             .zip(unlimited.chunks_mut(split.step));
-        split.run(split.ranges().zip(outputs), |(rows, ((costs, sink_of), unlimited))| {
+        split.run(split.ranges().zip(outputs), |(task, ((costs, sink_of), unlimited))| {
             let mut exact = Exact::new(rule);
-            dispatch!(simd => {
+            batch.in_blocks(&rule.costs, task.clone(), &mut |batch, rows, first| dispatch!(simd => {
                 for start in rows.clone().step_by(8) {
-                    let (best, bad) = exact.decide(simd, &batch, &eight_rows(start, rows.end))?;
+                    let (best, bad) = exact.decide(simd, batch, &eight_rows(start, rows.end))?;
                     if bad != 0 {
-                        return Err(exact.refusal(&batch, start + bad.trailing_zeros() as usize));
+                        return Err(exact.refusal(batch, start + bad.trailing_zeros() as usize));
                     }
                     let best_free = if free.is_empty() { best } else { exact.choose(simd, &free) };
                     for lane in 0..8.min(rows.end - start) {
-                        let (at, share) = (start - rows.start + lane, 1.0 / exact.sum[lane]);
+                        let (at, share) = (first + start - task.start + lane, 1.0 / exact.sum[lane]);
                         sink_of[at] = sink_of_action[usize::from(best[lane])];
                         unlimited[at] = std::hint::select_unpredictable(sink_of[at] == rest, best[lane], best_free[lane]);
                         for (sink, cost) in costs[at * sinks..][..sinks].iter_mut().enumerate() {
-                            *cost = exact.expected[limits.get(sink).map_or(unlimited[at].into(), |limit| limit.0)][lane] * share;
+                            *cost = exact.expected[actions.get(sink).copied().unwrap_or(unlimited[at].into())][lane] * share;
                         }
                     }
                 }
                 Ok(())
-            })
+            }))
         })?;
-        Ok(Self { load: count_classes(&sink_of, sinks)?, costs, sink_of, unlimited, capacity })
+        Ok(Self { unlimited, ..Self::of(costs, sink_of, vec![usize::MAX; sinks])? })
     }
 
+    pub fn of(costs: Vec<f64>, sink_of: Vec<u16>, capacity: Vec<usize>) -> Result<Self> {
+        let load = count_classes(&sink_of, capacity.len())?;
+        Ok(Self { load, costs, sink_of, unlimited: Vec::new(), capacity })
+    }
+
+    pub fn has_room(&self) -> bool {
+        self.capacity.iter().fold(0, |sum: usize, &places| sum.saturating_add(places)) >= self.sink_of.len()
+    }
+
+    #[inline(always)]
     pub fn sinks(&self) -> usize {
         self.capacity.len()
     }
@@ -93,17 +122,9 @@ impl Problem {
         best
     }
 
-    /// Some of the rows, to solve for their prices alone.
-    pub fn subset(&self, rows: impl Iterator<Item = usize> + Clone, capacity: Vec<usize>) -> Result<Self> {
-        let sink_of = collect(rows.clone().map(|row| self.sink_of[row]))?;
-        let costs = collect(rows.flat_map(|row| self.costs(row)).copied())?;
-        Ok(Self {
-            load: count_classes(&sink_of, self.sinks())?,
-            costs,
-            sink_of,
-            unlimited: Vec::new(),
-            capacity,
-        })
+    pub fn subset(&self, rows: &[usize], capacity: Vec<usize>) -> Result<Self> {
+        let sink_of = collect(rows.iter().map(|&row| self.sink_of[row]))?;
+        Self::of(gathered(&self.costs, self.sinks(), rows)?, sink_of, capacity)
     }
 
     pub fn excess_of(&self, sink: usize) -> usize {
@@ -161,14 +182,5 @@ impl Problem {
             poll()?;
         }
         Ok(prices)
-    }
-
-    pub fn into_decisions(mut self, limits: &[(usize, usize)]) -> Vec<u16> {
-        for (sink, limit) in limits.iter().enumerate() {
-            for (decision, &other) in self.unlimited.iter_mut().zip(&self.sink_of) {
-                *decision = if other == sink as u16 { limit.0 as u16 } else { *decision };
-            }
-        }
-        self.unlimited
     }
 }

@@ -15,17 +15,21 @@ const FEWEST_ROWS: usize = 2000;
 /// The extra capacity, in standard deviations of a sink's share of the sample.
 const SLACK: f64 = 3.0;
 
+/// One row from each run, at a place that varies, so that a period in the data does no harm.
+pub(super) fn sample(rows: usize, one_in: usize) -> Result<Vec<usize>> {
+    collect((0..rows / one_in).map(|run| run * one_in + (run.wrapping_mul(0x9E37_79B9) >> 29) % one_in))
+}
+
 pub(super) fn raise_prices(problem: &mut Problem, prices: &mut [f64]) -> Result<()> {
     let rows = problem.sink_of.len();
     if rows < FEWEST_ROWS {
         return Ok(());
     }
-    // One row from each run, at a place that varies, so that a period in the data does no harm.
-    let chosen = (0..rows / ONE_IN).map(|run| run * ONE_IN + (run.wrapping_mul(0x9E37_79B9) >> 29) % ONE_IN);
+    let chosen = sample(rows, ONE_IN)?;
     let roomy = |&places: &usize| {
         (places / ONE_IN).saturating_add(1 + (SLACK * ((places / ONE_IN) as f64).sqrt()) as usize)
     };
-    let guesses = super::solve(&mut problem.subset(chosen, problem.capacity.iter().map(roomy).collect())?)?;
+    let guesses = super::solve(&mut problem.subset(&chosen, problem.capacity.iter().map(roomy).collect())?)?;
 
     let mut sink_of = collect(problem.sink_of.iter().copied())?;
     Split::new(rows, pace::STEP * prices.len() as f64, 1).fill(&mut sink_of, 1, |rows, sinks| {

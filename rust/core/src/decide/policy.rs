@@ -92,8 +92,18 @@ impl Policy {
         posteriors: Posteriors<'a, T>,
         amounts: &'a [Amount<'a>],
     ) -> Result<Batch<'a, T>> {
-        require(posteriors.columns == self.columns(), "the posteriors have the wrong number of columns")?;
         self.costs().check_lengths(amounts, posteriors.rows)?;
+        self.beliefs(posteriors, amounts)
+    }
+
+    /// A batch that will meet no costs. `amounts` stand in for those of the cells.
+    #[inline]
+    pub(crate) fn beliefs<'a, T: Float>(
+        &self,
+        posteriors: Posteriors<'a, T>,
+        amounts: &'a [Amount<'a>],
+    ) -> Result<Batch<'a, T>> {
+        require(posteriors.columns == self.columns(), "the posteriors have the wrong number of columns")?;
         Ok(Batch { posteriors: Posteriors { log_odds: self.rule.takes_logits(), ..posteriors }, amounts })
     }
 
@@ -101,11 +111,19 @@ impl Policy {
     #[inline]
     pub fn decide_one<T: Float>(&self, row: &[T], amounts: &[Amount]) -> Result<usize> {
         let batch = self.batch(Posteriors::one_row(row), amounts)?;
+        match &self.costs().formulas {
+            None => self.decide_first(&batch),
+            Some(all) => all.for_one_row(amounts, |amounts| self.decide_first(&Batch { amounts, ..batch })),
+        }
+    }
+
+    #[inline]
+    fn decide_first<T: Float>(&self, batch: &Batch<T>) -> Result<usize> {
         if self.rule.is_small() {
-            return self.rule.decide(&batch, 0).or_else(|error| self.rule.fall_back(error)).map(usize::from);
+            return self.rule.decide(batch, 0).or_else(|error| self.rule.fall_back(error)).map(usize::from);
         }
         let mut out = [0];
-        self.kernel.decide(&self.rule, &batch, 0, &mut out, &mut Scratch::default())?;
+        self.kernel.decide(&self.rule, batch, 0, &mut out, &mut Scratch::default())?;
         Ok(out[0].into())
     }
 
@@ -134,7 +152,8 @@ impl Policy {
             let (mut block, mut scratch, step) =
                 ([0; BLOCK], Scratch::default(), self.kernel.block(&posteriors));
             let mut wide = Vec::new();
-            for rows in posteriors.blocks(rows, step) {
+            batch.in_blocks(self.costs(), rows, &mut |batch, rows, _| {
+            for rows in batch.posteriors.blocks(rows, step) {
                 let (start, out) = (rows.start, out.split_off_mut(..rows.len()).unwrap_or_default());
                 let block = &mut block[..out.len()];
                 if self.kernel.is_tiny() && out.len() >= 8 {
@@ -142,17 +161,19 @@ impl Policy {
                         wide.resize(block.len(), 0);
                         &mut wide
                     });
-                    if self.kernel.decide_tiny(&self.rule, &batch, (start, direct), block, &mut scratch)? {
+                    if self.kernel.decide_tiny(&self.rule, batch, (start, direct), block, &mut scratch)? {
                         dispatch!(_ => out.iter_mut().zip(&wide).for_each(|(out, &at)| *out = O::from_position(at as u16)));
                         continue;
                     }
                 }
                 scratch.write_to(Destination::of(out));
-                self.kernel.decide(&self.rule, &batch, start, block, &mut scratch)?;
+                self.kernel.decide(&self.rule, batch, start, block, &mut scratch)?;
                 dispatch!(_ => for (out, &position) in out.iter_mut().zip(&*block) {
                     *out = O::from_position(position);
                 });
             }
+            Ok(())
+})?;
             Ok(scratch.fallen())
         };
         let unit = if self.nanos_per_row() < SLOW_ROW_NANOS { ROWS_PER_PASS } else { ROWS_PER_SLOW_PASS };

@@ -4,6 +4,8 @@
 //! fused multiply-add. The actions with `E[i] <= min(E) * (1 + 1e-12)` are tied, and [`Ties`]
 //! picks among them. With logits, a temperature or a bias, `p` comes from [`Softmax`].
 
+use std::ops::Range;
+
 use fearless_simd::{f64x8, prelude::*};
 
 use super::softmax::Softmax;
@@ -77,6 +79,19 @@ impl Default for Options {
 pub(crate) struct Batch<'a, T> {
     pub posteriors: Posteriors<'a, T>,
     pub amounts: &'a [Amount<'a>],
+}
+
+/// Takes a batch whose amounts are those of the cells, some of its rows, and the number of its row 0.
+type Work<'a, T> = dyn FnMut(&Batch<T>, Range<usize>, usize) -> Result<()> + 'a;
+
+impl<T: Float> Batch<'_, T> {
+    /// Runs `work` on `rows`, with any formulas of the costs worked out.
+    pub fn in_blocks(&self, costs: &Costs, rows: Range<usize>, work: &mut Work<T>) -> Result<()> {
+        costs.in_blocks(self.amounts, rows, &mut |amounts, rows, first| {
+            let posteriors = if first == 0 { self.posteriors } else { self.posteriors.part(first, rows.end) };
+            work(&Batch { posteriors, amounts }, rows, first).map_err(|error| error.moved(first))
+        })
+    }
 }
 
 pub(crate) struct Rule {

@@ -111,10 +111,12 @@ proptest! {
         let mut stream = Stream::new(seed, 1);
         let mut whole = |len| (0..len).map(|_| (3.0 * uniform(&mut stream)).floor()).collect::<Vec<_>>();
         let (cells, column) = (classes * actions, whole(count));
-        let costs = Costs::new(&whole(cells), classes).unwrap().with_amount("x", false, &whole(cells)).unwrap();
+        let (constant, factors) = (whole(cells), whole(cells));
+        let costs = Costs::new(&constant, classes).unwrap().with_amount("x", false, &factors).unwrap();
+        let at_two = policy(classes, actions, |a, c| constant[a * classes + c] + 2.0 * factors[a * classes + c]);
         let ties = Ties::CheapestOn { class: 1, order: (0..actions).collect() };
         let policy = Policy::new(costs, Options { ties, ..Options::default() }).unwrap();
-        let data = rows(&policy, count, &mut stream);
+        let data = rows(&at_two, count, &mut stream);
         assert_follows_rule::<f64>(&policy, &data, &[Amount::Each(&column)], 1);
         assert_follows_rule::<f32>(&policy, &data, &[Amount::All(2.0)], 0);
     }

@@ -20,22 +20,24 @@ pub fn thresholds(
     )?;
     costs.check_lengths(amounts, out.len())?;
     let fill = |rows: std::ops::Range<usize>, out: &mut [f64]| {
-        costs.check_rows(amounts, rows.clone())?;
-        for (row, out) in rows.zip(out) {
-            let cell = |action, class| costs.cell(action, class, amounts, row);
-            let false_alarm = cell(action, 1 - class) - cell(1 - action, 1 - class);
-            let miss = cell(1 - action, class) - cell(action, class);
-            if !(false_alarm + miss).is_finite() {
-                return Err(Error::Overflow { row });
+        let mut outs = out.iter_mut();
+        costs.in_checked_blocks(amounts, rows, &mut |amounts, rows, first| {
+            for (row, out) in rows.zip(&mut outs) {
+                let cell = |action, class| costs.cell(action, class, amounts, row);
+                let false_alarm = cell(action, 1 - class) - cell(1 - action, 1 - class);
+                let miss = cell(1 - action, class) - cell(action, class);
+                if !(false_alarm + miss).is_finite() {
+                    return Err(Error::Overflow { row: first + row });
+                }
+                *out = match (false_alarm, miss) {
+                    (..0.0, ..0.0) => return Err(Error::Reversed { row: first + row }),
+                    (0.0.., ..=0.0) => f64::INFINITY,
+                    (..=0.0, _) => 0.0,
+                    _ => false_alarm / (false_alarm + miss),
+                };
             }
-            *out = match (false_alarm, miss) {
-                (..0.0, ..0.0) => return Err(Error::Reversed { row }),
-                (0.0.., ..=0.0) => f64::INFINITY,
-                (..=0.0, _) => 0.0,
-                _ => false_alarm / (false_alarm + miss),
-            };
-        }
-        Ok(())
+            Ok(())
+        })
     };
     Split::new(out.len(), 2.0 * pace::CELL, 1).fill(out, 1, fill).map(drop)
 }

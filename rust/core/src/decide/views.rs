@@ -24,16 +24,19 @@ impl Policy {
             "the output needs one entry for each row and action",
         )?;
         let (table, step) = (self.as_given()?, Product::block(self.costs().classes()));
-        let average = |rows: std::ops::Range<usize>, out: &mut [f64]| {
+        let average = |rows: std::ops::Range<usize>, mut out: &mut [f64]| {
             let (mut product, mut exact) =
                 (table.map(|table| Product::new(&self.rule, table)).transpose()?, None);
-            for (start, out) in rows.step_by(step).zip(out.chunks_mut(step * actions)) {
-                let block = batch.posteriors.part(start, out.len() / actions);
-                if !product.as_mut().is_some_and(|product| product.fill(&block, out)) {
-                    exact.get_or_insert_with(|| Exact::new(&self.rule)).as_given(&batch, start, out)?;
+            batch.in_blocks(self.costs(), rows, &mut |batch, rows, _| {
+                let out = out.split_off_mut(..rows.len() * actions).unwrap_or_default();
+                for (start, out) in rows.step_by(step).zip(out.chunks_mut(step * actions)) {
+                    let block = batch.posteriors.part(start, out.len() / actions);
+                    if !product.as_mut().is_some_and(|product| product.fill(&block, out)) {
+                        exact.get_or_insert_with(|| Exact::new(&self.rule)).as_given(batch, start, out)?;
+                    }
                 }
-            }
-            Ok(())
+                Ok(())
+            })
         };
         self.exact_split(posteriors.rows, 1).fill(out, actions, average).map(drop)
     }
@@ -50,7 +53,7 @@ impl Policy {
     /// Writes what the policy believes of each row to `out`, row after row and by column.
     pub fn probabilities<T: Float>(&self, posteriors: Posteriors<T>, out: &mut [f64]) -> Result<()> {
         let (amounts, columns) = (vec![Amount::All(0.0); self.costs().declared.len()], self.columns());
-        let (rule, batch) = (&self.rule, self.batch(posteriors, &amounts)?);
+        let (rule, batch) = (&self.rule, self.beliefs(posteriors, &amounts)?);
         require(out.len() == posteriors.rows * columns, "the output has the shape of the input")?;
         let fill = |rows: std::ops::Range<usize>, out: &mut [f64]| {
             let mut exact = Exact::new(rule);
@@ -82,16 +85,13 @@ impl Policy {
         let split = Split::new(posteriors.rows, self.nanos_per_row() + (count * self.columns()) as f64, 16);
         let outputs = actions.chunks_mut(split.step * count).zip(costs.chunks_mut(split.step * count));
         let ranked = split.run(split.ranges().zip(outputs), |(rows, (actions, costs))| {
-            let (first, mut scratch) = (rows.start, Scratch::default());
-            posteriors.blocks(rows, ranker.block()).try_for_each(|rows| {
-                let places = (rows.start - first) * count..(rows.end - first) * count;
-                ranker.top(
-                    &self.rule,
-                    &batch,
-                    rows,
-                    (&mut actions[places.clone()], &mut costs[places]),
-                    &mut scratch,
-                )
+            let (start, mut scratch) = (rows.start, Scratch::default());
+            batch.in_blocks(self.costs(), rows, &mut |batch, rows, first| {
+                batch.posteriors.blocks(rows, ranker.block()).try_for_each(|rows| {
+                    let places = (first + rows.start - start) * count..(first + rows.end - start) * count;
+                    let outputs = (&mut actions[places.clone()], &mut costs[places]);
+                    ranker.top(&self.rule, batch, rows, outputs, &mut scratch)
+                })
             })
         });
         ranked.map(drop)

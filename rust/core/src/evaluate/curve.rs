@@ -30,7 +30,10 @@ pub fn roc_hull<T: Real>(is_positive: &[u16], scores: &[T], weights: Option<&[f6
     let signed = |row: usize| {
         weights.map_or(1.0, |weights| weights[row] / largest) * if is_positive[row] == 0 { -1.0 } else { 1.0 }
     };
-    let entries = by_score(scores, weights, signed)?;
+    let entries = by_score(scores, weights, |rows, out| {
+        rows.zip(out).for_each(|(row, out)| *out = signed(row));
+        Ok(())
+    })?;
     let mut point = Corner { threshold: f64::INFINITY, negatives: 0.0, positives: 0.0 };
     let mut hull = vec![point];
     for (turn, run) in entries.chunk_by(|a, b| a.0 == b.0).rev().enumerate() {

@@ -26,28 +26,31 @@ pub fn value_of_information<T: Float>(
     require(likelihood.len().is_multiple_of(classes), "each result needs a probability under every class")?;
     require(likelihood.iter().all(|p| (0.0..=1.0).contains(p)), "likelihoods are probabilities")?;
     require(out.len() == posteriors.rows, "the output needs one entry for each row")?;
-    let fill = |rows: std::ops::Range<usize>, out: &mut [f64]| {
+    let fill = |rows: std::ops::Range<usize>, mut out: &mut [f64]| {
         let (mut exact, mut prior) = (Exact::new(&policy.rule), Vec::new());
-        dispatch!(simd => {
-            for (start, out) in rows.clone().step_by(8).zip(out.chunks_mut(8)) {
-                let (untested, bad) = exact.decide(simd, &batch, &eight_rows(start, rows.end))?;
-                prior.clone_from(&exact.p);
-                for (lane, out) in out.iter_mut().enumerate() {
-                    *out = if bad >> lane & 1 == 0 { 0.0 } else { f64::NAN };
-                }
-                for result in likelihood.chunks(classes) {
-                    for ((joint, p), &given_class) in exact.p.iter_mut().zip(&prior).zip(result) {
-                        (f64x8::load_array_ref(simd, p) * given_class).store_array(joint);
-                    }
-                    exact.average(simd, Measure::Regrets);
-                    let least = exact.least_expected(simd);
+        batch.in_blocks(policy.costs(), rows, &mut |batch, rows, _| {
+            dispatch!(simd => {
+                let out = out.split_off_mut(..rows.len()).unwrap_or_default();
+                for (start, out) in rows.clone().step_by(8).zip(out.chunks_mut(8)) {
+                    let (untested, bad) = exact.decide(simd, batch, &eight_rows(start, rows.end))?;
+                    prior.clone_from(&exact.p);
                     for (lane, out) in out.iter_mut().enumerate() {
-                        let kept = exact.expected[usize::from(untested[lane])][lane];
-                        *out += if kept > least[lane] * TIED { kept - least[lane] } else { 0.0 };
+                        *out = if bad >> lane & 1 == 0 { 0.0 } else { f64::NAN };
+                    }
+                    for result in likelihood.chunks(classes) {
+                        for ((joint, p), &given_class) in exact.p.iter_mut().zip(&prior).zip(result) {
+                            (f64x8::load_array_ref(simd, p) * given_class).store_array(joint);
+                        }
+                        exact.average(simd, Measure::Regrets);
+                        let least = exact.least_expected(simd);
+                        for (lane, out) in out.iter_mut().enumerate() {
+                            let kept = exact.expected[usize::from(untested[lane])][lane];
+                            *out += if kept > least[lane] * TIED { kept - least[lane] } else { 0.0 };
+                        }
                     }
                 }
-            }
-            Ok(())
+                Ok(())
+            })
         })
     };
     policy.exact_split(out.len(), 1 + likelihood.len() / classes).fill(out, 1, fill).map(drop)

@@ -1,5 +1,7 @@
 //! Rows whose classes are known, and the exact total cost of decisions on them.
 
+use std::ops::Range;
+
 use crate::error::require;
 use crate::labels::{Histogram, all_below};
 use crate::memory::collect;
@@ -30,8 +32,52 @@ pub enum Decisions<'a> {
 pub struct Outcomes<'a> {
     pub(super) costs: &'a Costs,
     pub(super) classes: &'a [u16],
-    pub(super) amounts: &'a [Amount<'a>],
+    amounts: &'a [Amount<'a>],
     pub(super) weights: Option<&'a [f64]>,
+}
+
+/// The cells of some rows, which are numbered as in the whole.
+#[derive(Clone, Copy)]
+pub(super) struct Cells<'a> {
+    costs: &'a Costs,
+    classes: &'a [u16],
+    amounts: &'a [Amount<'a>],
+    first: usize,
+}
+
+impl Cells<'_> {
+    #[inline(always)]
+    pub fn cost(&self, action: usize, row: usize) -> f64 {
+        self.costs.cell(action, self.classes[row].into(), self.amounts, row - self.first)
+    }
+
+    /// Writes each action's cost on the row's class to `out`.
+    #[inline(always)]
+    pub fn every(&self, row: usize, out: &mut [f64]) {
+        self.costs.cells(self.classes[row].into(), self.amounts, row - self.first, out);
+    }
+}
+
+/// Adds one term for each row.
+#[inline(always)]
+fn add_rows(sum: &mut ExactSum, rows: Range<usize>, term: impl Fn(usize) -> f64) -> Result<()> {
+    for row in rows {
+        let term = term(row);
+        if !term.is_finite() {
+            return Err(Error::Overflow { row });
+        }
+        sum.add(term);
+    }
+    Ok(())
+}
+
+/// The exact sum of one term for each of so many rows.
+pub(super) fn sum_of(rows: usize, term: impl Fn(usize) -> f64 + Sync) -> Result<f64> {
+    let parts = Split::new(rows, pace::STEP, 1).map(|rows| {
+        let mut sum = ExactSum::default();
+        add_rows(&mut sum, rows, &term).map(|()| sum)
+    })?;
+    Ok(parts.into_iter().sum::<ExactSum>().value())
 }
 
 impl<'a> Outcomes<'a> {
@@ -45,7 +91,7 @@ impl<'a> Outcomes<'a> {
         require(all_below(classes, costs.classes()), "a position is not that of a class")?;
         costs.check_lengths(amounts, classes.len())?;
         Split::new(classes.len(), pace::SCAN * amounts.len() as f64, 1)
-            .map(|rows| costs.check_rows(amounts, rows))?;
+            .map(|rows| costs.in_checked_blocks(amounts, rows, &mut |_, _, _| Ok(())))?;
         if let Some(weights) = weights {
             require(weights.len() == classes.len(), "each row needs one weight")?;
             largest_weight(weights, f64::MAX)?;
@@ -58,22 +104,40 @@ impl<'a> Outcomes<'a> {
         self.weights.map_or(1.0, |weights| weights[row])
     }
 
-    #[inline(always)]
-    pub(super) fn cost(&self, action: usize, row: usize) -> f64 {
-        self.costs.cell(action, self.classes[row].into(), self.amounts, row)
+    fn in_blocks(
+        &self,
+        rows: Range<usize>,
+        mut work: impl FnMut(Cells, Range<usize>) -> Result<()>,
+    ) -> Result<()> {
+        self.costs.in_blocks(self.amounts, rows, &mut |amounts, rows, first| {
+            work(
+                Cells { costs: self.costs, classes: self.classes, amounts, first },
+                first + rows.start..first + rows.end,
+            )
+        })
+    }
+
+    /// Writes one value for each of `rows`, which must be finite.
+    pub(super) fn fill(
+        &self,
+        rows: Range<usize>,
+        out: &mut [f64],
+        mut value: impl FnMut(Cells, usize) -> f64,
+    ) -> Result<()> {
+        let start = rows.start;
+        self.in_blocks(rows, |cells, rows| {
+            out[rows.start - start..].iter_mut().zip(rows).try_for_each(|(out, row)| {
+                *out = value(cells, row);
+                if out.is_finite() { Ok(()) } else { Err(Error::Overflow { row }) }
+            })
+        })
     }
 
     /// The exact sum of one term for each row.
-    pub(super) fn sum(&self, nanos_per_row: f64, term: impl Fn(usize) -> f64 + Sync) -> Result<ExactSum> {
+    fn sum(&self, nanos_per_row: f64, term: impl Fn(Cells, usize) -> f64 + Sync) -> Result<ExactSum> {
         let parts = Split::new(self.classes.len(), nanos_per_row, 1).map(|rows| {
             let mut sum = ExactSum::default();
-            for row in rows {
-                let term = term(row);
-                if !term.is_finite() {
-                    return Err(Error::Overflow { row });
-                }
-                sum.add(term);
-            }
+            self.in_blocks(rows, |cells, rows| add_rows(&mut sum, rows, |row| term(cells, row)))?;
             Ok(sum)
         })?;
         Ok(parts.into_iter().sum())
@@ -82,7 +146,7 @@ impl<'a> Outcomes<'a> {
     /// The sum of the weights; without them, the number of rows.
     pub fn total_weight(&self) -> Result<f64> {
         match self.weights {
-            Some(weights) => Ok(self.sum(pace::STEP, |row| weights[row])?.value()),
+            Some(weights) => sum_of(weights.len(), |row| weights[row]),
             None => Ok(self.classes.len() as f64),
         }
     }
@@ -110,8 +174,9 @@ impl<'a> Outcomes<'a> {
             }
             Decisions::Perfect => {
                 let (costs, fixed) = (self.costs, self.costs.cheapest_fixed());
-                self.sum(pace::CELL * (1.0 + self.terms_per_class()), |row| {
-                    self.weight(row) * costs.cheapest(self.classes[row].into(), &fixed, self.amounts, row)
+                self.sum(pace::CELL * (1.0 + self.terms_per_class()), |cells, row| {
+                    let class = self.classes[row].into();
+                    self.weight(row) * costs.cheapest(class, &fixed, cells.amounts, row - cells.first)
                 })
             }
         }
@@ -122,10 +187,7 @@ impl<'a> Outcomes<'a> {
         self.check(actions)
             .and(require(out.len() == actions.len(), "the output needs one entry for each row"))?;
         let filled = Split::new(out.len(), pace::CELL, 1).fill(out, 1, |rows, out| {
-            rows.zip(out).try_for_each(|(row, out)| {
-                *out = self.cost(actions[row].into(), row);
-                if out.is_finite() { Ok(()) } else { Err(Error::Overflow { row }) }
-            })
+            self.fill(rows, out, |cells, row| cells.cost(actions[row].into(), row))
         });
         filled.map(drop)
     }
@@ -147,16 +209,18 @@ impl<'a> Outcomes<'a> {
             sums.push(own);
         }
         let mut may_overflow = false;
-        for (row, &class) in self.classes.iter().enumerate() {
-            weights[usize::from(class)] += self.weight(row);
-            for (amount, sum, size) in &mut sums[usize::from(class)] {
-                may_overflow |=
-                    self.amounts[*amount].get(row).abs() * costs.declared[*amount].largest_factor > 1e300;
-                let value = self.weight(row) * self.amounts[*amount].get(row);
-                (*sum, *size) = (*sum + value, *size + value.abs());
-            }
-            poll_at(row)?;
-        }
+        self.in_blocks(0..self.classes.len(), |cells, mut rows| {
+            rows.try_for_each(|row| {
+                let class = usize::from(self.classes[row]);
+                weights[class] += self.weight(row);
+                for (amount, sum, size) in &mut sums[class] {
+                    let value = cells.amounts[*amount].get(row - cells.first);
+                    may_overflow |= value.abs() * costs.declared[*amount].largest_factor > 1e300;
+                    (*sum, *size) = (*sum + self.weight(row) * value, *size + self.weight(row) * value.abs());
+                }
+                poll_at(row)
+            })
+        })?;
         let present: Vec<usize> = (0..costs.classes()).filter(|&class| weights[class] != 0.0).collect();
         let of_constants = |action| {
             let parts = present.iter().map(|&class| weights[class] * costs.constant(action, class));
@@ -184,7 +248,7 @@ impl<'a> Outcomes<'a> {
     ) -> Result<ExactSum> {
         let (width, cells) = (self.costs.classes(), self.costs.classes() * self.costs.actions());
         if self.weights.is_some() || !self.costs.is_constant() || cells > MOST_COUNTED_CELLS {
-            return self.sum(pace::CELL, |row| self.weight(row) * self.cost(action(row).into(), row));
+            return self.sum(pace::CELL, |cells, row| self.weight(row) * cells.cost(action(row).into(), row));
         }
         let parts = Split::new(self.classes.len(), pace::LOOK_UP, 1).map(|rows| {
             let (mut histogram, mut keys) = (Histogram::new(cells)?, [0; 1024]);
@@ -215,15 +279,19 @@ impl<'a> Outcomes<'a> {
         if total_weight == 0.0 {
             return Err(Error::NoWeight);
         }
-        let difference = |row: usize| self.cost(a[row].into(), row) - self.cost(b[row].into(), row);
-        let mean = self.sum(TWO_CELLS, |row| self.weight(row) * difference(row))?.value() / total_weight;
-        let deviation = |row| self.weight(row) / total_weight * (difference(row) - mean);
+        let difference =
+            |cells: Cells, row: usize| cells.cost(a[row].into(), row) - cells.cost(b[row].into(), row);
+        let mean = self.sum(TWO_CELLS, |cells, row| self.weight(row) * difference(cells, row))?.value()
+            / total_weight;
+        let deviation = |cells: Cells, row| self.weight(row) / total_weight * (difference(cells, row) - mean);
         // Squares are taken relative to the mean size, so that they cannot overflow.
-        let size = self.sum(TWO_CELLS, |row| deviation(row).abs())?.value();
+        let size = self.sum(TWO_CELLS, |cells, row| deviation(cells, row).abs())?.value();
         if size == 0.0 {
             return Ok((mean, 0.0));
         }
-        let squares = self.sum(TWO_CELLS, |row| (deviation(row) / size) * (deviation(row) / size))?.value();
+        let squares = self
+            .sum(TWO_CELLS, |cells, row| (deviation(cells, row) / size) * (deviation(cells, row) / size))?
+            .value();
         Ok((mean, size * (squares * rows / (rows - 1.0)).sqrt()))
     }
 }

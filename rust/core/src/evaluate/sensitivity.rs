@@ -37,14 +37,15 @@ pub fn flips<T: Float>(
 ) -> Result<Sensitivity> {
     let (batch, actions) = (alternative.batch(posteriors, amounts)?, alternative.costs().actions());
     require([kept.len(), flipped.len()] == [posteriors.rows; 2], "each row needs one decision and one mark")?;
-    let parts = alternative.exact_split(kept.len(), 1).fill(flipped, 1, |rows, flipped| {
+    let parts = alternative.exact_split(kept.len(), 1).fill(flipped, 1, |rows, mut flipped| {
         let (mut exact, mut regret, mut is_known) =
             (Exact::new(&alternative.rule), ExactSum::default(), true);
-        dispatch!(simd => {
+        batch.in_blocks(alternative.costs(), rows, &mut |batch, rows, first| dispatch!(simd => {
+            let flipped = flipped.split_off_mut(..rows.len()).unwrap_or_default();
             for (start, flipped) in rows.clone().step_by(8).zip(flipped.chunks_mut(8)) {
-                let (best, bad) = exact.decide(simd, &batch, &eight_rows(start, rows.end))?;
+                let (best, bad) = exact.decide(simd, batch, &eight_rows(start, rows.end))?;
                 let least = exact.least_expected(simd);
-                for (lane, (flipped, &kept)) in flipped.iter_mut().zip(&kept[start..]).enumerate() {
+                for (lane, (flipped, &kept)) in flipped.iter_mut().zip(&kept[first + start..]).enumerate() {
                     *flipped = kept != best[lane] && bad >> lane & 1 == 0;
                     match exact.expected[..actions].get(usize::from(kept)) {
                         _ if !*flipped => {}
@@ -53,8 +54,9 @@ pub fn flips<T: Float>(
                     }
                 }
             }
-            Ok(is_known.then_some(regret))
-        })
+            Ok(())
+        }))?;
+        Ok(is_known.then_some(regret))
     })?;
     let regret = parts.into_iter().sum::<Option<ExactSum>>().map_or(f64::NAN, |sum| sum.value());
     Ok(Sensitivity { flipped: flipped.iter().filter(|&&flipped| flipped).count(), regret })

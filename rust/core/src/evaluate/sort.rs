@@ -3,6 +3,8 @@
 //! A stable radix sort from the top bits. Each pass spreads the keys over the range that they
 //! really span, and a bucket is sorted while it is still in the cache.
 
+use std::ops::Range;
+
 use crate::memory::{pieces, reserve, zeroed};
 use crate::pace;
 use crate::select::ordered_key;
@@ -15,12 +17,13 @@ pub(super) type Entry = (u64, f64);
 /// So few entries are left to the insertion sort that follows a pass.
 const FEW: usize = 24;
 const MOST_BITS: u32 = 12;
+const BLOCK: usize = 1024;
 
-/// `value` gives each row's number, which must be finite. Rows of weight 0 are left out.
+/// `fill` writes the numbers of some rows. Rows of weight 0 are left out.
 pub(super) fn by_score<T: Real>(
     scores: &[T],
     weights: Option<&[f64]>,
-    value: impl Fn(usize) -> f64,
+    fill: impl Fn(Range<usize>, &mut [f64]) -> Result<()>,
 ) -> Result<Vec<Entry>> {
     let split = Split::new(scores.len(), pace::SCAN, 1);
     let spans = split.map(|rows| Ok(span(scores[rows].iter().map(|&score| ordered_key(score.into())))))?;
@@ -35,12 +38,12 @@ pub(super) fn by_score<T: Real>(
     let is_weighted = |row: usize| weights.is_none_or(|weights| weights[row] > 0.0);
     let counts = digits.count(keys().enumerate().filter(|(row, _)| is_weighted(*row)).map(|(_, key)| key));
     let mut sorted = zeroed::<Entry>(counts.iter().sum())?;
-    let mut next = starts(&counts);
+    let (mut next, mut values) = (starts(&counts), [0.0; BLOCK]);
     for (row, key) in keys().enumerate() {
-        let (place, value) = (&mut next[digits.of(key)], value(row));
-        if !value.is_finite() {
-            return Err(Error::Overflow { row });
+        if row % BLOCK == 0 {
+            fill(row..scores.len().min(row + BLOCK), &mut values)?;
         }
+        let (place, value) = (&mut next[digits.of(key)], values[row % BLOCK]);
         if is_weighted(row) {
             sorted[*place] = (key, value);
             *place += 1;

@@ -32,9 +32,11 @@ impl<'a, T: Real> Sweep<'a, T> {
     pub fn new(outcomes: Outcomes<'a>, scores: &'a [T], action: usize) -> Result<Self> {
         require(outcomes.costs.actions() == 2 && action < 2, "a threshold needs two actions")?;
         require(scores.len() == outcomes.classes.len(), "each row needs one score")?;
-        let saving =
-            |row| outcomes.weight(row) * (outcomes.cost(1 - action, row) - outcomes.cost(action, row));
-        let entries = by_score(scores, outcomes.weights, saving)?;
+        let entries = by_score(scores, outcomes.weights, |rows, savings| {
+            outcomes.fill(rows, savings, |cells, row| {
+                outcomes.weight(row) * (cells.cost(1 - action, row) - cells.cost(action, row))
+            })
+        })?;
         let (mut regrets, mut wasted) = (zeroed::<f64>(entries.len() + 1)?, 0.0);
         for (place, entry) in entries.iter().enumerate().rev() {
             wasted += positive_part(-entry.1);

@@ -1,6 +1,6 @@
 //! What a mistake costs on each row, and training weights in proportion to it.
 
-use super::Outcomes;
+use super::outcomes::{Outcomes, sum_of};
 use crate::error::require;
 use crate::pace;
 use crate::resample::largest_weight;
@@ -16,28 +16,28 @@ pub fn mistake_costs(outcomes: &Outcomes, right: &[usize], out: &mut [f64]) -> R
         "each class needs an action",
     )?;
     require(out.len() == classes.len(), "the output needs one entry for each row")?;
-    let mean_excess = |class: usize, row: usize, cells: &mut [f64]| {
-        costs.cells(class, outcomes.amounts, row, cells);
+    let mean_excess = |class: usize, cells: &[f64]| {
         let own = cells[right[class]];
         right.iter().fold(0.0, |sum, &action| sum + (cells[action] - own)) / (right.len() - 1) as f64
     };
-    let mut cells = vec![0.0; costs.actions()];
-    let by_class: Option<Vec<f64>> = costs
-        .is_constant()
-        .then(|| (0..right.len()).map(|class| mean_excess(class, 0, &mut cells)).collect());
+    let mut column = vec![0.0; costs.actions()];
+    let of_class = |class| {
+        costs.cells(class, &[], 0, &mut column);
+        mean_excess(class, &column)
+    };
+    let by_class: Option<Vec<f64>> = costs.is_constant().then(|| (0..right.len()).map(of_class).collect());
     let nanos_per_row = if by_class.is_some() { pace::STEP } else { pace::CELL * right.len() as f64 };
     let negatives = Split::new(out.len(), nanos_per_row, 1).fill(out, 1, |rows, out| {
-        let (mut negatives, mut cells) = (0, cells.clone());
-        for (row, out) in rows.zip(out) {
-            let class = usize::from(classes[row]);
+        let (mut negatives, mut column) = (0, column.clone());
+        outcomes.fill(rows, out, |cells, row| {
             let excess =
-                by_class.as_ref().map_or_else(|| mean_excess(class, row, &mut cells), |known| known[class]);
-            if !excess.is_finite() {
-                return Err(Error::Overflow { row });
-            }
+                by_class.as_ref().map(|known| known[usize::from(classes[row])]).unwrap_or_else(|| {
+                    cells.every(row, &mut column);
+                    mean_excess(classes[row].into(), &column)
+                });
             negatives += usize::from(excess < 0.0);
-            *out = if excess > 0.0 { excess } else { 0.0 };
-        }
+            if (f64::MIN..=0.0).contains(&excess) { 0.0 } else { excess }
+        })?;
         Ok(negatives)
     })?;
     Ok(negatives.iter().sum())
@@ -49,8 +49,7 @@ impl Outcomes<'_> {
         require(factors.len() == self.classes.len(), "each row needs one factor")?;
         let largest = largest_weight(factors, f64::MAX)?;
         let product = |factor: f64, row| factor / largest * self.weight(row);
-        let sum =
-            if largest > 0.0 { self.sum(pace::STEP, |row| product(factors[row], row))?.value() } else { 0.0 };
+        let sum = if largest > 0.0 { sum_of(factors.len(), |row| product(factors[row], row))? } else { 0.0 };
         if sum == 0.0 {
             return Err(Error::NoWeight);
         }

@@ -1,0 +1,144 @@
+"""A guarantee on how often one class gets one action."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._costs.matrix import CostMatrix, matrix_of, table_of
+from .._costs.roles import Place
+from .._errors import LeastCostError, warn
+from .._inputs.alignment import Alignment
+from .._inputs.amounts import amounts_of_rows
+from .._inputs.label_columns import encode, label_column
+from .._inputs.labels import position
+from .._options import open_probability
+from .._types import AmountValues, Doubles, Floats, Label, Named, Positions
+from .policy import Policy, policy_of
+from .settings import Columns
+
+_LARGEST_SURCHARGE = 1e299
+# A tail that equals the risk on paper passes, whatever its rounding.
+_ROUNDING = 1e-9
+
+
+def constrain(
+    y_true: ArrayLike,
+    posteriors: ArrayLike,
+    costs: CostMatrix | Policy,
+    *,
+    action: Label,
+    true_class: Label,
+    at_most: float,
+    confidence: float = 0.95,
+    amounts: Named | None = None,
+    classes: Columns = None,
+) -> Policy:
+    """The cheapest policy that gives `action` to at most a share of one class's rows, with some confidence.
+
+    It adds a surcharge to the cell (`action`, `true_class`). Each row of the class has a surcharge at which
+    it leaves the action. Of n such rows, k may keep it, where k is the largest count with
+    `P(Binomial(n, at_most) <= k) <= 1 - confidence` (Tong, Feng and Li, 2018).
+
+    The rows must be like those to come, and unused in fitting and calibration. Any later change to the
+    policy voids the guarantee. Nobody pays the surcharge, so count money with the original matrix.
+
+    Parameters
+    ----------
+    y_true : array of shape (n,)
+    posteriors : array of shape (n, k), or (n,) for the positive class
+    costs : CostMatrix or Policy
+    action, true_class : labels
+        For a recall of 95% on bad loans, these are "approve" and "bad", and `at_most` is 0.05.
+    at_most : float
+        The share of that class's new rows that may get the action.
+    confidence : float
+        The least chance, over samples like this one, that the limit holds.
+    amounts : mapping or frame, optional
+    classes : labels, optional
+        The class in each column of `posteriors`.
+
+    Returns
+    -------
+    Policy
+        The one given, if it complies already.
+
+    Examples
+    --------
+    >>> risks = [at / 200 for at in range(1, 101)]
+    >>> costs = CostMatrix.binary(fp=1, fn=4)
+    >>> policy = constrain([1] * 100, risks, costs, action=0, true_class=1, at_most=0.05)
+    >>> policy.decide(risks).tolist().count(0)
+    1
+    """
+    at_most, risk = open_probability(at_most, "at_most"), 1 - open_probability(confidence, "confidence")
+    policy = policy_of(costs, classes=classes)
+    table, strict = table_of(policy.costs), policy.replace(fallback=None)
+    cell = Place(
+        position(action, table.actions, "action", "actions"),
+        position(true_class, table.classes, "true_class", "classes"),
+    )
+    action, true_class = table.actions[cell.action], table.classes[cell.column]
+    array, values = strict._admit(posteriors, amounts, rows := Alignment())
+    truth = encode(label_column(y_true, "y_true", rows), table.classes, "y_true", "classes")
+    members, keeps = np.flatnonzero(truth == cell.column), _decisions(strict, array, values) == cell.action
+    if (allowed := _allowed(len(members), at_most, risk)) < 0:
+        raise LeastCostError(
+            f"y_true has {len(members):,} rows of class {true_class!r}, but {_needed(at_most, risk):,} are "
+            f"needed to show a share of at most {at_most:g} with confidence {confidence:g}. Label more rows, "
+            "or ease at_most or confidence."
+        )
+    if policy.fallback == action:
+        warn(
+            f"bad rows fall back to {action!r}, and the guarantee does not cover them. Give the policy "
+            "another fallback first."
+        )
+    if len(keeping := members[keeps[members]]) <= allowed:
+        return policy
+
+    leaving = _surcharges(
+        strict, np.ascontiguousarray(array[keeping]), amounts_of_rows(values, keeping), cell
+    )
+    least = float(np.partition(leaving, -allowed - 1)[-allowed - 1])
+    array, values = np.ascontiguousarray(array[members]), amounts_of_rows(values, members)
+    # The row at the boundary ties there, and must leave by the rule itself.
+    extra = 1e-13 * (least + abs(table.constant[cell]) or 1e-3)
+    while least + extra <= _LARGEST_SURCHARGE:
+        found = policy.replace(costs=matrix_of(table.plus_on(*cell, least + extra)))
+        if np.count_nonzero(_decisions(found, array, values) == cell.action) <= allowed:
+            return found
+        extra *= 4
+    raise LeastCostError(
+        f"no surcharge reaches the limit: {np.sum(leaving > _LARGEST_SURCHARGE):,} rows of class "
+        f"{true_class!r} get {action!r} with a probability of 0 for that class, and only {allowed:,} may. "
+        "Use a model that rules no class out, such as one that gives logits, or ease at_most."
+    )
+
+
+def _decisions(policy: Policy, array: Floats, values: AmountValues) -> Positions:
+    policy._argmin(array, values, found := np.empty(len(array), np.uint16))
+    return found
+
+
+def _surcharges(policy: Policy, array: Floats, values: AmountValues, cell: Place) -> Doubles:
+    """For rows that get the action, the runner-up's lead over their probability of the class."""
+    columns, two = policy._settings.column_classes, np.empty((len(array), 2))
+    if cell.column not in columns:
+        return np.full(len(array), np.inf)
+    policy._top(array, values, 2, np.empty(two.shape, np.uint16), two)
+    policy._probabilities(array, believed := np.empty((len(array), len(columns))))
+    p = believed[:, columns.index(cell.column)]
+    with np.errstate(all="ignore"):
+        return np.where(p > 0, np.maximum(two[:, 1] - two[:, 0], 0) / p, np.inf)
+
+
+def _allowed(rows: int, share: float, risk: float) -> int:
+    """The largest count whose binomial tail is within the risk, or -1."""
+    counts = np.arange(rows, dtype=np.float64)
+    steps = np.log((rows - counts) / (counts + 1)) + (math.log(share) - math.log1p(-share))
+    tails = np.cumsum(np.exp(np.cumsum(np.append(rows * math.log1p(-share), steps))))
+    return int(np.searchsorted(tails[:rows], risk * (1 + _ROUNDING), side="right")) - 1
+
+
+def _needed(share: float, risk: float) -> int:
+    return max(math.ceil(math.log(risk * (1 + _ROUNDING)) / math.log1p(-share)), 1)

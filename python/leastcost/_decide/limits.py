@@ -1,0 +1,174 @@
+"""Capacities, budgets and groups, admitted for `allocate`."""
+
+import math
+import numbers
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from .._costs.amount import Amount
+from .._costs.matrix import CostMatrix, table_of
+from .._errors import LeastCostError, listed, warn
+from .._inputs.alignment import Alignment
+from .._inputs.amounts import amount_values
+from .._inputs.label_columns import distinct, label_column
+from .._inputs.labels import by_label, has_labels, position, spelled
+from .._options import real_number
+from .._types import ByLabel, Indices, Labels
+
+
+@dataclass(frozen=True)
+class Budget:
+    """A total, such as money or minutes, that the actions draw on. Pass it to `allocate`.
+
+    Parameters
+    ----------
+    total : float, or mapping of group to float
+        The most that may be used. With `by=`, one number applies to each group.
+    use : mapping of action to float or Amount
+        What one row uses if it gets that action. An action that is left out uses nothing.
+
+    Examples
+    --------
+    >>> Budget(480, {"review": 5 + 2 * Amount("documents")})
+    Budget(total=480.0, use={'review': 5 + 2*documents})
+    """
+
+    total: float | ByLabel
+    use: ByLabel
+
+    def __post_init__(self) -> None:
+        if not has_labels(self.use):
+            raise TypeError("use must map actions to what each uses, as in Budget(480, {'review': 5}).")
+        total: Any = self.total
+        if has_labels(total):
+            given = by_label(total, "total", groups=True).items()
+            total = {group: _size(one, f"the total of group {group!r}") for group, one in given}
+        object.__setattr__(self, "total", total if isinstance(total, dict) else _size(total, "the total"))
+        use = {
+            action: one if isinstance(one, Amount) else _size(one, f"the use of {action!r}", most=1e300)
+            for action, one in by_label(self.use, "use").items()
+        }
+        object.__setattr__(self, "use", use)
+
+
+def _size(value: Any, what: str, most: float = math.inf) -> float:
+    number = float(value) if type(value) is float else real_number(value, what)
+    if not 0 <= number <= most:
+        raise LeastCostError(f"{what} is {number:g}; it must be a number, 0 or more.")
+    return number
+
+
+class Uses:
+    """The bindings read `prepared`, `amounts` and `totals`."""
+
+    def __init__(
+        self, use: ByLabel, totals: list[float], actions: Labels, amounts: Any, rows: Alignment
+    ) -> None:
+        self.by_action: list[Any] = [0.0] * len(actions)
+        for action, one in use.items():
+            self.by_action[position(action, actions, "use", "actions")] = one
+        table = table_of(CostMatrix([[one, 0] for one in self.by_action], rows="predicted", check="ignore"))
+        self.names, self.prepared = table.amounts, table.prepared
+        self.amounts = amount_values(table.amounts, amounts, rows)
+        self.totals = np.array(totals, np.float64)
+
+
+class Limits:
+    """The bindings read `actions`, `places`, `budget`, `groups` and `group_of`."""
+
+    def __init__(
+        self, costs: CostMatrix, rows: Alignment, capacity: Any, budget: Any, by: Any, amounts: Any
+    ) -> None:
+        if capacity is None and budget is None:
+            raise TypeError("allocate needs capacity=, budget= or both. With no limits, use decide.")
+        self.labels: Labels | None = None
+        self.group_of = np.zeros(0, np.uintp)
+        self.sizes: Indices = np.array([rows.count])
+        if by is not None:
+            self.labels, group_of = distinct(label_column(by, "by", rows), "by")
+            self.group_of, self.sizes = group_of.view(np.uintp), np.bincount(group_of)
+        self.groups = len(self.sizes)
+        self._limit(costs.actions, {} if capacity is None else capacity)
+        self.budget = None
+        if budget is not None:
+            if not isinstance(budget, Budget):
+                raise TypeError(f"budget must be a Budget(total, use), not {type(budget).__name__}.")
+            totals = self._by_group(budget.total, "the budget")
+            self.budget = Uses(budget.use, totals, costs.actions, amounts, rows)
+
+    def about(self, group: int) -> str:
+        return "" if self.labels is None else f" in group {self.labels[group]!r}"
+
+    def _by_group(self, limit: Any, what: str) -> list[Any]:
+        if not has_labels(limit):
+            return [limit] * self.groups
+        if self.labels is None:
+            raise TypeError(f"{what} is given by group; pass each row's group as by=, or give one number.")
+        given = by_label(limit, what, groups=True)
+        if missing := [label for label in self.labels if label not in given]:
+            alike = [label for label in given if spelled(label) == spelled(missing[0])]
+            hint = f" It has {alike[0]!r}, which differs only in type, case or spaces." if alike else ""
+            raise LeastCostError(f"{what} lacks the groups {listed(missing)}; list every group in by.{hint}")
+        return [given[label] for label in self.labels]
+
+    def _limit(self, actions: Labels, capacity: Any) -> None:
+        if not has_labels(capacity):
+            raise TypeError(f"capacity must map actions to limits, as in {{{actions[-1]!r}: 200}}.")
+        # A pandas frame's index names the groups, even if there is just one.
+        by_index = self.labels is not None and hasattr(capacity, "iloc")
+        given = by_label(dict(capacity.items()) if by_index else capacity, "capacity")
+        columns = {}
+        for action, limit in given.items():
+            what = f"the limit on {action!r}"
+            count, pairs = _counter(what), zip(self._by_group(limit, what), self.sizes.tolist(), strict=True)
+            columns[position(action, actions, "capacity", "actions")] = [count(*pair) for pair in pairs]
+        self.actions = sorted(columns)
+        by_action = np.array([columns[at] for at in self.actions], np.uintp)
+        self.places = by_action.reshape(len(columns), self.groups).T.copy()
+        held = self.places.sum(axis=1)
+        for group in np.flatnonzero(held < self.sizes)[: int(len(columns) == len(actions))]:
+            raise LeastCostError(
+                f"every action is limited, and the limits hold {held[group]:,} of the {self.sizes[group]:,} "
+                f"rows{self.about(group)}. Raise a limit, or leave one action without."
+            )
+
+
+def _counter(what: str) -> Callable[[Any, int], int]:
+    """Gives the places that a limit makes among so many rows."""
+
+    @cache
+    def share(text: str) -> tuple[int, int]:
+        from fractions import Fraction  # Slow to import, and only needed here.
+
+        if Fraction(text) == 1:
+            warn(
+                f"{what} is the float 1.0, a share, which means every row. For one row, write the integer 1; "
+                "for no limit, leave the action out. A blank in a column of counts turns them all into "
+                "floats."
+            )
+        # As on paper: in floats, 0.29 * 100 is just under 29.
+        return Fraction(text).limit_denominator(10**12).as_integer_ratio()
+
+    def count(limit: Any, rows: int) -> int:
+        is_count = type(limit) is int or (type(limit) is not float and isinstance(limit, numbers.Integral))
+        if type(limit) not in (int, float) and (
+            isinstance(limit, bool) or not isinstance(limit, numbers.Real)
+        ):
+            raise TypeError(f"{what} must be a count or a share, not {limit!r}.")
+        if limit < 0:
+            raise LeastCostError(f"{what} is {limit}; it must not be negative.")
+        if is_count:
+            return min(int(limit), rows)
+        if not limit <= 1:
+            raise LeastCostError(
+                f"{what} is {limit}. A float is a share from 0 to 1; write a count as an integer, and leave "
+                "out an action that has no limit. A blank in a column of counts turns them all into floats."
+            )
+        above, below = share(str(limit))
+        return above * rows // below
+
+    return count

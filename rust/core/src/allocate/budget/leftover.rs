@@ -1,0 +1,94 @@
+//! From the relaxation's assignment within the budget to one that leaves little of it.
+
+use super::{Knapsack, Sum};
+use crate::memory::{collect, push};
+use crate::select::ordered_key;
+use crate::threads::{poll, poll_at};
+use crate::{Result, count_classes};
+
+/// So many of the best moves are tried, before those that no longer fit are weeded out.
+const FIRST_TRIED: usize = 16;
+
+impl Knapsack {
+    /// Moves rows to their sinks in `over`, where the budget allows. The moves are made in chains that pass
+    /// through full sinks, so every step is within the capacities and still cheapest at the prices. Where
+    /// each action uses 0 or 1, no chain uses more than 1, so a whole budget is met exactly.
+    pub(super) fn spend_on_ties(&self, sinks: &mut [u16], over: &[u16], spent: &mut Sum) -> Result<()> {
+        let tied = (0..over.len()).filter(|&row| sinks[row] != over[row]);
+        let tied = collect(tied.map(|row| (row, usize::from(sinks[row]))))?;
+        // For each sink, the rows yet to leave it, and by how many they outnumber those yet to enter.
+        let (mut leaving, mut surplus) =
+            (vec![Vec::new(); self.problem.sinks()], vec![0; self.problem.sinks()]);
+        for &(row, from) in tied.iter().rev() {
+            push(&mut leaving[from], row)?;
+            surplus[from] += 1isize;
+            surplus[usize::from(over[row])] -= 1;
+        }
+        let mut chain = Vec::new();
+        for circles in [false, true] {
+            for (turn, &(_, start)) in tied.iter().enumerate() {
+                if !(circles || start >= self.limited || surplus[start] > 0) {
+                    continue;
+                }
+                let (mut at, mut after) = (start, *spent);
+                chain.clear();
+                while let Some(row) = leaving[at].pop() {
+                    push(&mut chain, row)?;
+                    (after, at) = (self.moved(after, row, (sinks[row], over[row])), over[row].into());
+                    if at >= self.limited || surplus[at] < 0 || circles && at == start {
+                        break;
+                    }
+                }
+                surplus[start] -= 1;
+                surplus[at] += 1;
+                if after.value() > spent.value() && self.fits(after) {
+                    chain.iter().for_each(|&row| sinks[row] = over[row]);
+                    *spent = after;
+                }
+                poll_at(turn)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes single moves in order of saving for each unit used, until none fits. Returns their saving.
+    pub(super) fn spend_greedily(&self, sinks: &mut [u16], spent: &mut Sum) -> Result<f64> {
+        let (capacity, mut total, mut again) = (&self.problem.capacity, 0.0, true);
+        let mut load = count_classes(sinks, capacity.len())?;
+        while std::mem::take(&mut again) {
+            let (mut moves, left) = (Vec::new(), self.left(*spent));
+            for (row, &from) in sinks.iter().enumerate() {
+                for to in (0..capacity.len()).filter(|&to| load[to] < capacity[to]) {
+                    let (saved, used) = self.change(row, (from, to as u16));
+                    if (saved > 0.0) & (used <= left) {
+                        push(&mut moves, (ordered_key(used / saved), row, to as u16))?;
+                    }
+                }
+            }
+            let mut tried = FIRST_TRIED;
+            while let Some(last) = tried.min(moves.len()).checked_sub(1) {
+                moves.select_nth_unstable(last).0.sort_unstable();
+                for (_, row, to) in moves.drain(..=last) {
+                    let (step, from, into) = ((sinks[row], to), usize::from(sinks[row]), usize::from(to));
+                    let ((saved, used), after) = (self.change(row, step), self.moved(*spent, row, step));
+                    if saved > 0.0 && load[into] < capacity[into] && self.fits(after) {
+                        again |= used < 0.0 || load[from] == capacity[from];
+                        (sinks[row], *spent, total) = (to, after, total + saved);
+                        load[from] -= 1;
+                        load[into] += 1;
+                    }
+                }
+                let left = self.left(*spent);
+                moves.retain(|&(_, row, to)| self.change(row, (sinks[row], to)).1 <= left);
+                tried *= 2;
+            }
+            poll()?;
+        }
+        Ok(total)
+    }
+
+    /// No move that uses more can fit.
+    fn left(&self, spent: Sum) -> f64 {
+        self.total - spent.value() + 4.0 * f64::EPSILON * self.total
+    }
+}

@@ -1,0 +1,173 @@
+//! A total that the actions draw on: a knapsack with a choice for each row.
+//!
+//! `price` solves the linear relaxation. It finds the price for a unit of the budget at which two
+//! assignments are both cheapest, one within the budget and one over it. `leftover` goes from the first
+//! towards the second for as long as the budget lasts, and spends what remains greedily.
+
+mod leftover;
+mod narrowing;
+mod price;
+
+use super::problem::{Problem, gathered};
+use crate::error::require;
+use crate::memory::zeroed;
+use crate::threads::Split;
+use crate::{Amount, Costs, Error, Policy, Result, pace};
+
+/// A total for each group, and what each action uses of it.
+#[derive(Clone, Copy)]
+pub struct Budget<'a> {
+    /// An action's use is its cost on class 0.
+    pub uses: &'a Costs,
+    /// The amounts of `uses`.
+    pub amounts: &'a [Amount<'a>],
+    /// One for each group.
+    pub totals: &'a [f64],
+}
+
+/// What became of one group's budget.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Spending {
+    /// The sum of the decisions' uses.
+    pub spent: f64,
+    /// What one more unit would save in the linear relaxation.
+    pub price: f64,
+    /// The decisions' total expected cost, less the optimum of that relaxation.
+    pub gap: f64,
+}
+
+impl Budget<'_> {
+    pub(super) fn check(&self, policy: &Policy, groups: usize) -> Result<()> {
+        require(self.uses.actions() == policy.costs().actions(), "each action needs a use")?;
+        require(
+            self.totals.len() == groups && self.totals.iter().all(|&x| x >= 0.0),
+            "each group needs a total",
+        )
+    }
+
+    /// The actions that may use something.
+    pub(super) fn users(&self) -> impl Iterator<Item = usize> {
+        let has_terms = |action| self.uses.terms[0].binary_search_by_key(&action, |term| term.action).is_ok();
+        (0..self.uses.actions()).filter(move |&at| self.uses.constant(at, 0) != 0.0 || has_terms(at))
+    }
+
+    /// Row after row, the use of each sink; one row for all, if that does not vary.
+    pub(super) fn by_sink(&self, actions: &[usize], problem: &Problem) -> Result<Vec<f64>> {
+        let (rows, sinks) = (problem.sink_of.len(), problem.sinks());
+        self.uses.check_lengths(self.amounts, rows)?;
+        let varies = self.amounts.iter().any(|amount| matches!(amount, Amount::Each(_)));
+        let rows = if varies { rows } else { 1 };
+        let mut table = zeroed::<f64>(rows.saturating_mul(sinks))?;
+        let filled = Split::new(rows, pace::CELL * sinks as f64, 1).fill(&mut table, sinks, |task, table| {
+            let (mut outs, mut cells) = (table.chunks_exact_mut(sinks), vec![0.0; self.uses.actions()]);
+            self.uses.in_checked_blocks(self.amounts, task, &mut |amounts, rows, first| {
+                for (row, out) in rows.zip(&mut outs) {
+                    self.uses.cells(0, amounts, row, &mut cells);
+                    for (out, &action) in out.iter_mut().zip(actions) {
+                        *out = cells[action];
+                        if !(0.0..=f64::MAX).contains(out) {
+                            return Err(Error::Use { row: first + row, action, value: *out });
+                        }
+                    }
+                }
+                Ok(())
+            })
+        });
+        filled.map(|_| table)
+    }
+}
+
+/// A sum with its rounding errors beside it, so that millions of terms are rounded as if once.
+#[derive(Clone, Copy, Default)]
+struct Sum {
+    rounded: f64,
+    lost: f64,
+}
+
+impl Sum {
+    #[inline(always)]
+    fn plus(self, term: f64) -> Self {
+        let rounded = self.rounded + term;
+        let taken = rounded - self.rounded;
+        Self { rounded, lost: self.lost + ((self.rounded - (rounded - taken)) + (term - taken)) }
+    }
+
+    #[inline(always)]
+    fn value(self) -> f64 {
+        self.rounded + self.lost
+    }
+}
+
+pub(super) struct Knapsack {
+    /// Its rows stay where the rule puts them.
+    pub problem: Problem,
+    uses: Vec<f64>,
+    /// From one row's uses to the next's; 0 if all rows share them.
+    stride: usize,
+    /// So many of the first sinks have a capacity.
+    limited: usize,
+    pub total: f64,
+    /// What rows outside this problem have used.
+    already: Sum,
+}
+
+impl Knapsack {
+    pub fn new(problem: Problem, uses: Vec<f64>, limited: usize) -> Self {
+        let stride = if uses.len() > problem.sinks() { problem.sinks() } else { 0 };
+        Self { problem, uses, stride, limited, total: 0.0, already: Sum::default() }
+    }
+
+    pub fn subset(&self, rows: &[usize]) -> Result<Self> {
+        let problem = self.problem.subset(rows, self.problem.capacity.clone())?;
+        let uses =
+            if self.stride == 0 { self.uses.clone() } else { gathered(&self.uses, self.stride, rows)? };
+        Ok(Self { problem, uses, ..*self })
+    }
+
+    /// Each row's sink, and each sink's price.
+    pub fn solve(&self) -> Result<(Vec<u16>, Vec<f64>, Spending)> {
+        let price::Relaxed { price, prices, under: mut sinks, over, mut spent } = self.relax()?;
+        self.spend_on_ties(&mut sinks, &over, &mut spent)?;
+        let mut gap = 0.0;
+        if price > 0.0 && spent.value() < self.total {
+            gap = price * -spent.plus(-self.total).value();
+            gap -= self.spend_greedily(&mut sinks, &mut spent)?;
+        }
+        Ok((sinks, prices, Spending { spent: spent.value(), price, gap: gap.max(0.0) }))
+    }
+
+    fn rows(&self) -> usize {
+        self.problem.sink_of.len()
+    }
+
+    #[inline(always)]
+    fn uses(&self, row: usize) -> &[f64] {
+        &self.uses[row * self.stride..][..self.problem.sinks()]
+    }
+
+    #[inline(always)]
+    fn fits(&self, spent: Sum) -> bool {
+        spent.value() <= self.total
+    }
+
+    fn spent(&self, sinks: &[u16]) -> Sum {
+        sinks
+            .iter()
+            .enumerate()
+            .fold(self.already, |sum, (row, &at)| sum.plus(self.uses(row)[usize::from(at)]))
+    }
+
+    /// What is spent once a row has moved.
+    #[inline(always)]
+    fn moved(&self, spent: Sum, row: usize, (from, to): (u16, u16)) -> Sum {
+        spent.plus(-self.uses(row)[usize::from(from)]).plus(self.uses(row)[usize::from(to)])
+    }
+
+    /// What a move saves, and how much more it uses.
+    #[inline(always)]
+    fn change(&self, row: usize, (from, to): (u16, u16)) -> (f64, f64) {
+        let (costs, uses, from, to) =
+            (self.problem.costs(row), self.uses(row), usize::from(from), usize::from(to));
+        (costs[from] - costs[to], uses[to] - uses[from])
+    }
+}
