@@ -4,7 +4,7 @@ BIN := $(CURDIR)/$(VENV)/bin
 export PATH := $(BIN):$(PATH)
 export PYO3_PYTHON := $(BIN)/python
 
-.PHONY: demo test lint bench cliffs build wheel test-wheel test-oldest test-frameworks test-sources test-platforms
+.PHONY: demo test lint bench bench-engines cliffs build wheel test-wheel test-oldest test-frameworks test-sources test-platforms
 
 demo: $(VENV)/demo.installed build
 	$(BIN)/python examples/quickstart.py
@@ -49,12 +49,15 @@ test-oldest: wheel
 	HYPOTHESIS_PROFILE=brief $(VENV)-oldest/bin/python -m pytest -q tests \
 		--ignore tests/test_docs.py --ignore tests/test_guest.py --ignore tests/test_real_data.py
 
-# Packages too heavy for CI. This needs micromamba.
+# Packages too heavy for CI. This needs micromamba and Java.
 test-frameworks: $(VENV)-frameworks/installed build
 	PYTHONPATH=python $(VENV)-frameworks/bin/python -m pytest -q tests/frameworks/*.py
 
+bench-engines: $(VENV)-frameworks/installed build
+	PYTHONPATH=python:tests $(VENV)-frameworks/bin/python benches/engines.py
+
 $(VENV)-frameworks/installed: pyproject.toml
-	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --channel conda-forge python=3.11 pytorch-cpu "pip>=25.1"
+	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --channel conda-forge python=3.11 pytorch-cpu postgresql "pip>=25.1"
 	$(@D)/bin/python -m pip install --quiet --no-compile --group frameworks
 	touch $@
 

@@ -43,7 +43,7 @@ def _cell(runner: str, seconds: float | None, ours: float) -> str:
         return ""
     if runner == FLOOR:
         return f"{_duration(seconds)} (we take {ours / seconds:.2f}x)"
-    return f"{_duration(seconds)} ({seconds / ours:.1f}x)"
+    return f"{_duration(seconds)} ({seconds / ours:.{1 if seconds > 0.8 * ours else 2}f}x)"
 
 
 @pytest.hookimpl(trylast=True)

@@ -21,9 +21,9 @@ def prepare(n, shares, with_budget, groups=1):
     rows, minutes, by = cases.flat(rng, n, 2), rng.lognormal(0, 1, n), rng.integers(groups, size=n)
     uses = np.outer(minutes, [0, 0, 2, 0.25]) + np.array([0, 0.5, 1, 0])
 
-    def allocate(count=groups):
+    def allocate(count=groups, by=by if groups > 1 else None):
         budget = lc.Budget(0.2 * n / count, USE) if with_budget else None
-        options = {"budget": budget, "by": by if count > 1 else None, "amounts": {"minutes": minutes}}
+        options = {"budget": budget, "by": by, "amounts": {"minutes": minutes}}
         return lc.allocate(rows, policy, capacity=shares, **options)
 
     # The dual bound at the reported prices meets the total less the gap, which proves the gap.
@@ -38,7 +38,8 @@ def prepare(n, shares, with_budget, groups=1):
     assert found.spent <= total
     return {
         OURS: allocate,
-        "one group": partial(allocate, 1),
+        "one group": partial(allocate, 1, np.zeros_like(by)),
+        "no groups": partial(allocate, 1, None),
         "expected_costs": lambda: policy.expected_costs(rows),
         "HiGHS": lambda: highs_optimum(expected, limits, uses if with_budget else None, total),
     }
@@ -54,11 +55,11 @@ SIZES = {
     "20k rows": (20_000, 1, "HiGHS"),
     "1M rows": (MILLION, 1, "expected_costs"),
     "10M rows": (10 * MILLION, 1, "expected_costs"),
-    "1M rows in 10,000 groups": (MILLION, 10_000, "one group"),
+    "1M rows in 10,000 groups": (MILLION, 10_000, "one group", "no groups"),
 }
 RACES = [
-    Race(f"allocate, {size}", kind, partial(prepare, n, *limits, groups), (OURS, rival))
-    for size, (n, groups, rival) in SIZES.items()
+    Race(f"allocate, {size}", kind, partial(prepare, n, *limits, groups), (OURS, *rivals))
+    for size, (n, groups, *rivals) in SIZES.items()
     for kind, limits in KINDS.items()
 ]
 

@@ -19,7 +19,9 @@ import sklearn
 from leastcost import sklearn as wrappers
 from sklearn.linear_model import LogisticRegression
 
-MODULES = [f"leastcost{suffix}" for suffix in ("", ".reference", ".sklearn", ".plot", ".polars", ".dask")]
+MODULES = [
+    f"leastcost{suffix}" for suffix in ("", ".reference", ".sklearn", ".plot", ".polars", ".dask", ".export")
+]
 ROWS = np.arange(120)
 X = pd.DataFrame({"a": np.sin(ROWS), "b": np.cos(0.7 * ROWS), "loss": 1.0 + ROWS % 7})
 Y = np.where(X["a"] + 0.8 * np.sin(3.1 * ROWS) > 0.5, "bad", "good")

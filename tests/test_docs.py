@@ -28,6 +28,8 @@ def test_every_code_block(page, tmp_path, monkeypatch):
             runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
             assert runner.run(session, clear_globs=False).failed == 0
             names = session.globs
+        elif language == "py":  # It needs a heavy package, so tests/frameworks runs it.
+            compile(code, str(page), "exec")
         elif language != "text":
             assert language == "sh"
             assert set(re.findall(r"^make ([\w-]+)", code, re.M)) <= set(targets)
@@ -40,7 +42,7 @@ def test_links_lead_somewhere(page):
         assert (page.parent / link).exists(), link
 
 
-@pytest.mark.parametrize("suffix", ["", ".reference", ".sklearn", ".plot", ".polars", ".dask"])
+@pytest.mark.parametrize("suffix", ["", ".reference", ".sklearn", ".plot", ".polars", ".dask", ".export"])
 def test_the_api_page_names_everything_public(suffix):
     page = (ROOT / "docs" / "api.md").read_text()
     assert [

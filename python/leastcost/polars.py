@@ -11,7 +11,6 @@ from ._decide.policy import Policy
 from ._errors import LeastCostError, RowError
 from ._inputs.arrays import float_column
 from ._inputs.labels import label_array
-from ._inputs.posteriors import column_order
 
 __all__ = ["decide"]
 
@@ -39,13 +38,9 @@ def decide(policy: Policy, columns: str | pl.Expr | Sequence[str | pl.Expr]) -> 
             "an expression stands for several columns; list them one by one, in the policy's order."
         )
     names = [column.meta.output_name() if column.meta.is_column() else "" for column in given]
-    costs, expected = policy._settings.table, policy._settings.labels
-    if len(given) == len(expected):
-        policy._settings.column_order(names, by_position=True)
-        policy = policy if policy._settings.order_known else policy.replace(classes=expected)
-    else:
-        expected = () if len(given) > 1 or costs.positive is None else (costs.positive,)
-        column_order(names, expected, declared=True, by_position=True, others=costs.classes)
+    policy._settings.check_listed(names)
+    if len(given) == len(policy._settings.labels) and not policy._settings.order_known:
+        policy = policy.replace(classes=policy._settings.labels)
     labels = label_array(policy.costs.actions)
     actions = pl.Series("decision", labels.astype(str) if labels.dtype == object else labels)
     inputs = [*given, *map(pl.col, policy.costs.amounts)]

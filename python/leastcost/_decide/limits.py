@@ -89,8 +89,8 @@ class Limits:
         self.group_of = np.zeros(0, np.uintp)
         self.sizes: Indices = np.array([rows.count])
         if by is not None:
-            self.labels, group_of = distinct(label_column(by, "by", rows), "by")
-            self.group_of, self.sizes = group_of.view(np.uintp), np.bincount(group_of)
+            self.labels, group_of, self.sizes = distinct(label_column(by, "by", rows), "by")
+            self.group_of = group_of.view(np.uintp)
         self.groups = len(self.sizes)
         self._limit(costs.actions, {} if capacity is None else capacity)
         self.budget = None
@@ -124,8 +124,12 @@ class Limits:
         columns = {}
         for action, limit in given.items():
             what = f"the limit on {action!r}"
-            count, pairs = _counter(what), zip(self._by_group(limit, what), self.sizes.tolist(), strict=True)
-            columns[position(action, actions, "capacity", "actions")] = [count(*pair) for pair in pairs]
+            count, sizes = _counter(what), self.sizes.tolist()
+            if has_labels(limit):
+                places = map(count, self._by_group(limit, what), sizes)
+            else:
+                places = map({size: count(limit, size) for size in {0, *sizes}}.__getitem__, sizes)
+            columns[position(action, actions, "capacity", "actions")] = list(places)
         self.actions = sorted(columns)
         by_action = np.array([columns[at] for at in self.actions], np.uintp)
         self.places = by_action.reshape(len(columns), self.groups).T.copy()

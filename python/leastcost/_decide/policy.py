@@ -98,7 +98,7 @@ class Policy(Engine):
     @classmethod
     def _of(cls, settings: Settings) -> Self:
         costs = settings.costs
-        policy = Engine.__new__(cls, settings.table.prepared, settings, _tie_break(settings), costs.actions)
+        policy = Engine.__new__(cls, settings.table.prepared, settings, tie_break(settings), costs.actions)
         numbered = all(type(label) is int and label == at for at, label in enumerate(costs.actions))
         policy._settings, policy._labels = settings, None if numbered else label_array(costs.actions)
         return policy
@@ -348,7 +348,7 @@ class _TieBreak(NamedTuple):
     order: list[int]
 
 
-def _tie_break(settings: Settings) -> _TieBreak:
+def tie_break(settings: Settings) -> _TieBreak:
     costs, order = settings.table, list(range(len(settings.table.actions)))
     if settings.ties is not None or costs.positive is None:
         return _TieBreak(None, order[::-1] if settings.ties == "last" else order)

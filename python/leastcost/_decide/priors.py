@@ -63,7 +63,9 @@ def estimate_priors(
     (0.5, 0.75)
     """
     column = label_column(y_reference, "y_reference", known := Alignment())
-    labels = _sorted_labels(distinct(column, "y_reference")[0]) if classes is None else column_labels(classes)
+    labels = (
+        _sorted_labels(distinct(column, "y_reference").labels) if classes is None else column_labels(classes)
+    )
     truth = encode(column, labels, "y_reference", "classes")
     counts = np.array(_leastcost.count_classes(truth, len(labels)))
     if absent := [label for label, count in zip(labels, counts, strict=True) if not count]:

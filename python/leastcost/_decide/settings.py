@@ -142,7 +142,7 @@ class Settings:
         if array.shape == (0,):
             return array.reshape(0, len(self.labels))
         if array.ndim == 1 and names is None:
-            self._check_single_column(posteriors, len(array))
+            self.check_single_column(posteriors, len(array))
             return array
         if array.ndim < 2:
             raise LeastCostError(
@@ -157,7 +157,7 @@ class Settings:
         """One row, of shape (1, k), or its log-odds."""
         array, names = named_row(row)
         if self.logits and len(self.labels) == 2 and array.size == 1 and names is None:
-            self._check_single_column(row, 1)
+            self.check_single_column(row, 1)
             return array.reshape(1)
         if array.ndim == 0 or array.size != array.shape[-1] or array.ndim > 2:
             raise LeastCostError(
@@ -192,7 +192,15 @@ class Settings:
             names, self.labels, declared=declared, by_position=by_position, others=self.costs.classes
         )
 
-    def _check_single_column(self, posteriors: Any, length: int) -> None:
+    def check_listed(self, names: list[str]) -> None:
+        """Columns that a query lists go by position, but their names must not contradict that."""
+        if len(names) == len(self.labels):
+            self.column_order(names, by_position=True)
+        else:
+            expected = () if len(names) > 1 or self.costs.positive is None else (self.costs.positive,)
+            column_order(names, expected, declared=True, by_position=True, others=self.costs.classes)
+
+    def check_single_column(self, posteriors: Any, length: int) -> None:
         if len(self.costs.classes) > 2:
             raise LeastCostError(
                 f"posteriors is 1-D, of length {length}, but there are {len(self.costs.classes)} classes. "

@@ -119,9 +119,9 @@ def report(
         raise _messages.no_weight()
     segments = {}
     if by is not None:
-        labels, places = distinct(label_column(by, "by", outcomes.alignment), "by")
+        labels, places, sizes = distinct(label_column(by, "by", outcomes.alignment), "by")
         order = np.argsort(places.astype(np.min_scalar_type(len(labels))), kind="stable")
-        members = np.split(order, np.cumsum(np.bincount(places))[:-1])
+        members = np.split(order, np.cumsum(sizes)[:-1])
         segments = {
             label: ledger.of(rows).report(decided, name, {})
             for label, rows in zip(labels, members, strict=True)

@@ -231,8 +231,16 @@ def _label_at(column: LabelColumn, refusal: RowError) -> Label:
     return as_label(column.at(refusal.row), f"row {refusal.row} of y_true")
 
 
-def distinct(column: LabelColumn, what: str) -> tuple[Labels, Indices]:
-    """The values that occur, sorted if they can be, and each row's position among them. Dates count too."""
+class Distinct(NamedTuple):
+    """The values that occur, sorted if they can be; each row's position among them; and their rows."""
+
+    labels: Labels
+    places: Indices
+    sizes: Indices
+
+
+def distinct(column: LabelColumn, what: str) -> Distinct:
+    """Dates count too, as their text."""
     held = column.held
     if hasattr(held, "codes"):
         values, codes = held.categories.tolist(), held.codes
@@ -244,22 +252,25 @@ def distinct(column: LabelColumn, what: str) -> tuple[Labels, Indices]:
         missing = is_blank[codes] if is_blank.any() else is_blank
     if missing.any():
         raise _unknown_label(None, int(missing.argmax()), (), what, "labels")
-    order = np.flatnonzero(np.bincount(codes, minlength=len(values))).tolist()
+    order = np.flatnonzero(sizes := np.bincount(codes, minlength=len(values))).tolist()
     with contextlib.suppress(TypeError):
         order = sorted(order, key=values.__getitem__)
     labels = tuple(as_group(values[at], what) for at in order)
     if len(order) == len(values) and order == list(range(len(order))):
-        return labels, codes.astype(np.intp, copy=False)
+        return Distinct(labels, codes.astype(np.intp, copy=False), sizes)
     places = np.zeros(len(values), np.intp)
     places[order] = range(len(order))
-    return labels, places.take(codes)
+    return Distinct(labels, places.take(codes), sizes[order])
 
 
 def _numbered(array: NDArray[Any], what: str) -> tuple[list[Any], Indices]:
     """A list that has the array's values, and each row's place in it."""
-    if array.dtype.kind in "iu" and len(array) and int(array.max()) - int(low := array.min()) < 2**16:
-        codes = np.subtract(array, low, dtype=np.intp, casting="unsafe")
-        return [*range(int(low), int(low) + codes.max() + 1)], codes
+    if (
+        array.dtype.kind in "iu"
+        and len(array)
+        and (high := int(array.max())) - int(low := array.min()) < 2**16
+    ):
+        return [*range(int(low), high + 1)], np.subtract(array, low, dtype=np.intp, casting="unsafe")
     if array.dtype.kind in "biufM":
         values = np.unique(array)
         return [*values] if array.dtype.kind == "M" else values.tolist(), np.searchsorted(values, array)

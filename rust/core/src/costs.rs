@@ -255,8 +255,21 @@ impl Costs {
         check_row(&self.declared, amounts, row)
     }
 
-    pub(crate) fn check_rows(&self, amounts: &[Amount], rows: Range<usize>) -> Result<()> {
-        check_rows(&self.declared, amounts, rows)
+    pub(crate) fn check_rows(&self, amounts: &[Amount], mut rows: Range<usize>) -> Result<()> {
+        let valid = |(amount, declared): (&Amount, &Declared)| {
+            let allowed = |value: f64| (value >= declared.lowest) & (value <= f64::MAX);
+            match amount {
+                Amount::Each(values) => {
+                    let values = &values[rows.clone()];
+                    dispatch!(_ => values.iter().fold(0, |bad, &value| bad | u64::from(!allowed(value)))) == 0
+                }
+                Amount::All(value) => allowed(*value),
+            }
+        };
+        if amounts.iter().zip(&self.declared).all(valid) {
+            return Ok(());
+        }
+        rows.try_for_each(|row| self.check_row(amounts, row))
     }
 }
 
@@ -269,23 +282,6 @@ pub(crate) fn check_row(declared: &[Declared], amounts: &[Amount], row: usize) -
         }
     }
     Ok(())
-}
-
-pub(crate) fn check_rows(declared: &[Declared], amounts: &[Amount], mut rows: Range<usize>) -> Result<()> {
-    let valid = |(amount, declared): (&Amount, &Declared)| {
-        let allowed = |value: f64| (value >= declared.lowest) & (value <= f64::MAX);
-        match amount {
-            Amount::Each(values) => {
-                let values = &values[rows.clone()];
-                dispatch!(_ => values.iter().fold(0, |bad, &value| bad | u64::from(!allowed(value)))) == 0
-            }
-            Amount::All(value) => allowed(*value),
-        }
-    };
-    if amounts.iter().zip(declared).all(valid) {
-        return Ok(());
-    }
-    rows.try_for_each(|row| check_row(declared, amounts, row))
 }
 
 fn check_sizes(values: &[f64]) -> Result<()> {

@@ -3,17 +3,21 @@
 //! Cells stay linear, in these derived amounts, so the rule and the kernels never see a formula. A step
 //! that is not finite gives NaN, and every later step keeps it, so they refuse that row as a bad amount.
 
-use std::ops::Range;
+use std::ops::{Add, Range};
 
-use crate::costs::{Declared, check_row, check_rows};
+use fearless_simd::{f64x8, prelude::*};
+
+use crate::costs::{Declared, check_row};
 use crate::error::require;
 use crate::memory::zeroed;
-use crate::simd::dispatch;
+use crate::simd::{dispatch_widest, prefetch};
 use crate::{Amount, Costs, Error, Result};
 
 /// Rows that are worked out at once. Their values wait in the cache.
-const BLOCK: usize = 1024;
-/// Up to this many amounts, one row is worked out with no allocation.
+const BLOCK: usize = 256;
+/// Rows that stay in registers from one step to the next.
+const TILE: usize = 64;
+/// Up to this many amounts and chains, one row is worked out with no allocation.
 const FEW: usize = 8;
 
 /// What a step does to the value so far and its operand.
@@ -62,78 +66,193 @@ impl Operation {
             }
         }
     }
-
-    fn apply_to_all(self, values: &mut [f64], operand: Amount) {
-        macro_rules! loops {
-            ($($operation:ident)*) => {
-                match (self, operand) {$(
-                    (Self::$operation, Amount::All(b)) => {
-                        dispatch!(_ => for a in values { *a = Self::$operation.apply(*a, b) })
-                    }
-                    (Self::$operation, Amount::Each(others)) => {
-                        dispatch!(_ => for (a, &b) in values.iter_mut().zip(others) { *a = Self::$operation.apply(*a, b) })
-                    }
-                )*}
-            };
-        }
-        loops!(Add Multiply Divide Minimum Maximum)
-    }
 }
 
-impl Formula {
-    /// The number of buffers that working it out takes, if it reads only so many amounts.
-    fn depth(&self, given: usize) -> Option<usize> {
-        match self {
-            Self::Number(value) => value.is_finite().then_some(0),
-            Self::Given(at) => (*at < given).then_some(0),
-            Self::Steps(first, steps) => {
-                let deeper = |most: usize, step: &(_, Self)| Some(most.max(step.1.depth(given)?));
-                Some(1 + steps.iter().try_fold(first.depth(given)?, deeper)?)
-            }
-        }
-    }
+#[derive(Clone, Copy)]
+enum Operand {
+    Number(f64),
+    Given(usize),
+    /// The result of an earlier chain.
+    Chain(usize),
+}
 
-    #[inline(always)]
-    fn value(&self, given: &[Amount], row: usize) -> f64 {
-        fn taken(first: &Formula, steps: &[(Operation, Formula)], given: &[Amount], row: usize) -> f64 {
-            steps.iter().fold(first.value(given, row), |a, (step, b)| step.apply(a, b.value(given, row)))
-        }
-        match self {
-            Self::Number(value) => *value,
-            Self::Given(at) => given[*at].get(row),
-            Self::Steps(first, steps) => taken(first, steps, given, row),
-        }
-    }
-
-    /// The values of `rows`. Those that are not at hand are written to `out`.
-    fn values<'a>(
-        &self,
-        (given, rows): (&[Amount<'a>], &Range<usize>),
-        out: &'a mut [f64],
-        spare: &mut [f64],
-    ) -> Amount<'a> {
-        let (first, steps) = match self {
-            Self::Number(value) => return Amount::All(*value),
-            Self::Given(at) => return given[*at].part(rows.clone()),
-            Self::Steps(first, steps) => (first, steps),
-        };
-        let (own, spare) = spare.split_at_mut(out.len());
-        match first.values((given, rows), own, spare) {
-            Amount::Each(values) => out.copy_from_slice(values),
-            Amount::All(value) => out.fill(value),
-        }
-        for (operation, operand) in steps {
-            operation.apply_to_all(out, operand.values((given, rows), own, spare));
-        }
-        Amount::Each(out)
-    }
+struct Chain {
+    first: Operand,
+    steps: Vec<(Operation, Operand)>,
 }
 
 /// The amounts that calls pass, and from them each of those that the cells are linear in.
 pub(crate) struct Formulas {
     pub given: Vec<Declared>,
-    each: Vec<Formula>,
-    depth: usize,
+    /// The last one is always among the results.
+    chains: Vec<Chain>,
+    results: Vec<Operand>,
+}
+
+/// A tile's vectors, combined in pairs.
+macro_rules! merged {
+    ($tile:expr, $with:ident) => {{
+        let [a, b, c, d, e, f, g, h] = $tile;
+        a.$with(b).$with(c.$with(d)).$with(e.$with(f).$with(g.$with(h)))
+    }};
+}
+
+impl Formulas {
+    fn add(&mut self, formula: &Formula) -> Result<Operand> {
+        match formula {
+            Formula::Number(x) => {
+                require(x.is_finite(), "a formula has finite numbers").map(|()| Operand::Number(*x))
+            }
+            Formula::Given(at) => {
+                require(*at < self.given.len(), "a formula reads given amounts").map(|()| Operand::Given(*at))
+            }
+            Formula::Steps(first, steps) => {
+                let first = self.add(first)?;
+                let steps = steps.iter().map(|(operation, operand)| Ok((*operation, self.add(operand)?)));
+                let steps = steps.collect::<Result<_>>()?;
+                self.chains.push(Chain { first, steps });
+                Ok(Operand::Chain(self.chains.len() - 1))
+            }
+        }
+    }
+
+    /// Writes one row's value of each chain to every `stride`th place. All are NaN if a given amount is bad.
+    #[inline(always)]
+    fn one_row(&self, given: &[Amount], row: usize, out: &mut [f64], stride: usize) {
+        let is_valid = check_row(&self.given, given, row).is_ok();
+        for (at, Chain { first, steps }) in self.chains.iter().enumerate() {
+            let value = |operand: Operand| match operand {
+                Operand::Number(value) => value,
+                Operand::Given(at) => given[at].get(row),
+                Operand::Chain(at) => out[at * stride],
+            };
+            let found = steps.iter().fold(value(*first), |a, &(operation, b)| operation.apply(a, value(b)));
+            out[at * stride] = if is_valid { found } else { f64::NAN };
+        }
+    }
+
+    /// As `one_row` for a tile of rows, if all is finite and valid there. Anything else shows in one sum.
+    #[inline(always)]
+    fn tile<S: Simd>(&self, simd: S, given: &[Amount], row: usize, out: &mut [f64], stride: usize) -> bool {
+        let zero = f64x8::splat(simd, 0.0);
+        let (mut total, mut least) = (zero, zero);
+        for (amount, declared) in given.iter().zip(&self.given) {
+            if let Amount::Each(values) = amount {
+                prefetch(values, row + 2 * BLOCK, TILE);
+            }
+            let values = load(simd, *amount, row);
+            total += merged!(values, add);
+            if declared.lowest == 0.0 {
+                least = least.min(merged!(values, min));
+            }
+        }
+        for (at, Chain { first, steps }) in self.chains.iter().enumerate() {
+            let source = |operand: Operand| match operand {
+                Operand::Number(value) => (Amount::All(value), 0),
+                Operand::Given(at) => (given[at], row),
+                Operand::Chain(at) => (Amount::Each(out), at * stride),
+            };
+            let mut values = load(simd, source(*first).0, source(*first).1);
+            for &(operation, operand) in steps {
+                let (others, start) = source(operand);
+                macro_rules! each {
+                    ($a:ident, $b:ident => $result:expr) => {
+                        match others {
+                            Amount::All(value) => {
+                                for $a in &mut values {
+                                    let $b = f64x8::splat(simd, value);
+                                    *$a = $result;
+                                }
+                            }
+                            Amount::Each(others) => {
+                                for ($a, others) in values.iter_mut().zip(octets(others, start)) {
+                                    let $b = f64x8::load_array_ref(simd, others);
+                                    *$a = $result;
+                                }
+                            }
+                        }
+                    };
+                }
+                match operation {
+                    Operation::Add => each!(a, b => *a + b),
+                    Operation::Multiply => each!(a, b => *a * b),
+                    Operation::Divide => each!(a, b => *a / b),
+                    Operation::Minimum => each!(a, b => a.min(b)),
+                    Operation::Maximum => each!(a, b => a.max(b)),
+                }
+                if !matches!(operation, Operation::Minimum | Operation::Maximum) {
+                    total += merged!(values, add);
+                }
+            }
+            for (value, out) in values.iter().zip(out[at * stride..][..TILE].as_chunks_mut::<8>().0) {
+                value.store_array(out);
+            }
+        }
+        (total.abs().simd_le(f64::MAX) & least.simd_ge(0.0)).all_true()
+    }
+
+    /// Fills `out` with one chain after another.
+    fn fill(&self, given: &[Amount], rows: Range<usize>, out: &mut [f64]) {
+        dispatch_widest!(simd => for start in rows.clone().step_by(TILE) {
+            let (out, end) = (&mut out[start - rows.start..], rows.end.min(start + TILE));
+            if end - start < TILE || !self.tile(simd, given, start, out, rows.len()) {
+                (start..end).for_each(|row| self.one_row(given, row, &mut out[row - start..], rows.len()));
+            }
+        })
+    }
+
+    /// Runs `work` on the amounts that the cells are linear in, for one row.
+    #[inline]
+    pub fn for_one_row<R>(&self, given: &[Amount], work: impl FnOnce(&[Amount]) -> Result<R>) -> Result<R> {
+        let (mut few, mut many);
+        let (chains, derived): (&mut [f64], &mut [Amount]) =
+            if self.chains.len().max(self.results.len()) <= FEW {
+                few = ([0.0; FEW], [Amount::All(0.0); FEW]);
+                (&mut few.0, &mut few.1[..self.results.len()])
+            } else {
+                many = (vec![0.0; self.chains.len()], vec![Amount::All(0.0); self.results.len()]);
+                (&mut many.0, &mut many.1)
+            };
+        self.one_row(given, 0, chains, 1);
+        for (out, result) in derived.iter_mut().zip(&self.results) {
+            *out = match *result {
+                Operand::Number(value) => Amount::All(value),
+                Operand::Given(at) => given[at],
+                Operand::Chain(at) => Amount::All(chains[at]),
+            };
+        }
+        work(derived).map_err(|error| self.explained(error, given, 0))
+    }
+
+    /// A refusal of a derived amount, as that of the given one or the formula at fault.
+    #[cold]
+    fn explained(&self, error: Error, given: &[Amount], first: usize) -> Error {
+        let Error::Amount { row, name, .. } = error else { return error };
+        check_row(&self.given, given, first + row)
+            .err()
+            .unwrap_or(Error::Formula { row: first + row, text: name })
+    }
+}
+
+type Tile<S> = [f64x8<S>; TILE / 8];
+
+#[inline(always)]
+fn octets(values: &[f64], start: usize) -> &[[f64; 8]] {
+    values[start..][..TILE].as_chunks().0
+}
+
+#[inline(always)]
+fn load<S: Simd>(simd: S, amount: Amount, start: usize) -> Tile<S> {
+    match amount {
+        Amount::All(value) => [f64x8::splat(simd, value); TILE / 8],
+        Amount::Each(values) => {
+            let mut tile = [f64x8::splat(simd, 0.0); TILE / 8];
+            for (lanes, values) in tile.iter_mut().zip(octets(values, start)) {
+                *lanes = f64x8::load_array_ref(simd, values);
+            }
+            tile
+        }
+    }
 }
 
 /// Takes the amounts that the cells are linear in, some rows in their numbering, and the number of row 0.
@@ -144,11 +263,11 @@ impl Costs {
     /// Calls then take the amounts `given`, each a name and whether it is signed.
     pub fn with_formulas(mut self, given: &[(&str, bool)], formulas: Vec<Formula>) -> Result<Self> {
         require(formulas.len() == self.declared.len(), "each amount of the cells needs a formula")?;
-        let depth =
-            formulas.iter().try_fold(0, |most, formula| formula.depth(given.len()).map(|own| own.max(most)));
-        let depth = depth.ok_or(Error::Invalid("a formula has finite numbers and given amounts"))?;
         let given = given.iter().map(|&(name, signed)| Declared::new(name, signed)).collect();
-        self.formulas = Some(Formulas { given, each: formulas, depth }.into());
+        let mut all = Formulas { given, chains: Vec::new(), results: Vec::new() };
+        all.results = formulas.iter().map(|formula| all.add(formula)).collect::<Result<_>>()?;
+        require(!all.chains.is_empty(), "some formula has steps")?;
+        self.formulas = Some(all.into());
         Ok(self)
     }
 
@@ -156,25 +275,17 @@ impl Costs {
     /// a derived one.
     pub(crate) fn in_blocks(&self, given: &[Amount], rows: Range<usize>, work: &mut Work) -> Result<()> {
         let Some(formulas) = &self.formulas else { return work(given, rows, 0) };
-        let (count, most) = (formulas.each.len(), rows.len().min(BLOCK));
-        let mut buffers = zeroed::<f64>((count + formulas.depth + 1) * most)?;
+        let mut chains = zeroed::<f64>(formulas.chains.len() * rows.len().min(BLOCK))?;
         for first in rows.clone().step_by(BLOCK) {
             let rows = first..rows.end.min(first + BLOCK);
-            let (outs, spare) = buffers.split_at_mut(count * rows.len());
-            let pairs = formulas.each.iter().zip(outs.chunks_exact_mut(rows.len()));
-            let mut derived: Vec<_> =
-                pairs.map(|(one, out)| one.values((given, &rows), out, spare)).collect();
-            if !derived.is_empty() && check_rows(&formulas.given, given, rows.clone()).is_err() {
-                for (at, marked) in spare[..rows.len()].iter_mut().enumerate() {
-                    let is_valid = check_row(&formulas.given, given, first + at).is_ok();
-                    *marked = if is_valid { derived[0].get(at) } else { f64::NAN };
-                }
-                derived[0] = Amount::Each(&spare[..rows.len()]);
-            }
-            work(&derived, 0..rows.len(), first).map_err(|error| match error {
-                Error::Amount { row, name, .. } => formulas.refusal(given, first + row, name),
-                other => other,
-            })?;
+            formulas.fill(given, rows.clone(), &mut chains);
+            let derived = formulas.results.iter().map(|result| match *result {
+                Operand::Number(value) => Amount::All(value),
+                Operand::Given(at) => given[at].part(rows.clone()),
+                Operand::Chain(at) => Amount::Each(&chains[at * rows.len()..][..rows.len()]),
+            });
+            let derived: Vec<_> = derived.collect();
+            work(&derived, 0..rows.len(), first).map_err(|error| formulas.explained(error, given, first))?;
         }
         Ok(())
     }
@@ -190,29 +301,5 @@ impl Costs {
             self.check_rows(amounts, rows.clone())?;
             work(amounts, rows, first)
         })
-    }
-}
-
-impl Formulas {
-    /// Runs `work` on the amounts that the cells are linear in, for one row.
-    #[inline]
-    pub fn for_one_row<R>(&self, given: &[Amount], work: impl FnOnce(&[Amount]) -> Result<R>) -> Result<R> {
-        let (mut few, mut many) = ([Amount::All(f64::NAN); FEW], Vec::new());
-        let derived = few.get_mut(..self.each.len()).unwrap_or_else(|| {
-            many.resize(self.each.len(), Amount::All(f64::NAN));
-            &mut many
-        });
-        if check_row(&self.given, given, 0).is_ok() {
-            derived.iter_mut().zip(&self.each).for_each(|(out, one)| *out = Amount::All(one.value(given, 0)));
-        }
-        work(derived).map_err(|error| match error {
-            Error::Amount { name, .. } => self.refusal(given, 0, name),
-            other => other,
-        })
-    }
-
-    #[cold]
-    fn refusal(&self, given: &[Amount], row: usize, text: String) -> Error {
-        check_row(&self.given, given, row).err().unwrap_or(Error::Formula { row, text })
     }
 }

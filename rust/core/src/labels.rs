@@ -118,8 +118,16 @@ impl Histogram {
     }
 }
 
+/// So few rows are counted in less time than a [`Histogram`] takes to set up.
+const FEW_TO_COUNT: usize = 256;
+
 /// The number of rows in each of `classes` classes.
 pub fn count_classes(positions: &[u16], classes: usize) -> Result<Vec<usize>> {
+    if positions.len() < FEW_TO_COUNT && all_below(positions, classes) {
+        let mut counts = zeroed::<usize>(classes)?;
+        positions.iter().for_each(|&position| counts[usize::from(position)] += 1);
+        return Ok(counts);
+    }
     let parts = Split::new(positions.len(), pace::LOOK_UP, 1).map(|rows| {
         require(all_below(&positions[rows.clone()], classes), "a position is not that of a class")?;
         let mut histogram = Histogram::new(classes)?;

@@ -32,11 +32,12 @@ pub(crate) fn from_ordered_key(key: u64) -> f64 {
 
 /// The cut after the `count` smallest keys, for a count from 1 to the number of keys.
 pub(crate) fn smallest(keys: &[u64], count: usize) -> Result<Cut> {
-    if keys.len() >= MANY {
-        let (below, mut near) = sift(keys, likely_range(keys, count))?;
-        if (below + 1..=below + near.len()).contains(&count) {
-            return Ok(select(&mut near, count - below));
-        }
+    if keys.len() < MANY {
+        return Ok(select(&mut keys.to_vec(), count));
+    }
+    let (below, mut near) = sift(keys, likely_range(keys, count))?;
+    if (below + 1..=below + near.len()).contains(&count) {
+        return Ok(select(&mut near, count - below));
     }
     Ok(select(&mut sift(keys, (0, u64::MAX))?.1, count))
 }

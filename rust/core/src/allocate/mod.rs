@@ -8,19 +8,46 @@
 //! `warm_start` and `auction` remove most of the excess in linear passes, and with one limit `auction`
 //! removes it all. `paths` removes the rest by shortest paths. `budget` builds on that.
 
+/// Runs `$body` with the number of sinks as a constant if it is small, so that loops over them unroll.
+macro_rules! by_width {
+    ($sinks:expr, $width:ident => $body:expr) => {
+        match $sinks {
+            1 => {
+                let $width = 1;
+                $body
+            }
+            2 => {
+                let $width = 2;
+                $body
+            }
+            3 => {
+                let $width = 3;
+                $body
+            }
+            4 => {
+                let $width = 4;
+                $body
+            }
+            $width => $body,
+        }
+    };
+}
+
 mod auction;
 mod budget;
+mod groups;
 mod paths;
 mod problem;
 mod warm_start;
 
 use budget::Knapsack;
 pub use budget::{Budget, Spending};
+use groups::Groups;
 use problem::Problem;
 
 use crate::error::require;
-use crate::memory::{collect, zeroed};
-use crate::threads::{Split, poll_at};
+use crate::memory::{collect, with_room};
+use crate::threads::{Split, poll};
 use crate::{Amount, Error, Float, Policy, Posteriors, Result};
 
 /// A rough time for each row of a group.
@@ -90,7 +117,7 @@ pub fn allocate_within<T: Float>(
     let whole = Knapsack::new(problem, uses, limits.actions.len());
     let (sinks, solved) = match groups {
         1 => limits.solve(whole, 0).map(|mut one| (std::mem::take(&mut one.sinks), vec![one]))?,
-        _ => limits.solve_groups(&whole)?,
+        _ => limits.solve_groups(whole)?,
     };
     Ok(Allocation {
         decisions: problem::decisions(&sinks, &actions, unlimited),
@@ -122,27 +149,18 @@ impl Limits<'_> {
     }
 
     /// Each row's sink, and each group's outcome.
-    fn solve_groups(&self, whole: &Knapsack) -> Result<(Vec<u16>, Vec<Solved>)> {
-        let (mut starts, mut members) = (zeroed::<usize>(self.groups + 2)?, zeroed(self.group_of.len())?);
-        require(self.group_of.iter().all(|&group| group < self.groups), "a position is not that of a group")?;
-        self.group_of.iter().for_each(|&group| starts[group + 2] += 1);
-        let are_small = starts.iter().all(|&rows| rows <= SMALL_GROUP);
-        (1..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
-        for (row, &group) in self.group_of.iter().enumerate() {
-            members[starts[group + 1]] = row;
-            starts[group + 1] += 1;
-        }
-        let of = |group: usize| &members[starts[group]..starts[group + 1]];
-        let nanos = if are_small { NANOS_PER_ROW * members.len() as f64 / self.groups as f64 } else { 0.0 };
-        let parts = Split::new(self.groups, nanos, 1).map(|groups| {
-            groups.map(|group| self.solve(whole.subset(of(group))?, group)).collect::<Result<Vec<_>>>()
+    fn solve_groups(&self, mut whole: Knapsack) -> Result<(Vec<u16>, Vec<Solved>)> {
+        let (groups, rows) = (Groups::new(self.group_of, self.groups)?, self.group_of.len());
+        whole.sort(&groups)?;
+        let are_small = (0..self.groups).all(|group| groups.rows(group).len() <= SMALL_GROUP);
+        let nanos = if are_small { NANOS_PER_ROW * rows as f64 / self.groups.max(1) as f64 } else { 0.0 };
+        let parts = Split::new(self.groups, nanos, 1).map(|some| {
+            let solve = |group| poll().and_then(|()| self.solve(whole.part(groups.rows(group))?, group));
+            some.map(solve).collect::<Result<Vec<_>>>()
         })?;
-        let (solved, mut sinks) = (collect(parts.into_iter().flatten())?, zeroed::<u16>(members.len())?);
-        for (group, one) in solved.iter().enumerate() {
-            of(group).iter().zip(&one.sinks).for_each(|(&row, &sink)| sinks[row] = sink);
-            poll_at(group)?;
-        }
-        Ok((sinks, solved))
+        let (solved, mut sinks) = (collect(parts.into_iter().flatten())?, with_room(rows)?);
+        solved.iter().for_each(|one| sinks.extend_from_slice(&one.sinks));
+        Ok((groups.restored(&sinks)?, solved))
     }
 }
 

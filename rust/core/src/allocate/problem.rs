@@ -1,5 +1,8 @@
 //! The rows' costs in each sink, and where each row is now.
 
+use std::ops::Range;
+
+use super::groups::Groups;
 use crate::decide::exact::{Exact, eight_rows};
 use crate::error::require;
 use crate::labels::count_classes;
@@ -11,7 +14,7 @@ use crate::{Amount, Float, Policy, Posteriors, Result};
 
 pub(super) struct Problem {
     /// Row after row, the expected regret in each sink.
-    costs: Vec<f64>,
+    pub costs: Vec<f64>,
     pub sink_of: Vec<u16>,
     /// Each row's best action among those that share the last sink.
     pub unlimited: Vec<u16>,
@@ -79,12 +82,17 @@ impl Problem {
                         return Err(exact.refusal(batch, start + bad.trailing_zeros() as usize));
                     }
                     let best_free = if free.is_empty() { best } else { exact.choose(simd, &free) };
-                    for lane in 0..8.min(rows.end - start) {
-                        let (at, share) = (first + start - task.start + lane, 1.0 / exact.sum[lane]);
-                        sink_of[at] = sink_of_action[usize::from(best[lane])];
-                        unlimited[at] = std::hint::select_unpredictable(sink_of[at] == rest, best[lane], best_free[lane]);
-                        for (sink, cost) in costs[at * sinks..][..sinks].iter_mut().enumerate() {
-                            *cost = exact.expected[actions.get(sink).copied().unwrap_or(unlimited[at].into())][lane] * share;
+                    let (at, len) = (first + start - task.start, 8.min(rows.end - start));
+                    let (costs, share) = (&mut costs[at * sinks..][..len * sinks], exact.sum.map(|sum| 1.0 / sum));
+                    for (sink, &action) in actions.iter().enumerate() {
+                        let expected = &exact.expected[action];
+                        (0..len).for_each(|lane| costs[lane * sinks + sink] = expected[lane] * share[lane]);
+                    }
+                    for (lane, (sink, unlimited)) in sink_of[at..][..len].iter_mut().zip(&mut unlimited[at..]).enumerate() {
+                        *sink = sink_of_action[usize::from(best[lane])];
+                        *unlimited = std::hint::select_unpredictable(*sink == rest, best[lane], best_free[lane]);
+                        if !free.is_empty() {
+                            costs[lane * sinks + sinks - 1] = exact.expected[usize::from(*unlimited)][lane] * share[lane];
                         }
                     }
                 }
@@ -125,6 +133,17 @@ impl Problem {
     pub fn subset(&self, rows: &[usize], capacity: Vec<usize>) -> Result<Self> {
         let sink_of = collect(rows.iter().map(|&row| self.sink_of[row]))?;
         Self::of(gathered(&self.costs, self.sinks(), rows)?, sink_of, capacity)
+    }
+
+    pub fn sort(&mut self, groups: &Groups) -> Result<()> {
+        (self.costs, self.sink_of) =
+            (groups.sorted(&self.costs, self.sinks())?, groups.sorted(&self.sink_of, 1)?);
+        Ok(())
+    }
+
+    pub fn part(&self, rows: Range<usize>) -> Result<Self> {
+        let costs = collect(self.costs[rows.start * self.sinks()..rows.end * self.sinks()].iter().copied())?;
+        Self::of(costs, collect(self.sink_of[rows].iter().copied())?, self.capacity.clone())
     }
 
     pub fn excess_of(&self, sink: usize) -> usize {

@@ -1,5 +1,7 @@
 //! From the relaxation's assignment within the budget to one that leaves little of it.
 
+use std::hint::select_unpredictable;
+
 use super::{Knapsack, Sum};
 use crate::memory::{collect, push};
 use crate::select::ordered_key;
@@ -14,8 +16,8 @@ impl Knapsack {
     /// through full sinks, so every step is within the capacities and still cheapest at the prices. Where
     /// each action uses 0 or 1, no chain uses more than 1, so a whole budget is met exactly.
     pub(super) fn spend_on_ties(&self, sinks: &mut [u16], over: &[u16], spent: &mut Sum) -> Result<()> {
-        let tied = (0..over.len()).filter(|&row| sinks[row] != over[row]);
-        let tied = collect(tied.map(|row| (row, usize::from(sinks[row]))))?;
+        let tied =
+            collect(super::price::moves(sinks, over).map(|(row, (from, _))| (row, usize::from(from))))?;
         // For each sink, the rows yet to leave it, and by how many they outnumber those yet to enter.
         let (mut leaving, mut surplus) =
             (vec![Vec::new(); self.problem.sinks()], vec![0; self.problem.sinks()]);
@@ -51,16 +53,28 @@ impl Knapsack {
         Ok(())
     }
 
-    /// Makes single moves in order of saving for each unit used, until none fits. Returns their saving.
-    pub(super) fn spend_greedily(&self, sinks: &mut [u16], spent: &mut Sum) -> Result<f64> {
+    /// Makes single moves of `rows` in order of saving for each unit used, until none fits. Returns their saving.
+    pub(super) fn spend_greedily(
+        &self,
+        rows: impl Iterator<Item = usize> + Clone,
+        sinks: &mut [u16],
+        spent: &mut Sum,
+    ) -> Result<f64> {
         let (capacity, mut total, mut again) = (&self.problem.capacity, 0.0, true);
         let mut load = count_classes(sinks, capacity.len())?;
         while std::mem::take(&mut again) {
             let (mut moves, left) = (Vec::new(), self.left(*spent));
-            for (row, &from) in sinks.iter().enumerate() {
-                for to in (0..capacity.len()).filter(|&to| load[to] < capacity[to]) {
-                    let (saved, used) = self.change(row, (from, to as u16));
-                    if (saved > 0.0) & (used <= left) {
+            let left: Vec<_> = load
+                .iter()
+                .zip(capacity)
+                .map(|(load, most)| if load < most { left } else { f64::NAN })
+                .collect();
+            for row in rows.clone() {
+                let (costs, uses, from) = (self.problem.costs(row), self.uses(row), usize::from(sinks[row]));
+                for (to, ((cost, used), &left)) in costs.iter().zip(uses).zip(&left).enumerate() {
+                    let (saved, used) = (costs[from] - cost, used - uses[from]);
+                    // One branch, since most sinks pass just one of the two tests.
+                    if select_unpredictable(saved > 0.0, used, f64::NAN) <= left {
                         push(&mut moves, (ordered_key(used / saved), row, to as u16))?;
                     }
                 }
@@ -88,7 +102,7 @@ impl Knapsack {
     }
 
     /// No move that uses more can fit.
-    fn left(&self, spent: Sum) -> f64 {
+    pub(super) fn left(&self, spent: Sum) -> f64 {
         self.total - spent.value() + 4.0 * f64::EPSILON * self.total
     }
 }

@@ -4,15 +4,22 @@
 //! assignments are both cheapest, one within the budget and one over it. `leftover` goes from the first
 //! towards the second for as long as the budget lasts, and spends what remains greedily.
 
+mod alone;
 mod leftover;
 mod narrowing;
 mod price;
 
+use std::ops::Range;
+
+use super::groups::Groups;
 use super::problem::{Problem, gathered};
 use crate::error::require;
-use crate::memory::zeroed;
+use crate::memory::{collect, zeroed};
 use crate::threads::Split;
 use crate::{Amount, Costs, Error, Policy, Result, pace};
+
+/// Rows whose uses are worked out together, in the first-level cache.
+const BLOCK: usize = 256;
 
 /// A total for each group, and what each action uses of it.
 #[derive(Clone, Copy)]
@@ -58,22 +65,38 @@ impl Budget<'_> {
         let varies = self.amounts.iter().any(|amount| matches!(amount, Amount::Each(_)));
         let rows = if varies { rows } else { 1 };
         let mut table = zeroed::<f64>(rows.saturating_mul(sinks))?;
-        let filled = Split::new(rows, pace::CELL * sinks as f64, 1).fill(&mut table, sinks, |task, table| {
-            let (mut outs, mut cells) = (table.chunks_exact_mut(sinks), vec![0.0; self.uses.actions()]);
-            self.uses.in_checked_blocks(self.amounts, task, &mut |amounts, rows, first| {
-                for (row, out) in rows.zip(&mut outs) {
-                    self.uses.cells(0, amounts, row, &mut cells);
-                    for (out, &action) in out.iter_mut().zip(actions) {
-                        *out = cells[action];
-                        if !(0.0..=f64::MAX).contains(out) {
-                            return Err(Error::Use { row: first + row, action, value: *out });
+        let filled =
+            Split::new(rows, pace::STEP * sinks as f64, 1).fill(&mut table, sinks, |task, mut table| {
+                self.uses.in_checked_blocks(self.amounts, task, &mut |amounts, rows, first| {
+                    rows.clone().step_by(BLOCK).try_for_each(|start| {
+                        let rows = start..rows.end.min(start + BLOCK);
+                        let out = table.split_off_mut(..rows.len() * sinks).unwrap_or_default();
+                        for (sink, &action) in actions.iter().enumerate() {
+                            self.fill(action, amounts, rows.clone(), &mut out[sink..], sinks);
                         }
-                    }
-                }
-                Ok(())
-            })
-        });
+                        let is_valid = |used: &f64| (*used >= 0.0) & (*used <= f64::MAX);
+                        if out.iter().fold(true, |all, used| all & is_valid(used)) {
+                            return Ok(());
+                        }
+                        let at = out.iter().take_while(|used| is_valid(used)).count();
+                        Err(Error::Use {
+                            row: first + start + at / sinks,
+                            action: actions[at % sinks],
+                            value: out[at],
+                        })
+                    })
+                })
+            });
         filled.map(|_| table)
+    }
+
+    /// Writes one action's use to every `stride`th place.
+    fn fill(&self, action: usize, amounts: &[Amount], rows: Range<usize>, out: &mut [f64], stride: usize) {
+        out.iter_mut().step_by(stride).for_each(|out| *out = self.uses.constant(action, 0));
+        for term in self.uses.terms[0].iter().filter(|term| term.action == action) {
+            let amount = amounts[term.amount];
+            rows.clone().enumerate().for_each(|(at, row)| out[at * stride] += term.factor * amount.get(row));
+        }
     }
 }
 
@@ -117,7 +140,27 @@ impl Knapsack {
         Self { problem, uses, stride, limited, total: 0.0, already: Sum::default() }
     }
 
-    pub fn subset(&self, rows: &[usize]) -> Result<Self> {
+    pub fn sort(&mut self, groups: &Groups) -> Result<()> {
+        if self.stride > 0 {
+            self.uses = groups.sorted(&self.uses, self.stride)?;
+        }
+        self.problem.sort(groups)
+    }
+
+    pub fn part(&self, rows: Range<usize>) -> Result<Self> {
+        let entries = if self.stride == 0 {
+            0..self.uses.len()
+        } else {
+            rows.start * self.stride..rows.end * self.stride
+        };
+        Ok(Self {
+            problem: self.problem.part(rows)?,
+            uses: collect(self.uses[entries].iter().copied())?,
+            ..*self
+        })
+    }
+
+    fn subset(&self, rows: &[usize]) -> Result<Self> {
         let problem = self.problem.subset(rows, self.problem.capacity.clone())?;
         let uses =
             if self.stride == 0 { self.uses.clone() } else { gathered(&self.uses, self.stride, rows)? };
@@ -126,14 +169,18 @@ impl Knapsack {
 
     /// Each row's sink, and each sink's price.
     pub fn solve(&self) -> Result<(Vec<u16>, Vec<f64>, Spending)> {
-        let price::Relaxed { price, prices, under: mut sinks, over, mut spent } = self.relax()?;
+        let price::Relaxed { price, prices, under: mut sinks, over, mut spent, near } = self.relax()?;
         self.spend_on_ties(&mut sinks, &over, &mut spent)?;
         let mut gap = 0.0;
         if price > 0.0 && spent.value() < self.total {
             gap = price * -spent.plus(-self.total).value();
-            gap -= self.spend_greedily(&mut sinks, &mut spent)?;
+            // The best moves are near the margin. After them, few others fit.
+            gap -= self.spend_greedily(near.rows.iter().copied(), &mut sinks, &mut spent)?;
+            if self.left(spent) >= near.reach {
+                gap -= self.spend_greedily(0..self.rows(), &mut sinks, &mut spent)?;
+            }
         }
-        Ok((sinks, prices, Spending { spent: spent.value(), price, gap: gap.max(0.0) }))
+        Ok((sinks, prices, Spending { spent: spent.value().max(0.0), price, gap: gap.max(0.0) }))
     }
 
     fn rows(&self) -> usize {
@@ -143,6 +190,12 @@ impl Knapsack {
     #[inline(always)]
     fn uses(&self, row: usize) -> &[f64] {
         &self.uses[row * self.stride..][..self.problem.sinks()]
+    }
+
+    /// A row's costs and uses. `width` is the number of sinks.
+    #[inline(always)]
+    fn row(&self, row: usize, width: usize) -> (&[f64], &[f64]) {
+        (&self.problem.costs[row * width..][..width], &self.uses[row * self.stride..][..width])
     }
 
     #[inline(always)]

@@ -8,14 +8,14 @@ use std::hint::select_unpredictable;
 
 use super::super::warm_start::sample;
 use super::Knapsack;
-use super::price::Relaxed;
+use super::price::{Near, Relaxed};
 use crate::memory::{collect, zeroed};
-use crate::select::{ordered_key, smallest};
+use crate::select::{from_ordered_key, ordered_key, smallest};
 use crate::threads::poll;
 use crate::{Error, Result};
 
 const ONE_IN: usize = 16;
-const FEWEST_ROWS: usize = 8192;
+const FEWEST_ROWS: usize = 4096;
 /// A row that is dearer than its best by this share is not in a cheapest sink.
 const ROUNDING: f64 = 1e-13;
 
@@ -32,15 +32,7 @@ impl Knapsack {
             ((self.total - self.already.value()) / ONE_IN as f64, Default::default());
         let Some(rough) = some.relax_if_possible()? else { return Ok(None) };
         let (mut sinks, mut leads) = (zeroed::<u16>(rows)?, zeroed::<u64>(rows)?);
-        for (row, (sink, lead)) in sinks.iter_mut().zip(&mut leads).enumerate() {
-            let (mut best, mut second) = ((f64::INFINITY, 0), f64::INFINITY);
-            for (other, cost) in self.at_prices(row, &rough).enumerate() {
-                let loser = if cost < best.0 { best.0 } else { cost };
-                second = if loser < second { loser } else { second };
-                best = select_unpredictable(cost < best.0, (cost, other as u16), best);
-            }
-            (*sink, *lead) = (best.1, ordered_key(second - best.0));
-        }
+        by_width!(self.problem.sinks(), width => self.rank(width, &rough, &mut sinks, &mut leads));
         let mut wanted = rows / 32 + 8 * rows.isqrt();
         loop {
             let cut = smallest(&leads, wanted.min(rows))?.key;
@@ -48,27 +40,20 @@ impl Knapsack {
             if near.len() > rows / 2 {
                 return Ok(None);
             }
-            if let Some(mut found) = self.relax_only(&near, &sinks)? {
-                let mut holds = true;
-                for (row, lead) in leads.iter_mut().enumerate().filter(|(_, lead)| **lead > cut) {
-                    let own = self.priced(row, sinks[row].into(), found.price)
-                        + found.prices[usize::from(sinks[row])];
-                    if self
-                        .at_prices(row, &found)
-                        .fold(false, |any, cost| any | (cost < own * (1.0 - ROUNDING)))
-                    {
-                        (*lead, holds) = (0, false);
-                    }
+            if let Some(mut found) = self.relax_only(&near, &sinks)?
+                && by_width!(self.problem.sinks(), width => self.confirm(width, &found, &sinks, (&mut leads, cut)))
+            {
+                for part in [&mut found.under, &mut found.over].into_iter().filter(|part| !part.is_empty()) {
+                    near.iter().zip(&*part).for_each(|(&row, &sink)| sinks[row] = sink);
+                    *part = collect(sinks.iter().copied())?;
                 }
-                if holds {
-                    for part in
-                        [&mut found.under, &mut found.over].into_iter().filter(|part| !part.is_empty())
-                    {
-                        near.iter().zip(&*part).for_each(|(&row, &sink)| sinks[row] = sink);
-                        *part = collect(sinks.iter().copied())?;
-                    }
-                    return Ok(Some(found));
-                }
+                // A fixed row's lead is the rough price of what a move would use, less what it would save.
+                let reach = if self.limited == 0 && rough.price > 0.0 {
+                    from_ordered_key(cut) / rough.price
+                } else {
+                    0.0
+                };
+                return Ok(Some(Relaxed { near: Near { rows: near, reach }, ..found }));
             }
             wanted = 3 * near.len();
             poll()?;
@@ -76,24 +61,58 @@ impl Knapsack {
     }
 
     #[inline(always)]
-    fn at_prices(&self, row: usize, at: &Relaxed) -> impl Iterator<Item = f64> {
-        let sinks = self.problem.costs(row).iter().zip(self.uses(row)).zip(&at.prices);
-        sinks.map(|((cost, used), price)| cost + at.price * used + price)
+    fn at_prices(&self, row: usize, width: usize, at: &Relaxed) -> impl Iterator<Item = f64> {
+        let ((costs, uses), price) = (self.row(row, width), at.price);
+        costs
+            .iter()
+            .zip(uses)
+            .zip(&at.prices[..width])
+            .map(move |((cost, used), own)| cost + price * used + own)
+    }
+
+    /// Writes each row's best sink at some prices, and its lead over the next.
+    #[inline(always)]
+    fn rank(&self, width: usize, at: &Relaxed, sinks: &mut [u16], leads: &mut [u64]) {
+        for (row, (sink, lead)) in sinks.iter_mut().zip(leads).enumerate() {
+            // Nothing here is negative, so the bits sort as the costs do, and take no branch.
+            let (mut best, mut second, mut chosen) = (u64::MAX, u64::MAX, 0);
+            for (other, cost) in self.at_prices(row, width, at).map(f64::to_bits).enumerate() {
+                chosen = select_unpredictable(cost < best, other as u16, chosen);
+                (best, second) = (best.min(cost), second.min(best.max(cost)));
+            }
+            (*sink, *lead) = (chosen, ordered_key(f64::from_bits(second) - f64::from_bits(best)));
+        }
+    }
+
+    /// Whether every row whose lead is above `cut` is in a cheapest sink. Any other loses its lead.
+    #[inline(always)]
+    fn confirm(&self, width: usize, at: &Relaxed, sinks: &[u16], (leads, cut): (&mut [u64], u64)) -> bool {
+        let mut holds = true;
+        for (row, (&sink, lead)) in sinks.iter().zip(leads).enumerate() {
+            let least = self.at_prices(row, width, at).fold(f64::INFINITY, |a, b| if b < a { b } else { a });
+            let ((costs, uses), sink) = (self.row(row, width), usize::from(sink));
+            if least < (costs[sink] + at.price * uses[sink] + at.prices[sink]) * (1.0 - ROUNDING)
+                && *lead > cut
+            {
+                (*lead, holds) = (0, false);
+            }
+        }
+        holds
     }
 
     /// For the rows `near`, with the others fixed in their `sinks`.
     fn relax_only(&self, near: &[usize], sinks: &[u16]) -> Result<Option<Relaxed>> {
-        let (mut part, mut load) = (self.subset(near)?, crate::count_classes(sinks, self.problem.sinks())?);
-        let mut next = near.iter().peekable();
-        for (row, &sink) in sinks.iter().enumerate() {
-            match next.next_if_eq(&&row) {
-                Some(_) => load[usize::from(sink)] -= 1,
-                None => part.already = part.already.plus(self.uses(row)[usize::from(sink)]),
+        let mut part = self.subset(near)?;
+        part.already = near
+            .iter()
+            .fold(self.spent(sinks), |sum, &row| sum.plus(-self.uses(row)[usize::from(sinks[row])]));
+        if self.limited > 0 {
+            let mut load = crate::count_classes(sinks, self.problem.sinks())?;
+            near.iter().for_each(|&row| load[usize::from(sinks[row])] -= 1);
+            for (places, &taken) in part.problem.capacity[..self.limited].iter_mut().zip(&load) {
+                let Some(left) = places.checked_sub(taken) else { return Ok(None) };
+                *places = left;
             }
-        }
-        for (places, &taken) in part.problem.capacity[..self.limited].iter_mut().zip(&load) {
-            let Some(left) = places.checked_sub(taken) else { return Ok(None) };
-            *places = left;
         }
         part.relax_if_possible()
     }

@@ -1,12 +1,10 @@
 //! The price of the budget in the linear relaxation.
 //!
+//! `alone` finds it where there are no capacities. Otherwise each price is a transportation problem.
 //! An assignment's cost plus the price times its use is a line in the price, and the cheapest assignments
 //! form the lower envelope of those lines. Given one line within the budget and one over it, try the price
 //! at which they cross. If nothing is cheaper there, it is the corner sought. Otherwise the cheaper
 //! assignment replaces one of the two (Eisner and Severance, 1976).
-//!
-//! With no capacities, a row that has the same action in both keeps it at every price between. It drops
-//! out, so the rounds shrink by about half each.
 
 use std::hint::select_unpredictable;
 
@@ -32,68 +30,73 @@ pub(super) struct Relaxed {
     pub over: Vec<u16>,
     /// By the first.
     pub spent: Sum,
+    pub near: Near,
+}
+
+/// The rows that are close to another sink. No other can save anything by using less than `reach` more.
+#[derive(Default)]
+pub(super) struct Near {
+    pub rows: Vec<usize>,
+    pub reach: f64,
+}
+
+/// The rows on which two assignments differ, with both their sinks.
+pub(super) fn moves<'a>(from: &'a [u16], to: &'a [u16]) -> impl Iterator<Item = (usize, (u16, u16))> + 'a {
+    from.iter().copied().zip(to.iter().copied()).enumerate().filter(|(_, (from, to))| from != to)
 }
 
 impl Knapsack {
     pub(super) fn relax(&self) -> Result<Relaxed> {
-        let (mut over, mut prices) = self.assign(0.0)?;
-        let spent = self.spent(&over);
+        let (free, prices) = self.assign(0.0)?;
+        let spent = self.spent(&free);
         if self.fits(spent) {
-            return Ok(Relaxed { price: 0.0, prices, under: over, over: Vec::new(), spent });
+            return Ok(Relaxed {
+                price: 0.0,
+                prices,
+                under: free,
+                over: Vec::new(),
+                spent,
+                near: Near::default(),
+            });
         }
-        if let Some(relaxed) = self.relax_near_the_margin()? {
-            return Ok(relaxed);
-        }
-        let mut under = self.assign(f64::INFINITY)?.0;
-        let (mut spent, mut open) = (self.spent(&under), collect(0..self.rows())?);
-        if !self.fits(spent) {
-            return Err(Error::OverBudget { group: 0, least: spent.value() });
-        }
-        let mut trial = zeroed::<u16>(self.rows())?;
-        loop {
-            let price = self.crossing(&mut open, &under, &over);
-            require(price.is_finite(), "the budget's price overflows; scale the uses up or the costs down")?;
-            if self.limited > 0 {
-                (trial, prices) = self.assign(price)?;
-            }
-            let (mut gain, mut size, mut now) = (Sum::default(), 0.0, spent);
-            for &row in &open {
-                if self.limited == 0 {
-                    trial[row] = self.cheapest(row, 0, price).1;
-                }
-                let step = (under[row], trial[row]);
-                let ((saved, used), before) =
-                    (self.change(row, step), self.priced(row, step.0.into(), price));
-                size +=
-                    select_unpredictable(step.0 == step.1, 0.0, before + price * used.abs() + saved.abs());
-                (gain, now) = (gain.plus(saved - price * used), self.moved(now, row, step));
-            }
-            if gain.value() <= ROUNDING * size || gain.value().is_nan() {
-                return Ok(Relaxed { price, prices, under, over, spent });
-            }
-            let replaced = if self.fits(now) { &mut under } else { &mut over };
-            open.iter().for_each(|&row| replaced[row] = trial[row]);
-            spent = if self.fits(now) { now } else { spent };
-            poll()?;
+        match self.relax_near_the_margin()? {
+            Some(relaxed) => Ok(relaxed),
+            None if self.limited == 0 => self.relax_alone(spent),
+            None => self.relax_by_crossing(free),
         }
     }
 
-    /// The price at which two assignments cost the same. Rows that are settled leave `open`.
-    fn crossing(&self, open: &mut Vec<usize>, under: &[u16], over: &[u16]) -> f64 {
-        if self.limited == 0 {
-            let mut kept = 0;
-            for at in 0..open.len() {
-                let row = open[at];
-                open[kept] = row;
-                kept += usize::from(under[row] != over[row]);
-            }
-            open.truncate(kept);
+    fn relax_by_crossing(&self, mut over: Vec<u16>) -> Result<Relaxed> {
+        let mut under = self.assign(f64::INFINITY)?.0;
+        let mut spent = self.spent(&under);
+        if !self.fits(spent) {
+            return Err(Error::OverBudget { group: 0, least: spent.value() });
         }
-        let (saved, used) = open.iter().fold((Sum::default(), Sum::default()), |sums, &row| {
-            let (saved, used) = self.change(row, (under[row], over[row]));
-            (sums.0.plus(saved), sums.1.plus(used))
-        });
-        if saved.value() > 0.0 && used.value() > 0.0 { saved.value() / used.value() } else { 0.0 }
+        loop {
+            let (saved, used) =
+                moves(&under, &over).fold((Sum::default(), Sum::default()), |sums, (row, step)| {
+                    let (saved, used) = self.change(row, step);
+                    (sums.0.plus(saved), sums.1.plus(used))
+                });
+            let price =
+                if saved.value() > 0.0 && used.value() > 0.0 { saved.value() / used.value() } else { 0.0 };
+            require(price.is_finite(), "the budget's price overflows; scale the uses up or the costs down")?;
+            let ((trial, prices), mut gain, mut size, mut now) =
+                (self.assign(price)?, Sum::default(), 0.0, spent);
+            for (row, step) in moves(&under, &trial) {
+                let (saved, used) = self.change(row, step);
+                size += self.priced(row, step.0.into(), price) + price * used.abs() + saved.abs();
+                (gain, now) = (gain.plus(saved - price * used), self.moved(now, row, step));
+            }
+            if gain.value() <= ROUNDING * size || gain.value().is_nan() {
+                return Ok(Relaxed { price, prices, under, over, spent, near: Near::default() });
+            } else if self.fits(now) {
+                (under, spent) = (trial, now);
+            } else {
+                over = trial;
+            }
+            poll()?;
+        }
     }
 
     /// At an infinite price, only the use counts.
@@ -103,17 +106,15 @@ impl Knapsack {
         if price == f64::INFINITY { used } else { cost + price * used }
     }
 
-    /// The least priced cost among the sinks from `first` on, and its sink.
+    /// The sink of least priced cost, from `first` on.
     #[inline(always)]
-    fn cheapest(&self, row: usize, first: usize, price: f64) -> (f64, u16) {
-        let (costs, mut best) = (self.problem.costs(row), (f64::INFINITY, first as u16));
-        for sink in first..costs.len() {
+    fn cheapest(&self, row: usize, first: usize, price: f64) -> u16 {
+        let mut best = (f64::INFINITY, first as u16);
+        for sink in first..self.problem.sinks() {
             let priced = self.priced(row, sink, price);
-            let breaks_tie =
-                price == f64::INFINITY && (priced == best.0) & (costs[sink] < costs[usize::from(best.1)]);
-            best = select_unpredictable((priced < best.0) | breaks_tie, (priced, sink as u16), best);
+            best = select_unpredictable(priced < best.0, (priced, sink as u16), best);
         }
-        best
+        best.1
     }
 
     /// The cheapest assignment at a price for the budget, and the prices of the sinks.
@@ -121,10 +122,10 @@ impl Knapsack {
         let (limited, sinks, by_rule) = (self.limited, self.problem.sinks(), &self.problem.sink_of);
         let best_from = |row: usize, first: usize| match by_rule[row] {
             sink if price == 0.0 && usize::from(sink) >= first => sink,
-            _ => self.cheapest(row, first, price).1,
+            _ => self.cheapest(row, first, price),
         };
-        if limited == 0 {
-            return Ok((collect((0..self.rows()).map(|row| best_from(row, 0)))?, vec![0.0; sinks]));
+        if limited == 0 && price == 0.0 {
+            return Ok((collect(by_rule.iter().copied())?, vec![0.0; sinks]));
         }
         // The sinks with no capacity become one.
         let capacity = self.problem.capacity[..sinks.min(limited + 1)].to_vec();

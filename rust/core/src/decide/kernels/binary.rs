@@ -1,14 +1,14 @@
-//! Two classes and two actions: the rule itself on four rows at once, all in registers.
+//! Two classes and two actions: the rule itself on eight rows at once, all in registers.
 //!
 //! Nothing is approximated, so ties cost no more than other rows. A sum of two terms is the same
 //! in either order, which lets the kernel work in column order. Rows are checked a block at a time,
 //! and a block with anything unusual, even a negative zero, goes to the general exact kernel.
 
-use fearless_simd::{f64x4, prelude::*, u64x4};
+use fearless_simd::{f64x8, prelude::*, u64x8};
 
 use crate::decide::rule::{BLOCK, Batch, Rule, TIED};
 use crate::posteriors::{Layout, sum_slack};
-use crate::simd::{dispatch, prefetch};
+use crate::simd::{dispatch_widest, prefetch};
 use crate::{Amount, Float, Posteriors};
 
 /// Rows to look ahead.
@@ -35,7 +35,7 @@ pub(crate) struct Binary {
 struct Varying<'a> {
     constant: Cells<f64>,
     factors: Cells<f64>,
-    values: Cells<&'a [[f64; 4]]>,
+    values: Cells<&'a [[f64; 8]]>,
     /// By column, the sign bit if its cells are swapped.
     swapped: [u64; 2],
 }
@@ -76,14 +76,14 @@ impl Binary {
 
     /// Decides the leading rows and returns their number: all but the last few, or none at all.
     pub fn decide<T: Float>(&self, rule: &Rule, batch: &Batch<T>, start: usize, out: &mut [u16]) -> usize {
-        let out = out.as_chunks_mut::<4>().0;
-        let rows = start..start + 4 * out.len();
+        let out = out.as_chunks_mut::<8>().0;
+        let rows = start..start + 8 * out.len();
         let mut cells =
             Varying { constant: self.constant, factors: [0.0; 4], values: [&[]; 4], swapped: [0; 2] };
         let valid = if rule.costs.is_constant() {
             self.by_layout::<T, 0>(batch, start, &cells, out)
         } else {
-            const ZEROS: &[[f64; 4]] = &[[0.0; 4]; BLOCK / 4];
+            const ZEROS: &[[f64; 8]] = &[[0.0; 8]; BLOCK / 8];
             cells.values = [ZEROS; 4];
             for (cell, term) in self.terms.iter().enumerate() {
                 match term.map(|(amount, factor)| (batch.amounts[amount], factor)) {
@@ -121,23 +121,23 @@ impl Binary {
         batch: &Batch<T>,
         start: usize,
         cells: &Varying,
-        out: &mut [[u16; 4]],
+        out: &mut [[u16; 8]],
     ) -> bool {
-        let len = 4 * out.len();
+        let len = 8 * out.len();
         let Posteriors { data, stride, layout, .. } = batch.posteriors.part(start, len);
         match layout {
             Layout::Planes(_) => false,
             Layout::RowMajor => {
                 let source = Interleaved(data[..2 * len].as_chunks().0);
-                dispatch!(simd => self.run::<_, VARYING>(simd, &source, cells, out))
+                dispatch_widest!(simd => self.run::<_, VARYING>(simd, &source, cells, out))
             }
             Layout::ColumnMajor => {
                 let source = Apart(data[..len].as_chunks().0, data[stride..][..len].as_chunks().0);
-                dispatch!(simd => self.run::<_, VARYING>(simd, &source, cells, out))
+                dispatch_widest!(simd => self.run::<_, VARYING>(simd, &source, cells, out))
             }
             Layout::Single(column) => {
                 let source = Single(data[..len].as_chunks().0, column);
-                dispatch!(simd => self.run::<_, VARYING>(simd, &source, cells, out))
+                dispatch_widest!(simd => self.run::<_, VARYING>(simd, &source, cells, out))
             }
         }
     }
@@ -149,33 +149,33 @@ impl Binary {
         simd: S,
         source: &impl Source,
         cells: &Varying,
-        out: &mut [[u16; 4]],
+        out: &mut [[u16; 8]],
     ) -> bool {
-        let (zero, one) = (f64x4::splat(simd, 0.0), f64x4::splat(simd, 1.0));
+        let (zero, one) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 1.0));
         // Overflow and NaN both show in the total of the expected costs.
-        let (mut signs, mut least_sum, mut greatest_sum, mut total) = (u64x4::splat(simd, 0), one, one, zero);
+        let (mut signs, mut least_sum, mut greatest_sum, mut total) = (u64x8::splat(simd, 0), one, one, zero);
         let (mut values, mut amount_signs) = (cells.values, signs);
         for cell in 0..4 * VARYING.min(1) {
             values[cell] = &values[cell][..out.len()];
         }
-        let mut patterns = [0u8; BLOCK / 4];
-        for (quad, pattern) in patterns[..out.len()].iter_mut().enumerate() {
-            let p = source.load(simd, quad);
+        let mut patterns = [0u8; BLOCK / 8];
+        for (octet, pattern) in patterns[..out.len()].iter_mut().enumerate() {
+            let p = source.load(simd, octet);
             signs |= p[0].to_bits() | p[1].to_bits();
             (least_sum, greatest_sum) = (least_sum.min(p[0] + p[1]), greatest_sum.max(p[0] + p[1]));
             let mut regrets = [zero; 4];
             for cell in 0..4 {
-                regrets[cell] = f64x4::splat(simd, cells.constant[cell]);
+                regrets[cell] = f64x8::splat(simd, cells.constant[cell]);
                 if cell % 2 < VARYING {
-                    let value = f64x4::load_array_ref(simd, &values[cell][quad]);
-                    prefetch(values[cell], quad + AHEAD / 4, 1);
+                    let value = f64x8::load_array_ref(simd, &values[cell][octet]);
+                    prefetch(values[cell], octet + AHEAD / 8, 1);
                     amount_signs |= value.to_bits();
                     regrets[cell] += value * cells.factors[cell];
                 }
             }
             for column in 0..2 * VARYING.min(1) {
                 let difference = (regrets[2 * column] - regrets[2 * column + 1]).to_bits();
-                let excess = f64x4::from_bits(difference ^ cells.swapped[column]);
+                let excess = f64x8::from_bits(difference ^ cells.swapped[column]);
                 (regrets[2 * column], regrets[2 * column + 1]) = (excess.max(0.0), excess.max(0.0) - excess);
             }
             let preferred = p[0] * regrets[0] + p[1] * regrets[2];
@@ -190,7 +190,8 @@ impl Binary {
         }
         // Apart from the loop above, whose chain of dependent steps is long enough already.
         for (out, pattern) in out.iter_mut().zip(patterns) {
-            *out = self.decisions[usize::from(pattern & 15)];
+            out[..4].copy_from_slice(&self.decisions[usize::from(pattern & 15)]);
+            out[4..].copy_from_slice(&self.decisions[usize::from(pattern >> 4)]);
         }
         if self.all_unsigned {
             signs |= amount_signs;
@@ -200,38 +201,45 @@ impl Binary {
     }
 }
 
-/// A block's rows, four at a time.
+/// A block's rows, eight at a time.
 trait Source {
-    fn load<S: Simd>(&self, simd: S, quad: usize) -> [f64x4<S>; 2];
+    fn load<S: Simd>(&self, simd: S, octet: usize) -> [f64x8<S>; 2];
 }
 
-struct Interleaved<'a, T>(&'a [[T; 8]]);
-struct Apart<'a, T>(&'a [[T; 4]], &'a [[T; 4]]);
-struct Single<'a, T>(&'a [[T; 4]], usize);
+#[inline(always)]
+fn eight<S: Simd, T: Float>(simd: S, values: &[T; 8]) -> f64x8<S> {
+    T::exact(simd, values).combine(T::exact(simd, &values[4..]))
+}
+
+struct Interleaved<'a, T>(&'a [[T; 16]]);
+struct Apart<'a, T>(&'a [[T; 8]], &'a [[T; 8]]);
+struct Single<'a, T>(&'a [[T; 8]], usize);
 
 impl<T: Float> Source for Interleaved<'_, T> {
     #[inline(always)]
-    fn load<S: Simd>(&self, simd: S, quad: usize) -> [f64x4<S>; 2] {
-        prefetch(self.0, quad + AHEAD / 4, 1);
-        T::exact_pairs(simd, &self.0[quad])
+    fn load<S: Simd>(&self, simd: S, octet: usize) -> [f64x8<S>; 2] {
+        prefetch(self.0, octet + AHEAD / 8, 1);
+        let halves = self.0[octet].as_chunks::<8>().0;
+        let (low, high) = (T::exact_pairs(simd, &halves[0]), T::exact_pairs(simd, &halves[1]));
+        [low[0].combine(high[0]), low[1].combine(high[1])]
     }
 }
 
 impl<T: Float> Source for Apart<'_, T> {
     #[inline(always)]
-    fn load<S: Simd>(&self, simd: S, quad: usize) -> [f64x4<S>; 2] {
-        prefetch(self.0, quad + AHEAD / 4, 1);
-        prefetch(self.1, quad + AHEAD / 4, 1);
-        [T::exact(simd, &self.0[quad]), T::exact(simd, &self.1[quad])]
+    fn load<S: Simd>(&self, simd: S, octet: usize) -> [f64x8<S>; 2] {
+        prefetch(self.0, octet + AHEAD / 8, 1);
+        prefetch(self.1, octet + AHEAD / 8, 1);
+        [eight(simd, &self.0[octet]), eight(simd, &self.1[octet])]
     }
 }
 
 impl<T: Float> Source for Single<'_, T> {
     #[inline(always)]
-    fn load<S: Simd>(&self, simd: S, quad: usize) -> [f64x4<S>; 2] {
-        prefetch(self.0, quad + AHEAD / 4, 1);
-        let given = T::exact(simd, &self.0[quad]);
-        let other = f64x4::splat(simd, 1.0) - given;
+    fn load<S: Simd>(&self, simd: S, octet: usize) -> [f64x8<S>; 2] {
+        prefetch(self.0, octet + AHEAD / 8, 1);
+        let given = eight(simd, &self.0[octet]);
+        let other = f64x8::splat(simd, 1.0) - given;
         if self.1 == 0 { [given, other] } else { [other, given] }
     }
 }

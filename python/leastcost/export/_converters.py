@@ -1,0 +1,168 @@
+"""skl2onnx converters, whose first output is `predict`'s.
+
+The inner model is converted by itself, the decision is added to it, and the whole is handed to skl2onnx.
+"""
+
+from typing import Any
+
+import numpy as np
+import onnx
+import skl2onnx
+from skl2onnx.common import data_types
+from skl2onnx.helpers.integration import add_onnx_graph
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.svm import LinearSVC
+from sklearn.utils.validation import check_is_fitted
+
+from .._errors import LeastCostError, listed
+from .._types import Labels
+from ..sklearn import MinimumCostClassifier, TunedThresholdClassifier
+from ..sklearn._inner import last_step
+from ._graph import DOUBLE, OPSET, Graph
+from ._onnx import as_row, by_column
+from ._onnx_rule import Decision, labelled
+from ._rule import Rule, exported_labels
+
+# skl2onnx scores in float32. Rows that tie in scikit-learn, as votes often do, must still tie after that.
+_TIED = 1e-5
+
+
+def register() -> None:
+    for kind in (MinimumCostClassifier, TunedThresholdClassifier):
+        skl2onnx.update_registered_converter(
+            kind, f"Leastcost{kind.__name__}", _shapes, _convert, parser=_parse, options={"zipmap": [False]}
+        )
+
+
+def _labels(estimator: Any) -> Labels:
+    is_tuned = isinstance(estimator, TunedThresholdClassifier)
+    return exported_labels(tuple(estimator._answers.tolist()) if is_tuned else estimator.costs_.actions)
+
+
+def _parse(scope: Any, estimator: Any, inputs: list[Any], custom_parsers: object = None) -> list[Any]:
+    check_is_fitted(estimator)
+    operator = scope.declare_local_operator(f"Leastcost{type(estimator).__name__}", estimator)
+    operator.inputs = inputs
+    kinds = {str: data_types.StringTensorType, float: data_types.DoubleTensorType}
+    label = kinds.get(type(_labels(estimator)[0]), data_types.Int64TensorType)
+    operator.outputs.append(scope.declare_local_variable("label", label()))
+    if hasattr(estimator, "predict_proba"):
+        operator.outputs.append(scope.declare_local_variable("probabilities", data_types.DoubleTensorType()))
+    return list(operator.outputs)
+
+
+def _shapes(operator: Any) -> None:
+    rows = operator.inputs[0].get_first_dimension()
+    for output, shape in zip(
+        operator.outputs, ([rows], [rows, len(operator.raw_operator.classes_)]), strict=False
+    ):
+        output.type.shape = shape
+
+
+def _convert(scope: Any, operator: Any, container: Any) -> None:
+    estimator, inputs = operator.raw_operator, operator.inputs
+    if container.target_opset < OPSET:
+        raise LeastCostError(f"{type(estimator).__name__} needs target_opset={OPSET} or later.")
+    columns = _Columns(estimator, inputs)
+    graph, scores = _inner_graph(estimator.estimator_, columns, container.target_opset)
+    if isinstance(estimator, TunedThresholdClassifier):
+        action, believed = _thresholded(graph, estimator, scores)
+    else:
+        amounts = {name: columns.amount(graph, name) for name in estimator.costs_.amounts}
+        decision = Decision(graph, Rule(estimator.policy_), scores, amounts, 1 + _TIED)
+        action, believed = decision.action, decision.believed
+    outputs = {"label": labelled(graph, _labels(estimator), action)}
+    if len(operator.outputs) > 1:
+        outputs["probabilities"] = (graph.add("Transpose", believed), DOUBLE, [None, None])
+    model = graph.finish(outputs)
+    for node in model.graph.node:
+        node.name = node.output[0]  # skl2onnx needs each to have a name of its own.
+    add_onnx_graph(scope, operator, container, model)
+
+
+class _Columns:
+    """X as skl2onnx holds it: one input for each column, or one table whose columns the estimator names."""
+
+    def __init__(self, estimator: Any, inputs: list[Any]) -> None:
+        self.inputs, self.dropped = inputs, estimator._dropped
+        self.names = list(getattr(estimator, "feature_names_in_", ()))
+        self.is_table = len(inputs) == 1 and len(self.names) != 1
+        given = [one.raw_name for one in inputs]
+        if self.names and not self.is_table and given != self.names:
+            raise LeastCostError(
+                f"the inputs are {listed(given)}, but the estimator was fitted on {listed(self.names)}. Give "
+                "one input for each of those, in that order, or one table of them all."
+            )
+
+    def amount(self, graph: Graph, name: str) -> str:
+        at = self.names.index(name)
+        return as_row(graph, graph.add("Gather", "x0", at, axis=1) if self.is_table else f"x{at}")
+
+    def features(self, graph: Graph) -> list[tuple[str, Any, str]]:
+        """The inner model's inputs: each one's name, type and value."""
+        kept = [at for at, name in enumerate(self.names) if name not in self.dropped]
+        if self.is_table and self.dropped:
+            kind = type(self.inputs[0].type)([None, len(kept)])
+            return [(self.inputs[0].raw_name, kind, graph.add("Gather", "x0", kept, axis=1))]
+        places = kept if self.dropped else range(len(self.inputs))
+        return [(self.inputs[at].raw_name, self.inputs[at].type, f"x{at}") for at in places]
+
+
+def _thawed(model: Any) -> Any:
+    if isinstance(model, Pipeline):
+        return Pipeline([(name, _thawed(step)) for name, step in model.steps])
+    return _thawed(model.estimator) if isinstance(model, FrozenEstimator) else model
+
+
+def _inner_graph(model: Any, columns: _Columns, opset: int) -> tuple[Graph, str]:
+    """A graph with an input for each of the operator's, and the model's scores by column."""
+    graph, model = Graph(opset=opset), _thawed(model)
+    for at, one in enumerate(columns.inputs):
+        graph.model.graph.input.append(onnx.helper.make_value_info(f"x{at}", one.type.to_onnx_type()))
+        graph.add("Identity", f"x{at}")  # skl2onnx only connects inputs that some node reads.
+    has_probabilities, final = hasattr(model, "predict_proba"), last_step(model)
+    if not (has_probabilities or isinstance(final, LinearSVC)):
+        raise LeastCostError(
+            f"{type(final).__name__} has no predict_proba, and skl2onnx may not give its decision_function "
+            "unchanged. Use LinearSVC, or a model with probabilities."
+        )
+    features = columns.features(graph)
+    if len(features) > 1 and not _selects_columns(model):
+        double = all(isinstance(kind, data_types.DoubleTensorType) for _, kind, _ in features)
+        kind = (data_types.DoubleTensorType if double else data_types.FloatTensorType)(
+            [None, model.n_features_in_]
+        )
+        cast = [
+            graph.add("Cast", value, to=kind.to_onnx_type().tensor_type.elem_type) for _, _, value in features
+        ]
+        features = [("X", kind, graph.add("Concat", *cast, axis=1))]
+    types = [(name, kind) for name, kind, _ in features]
+    inner = skl2onnx.convert_sklearn(model, initial_types=types, target_opset=opset)
+    inner = onnx.compose.add_prefix(inner, "inner_")
+    for (_, _, value), wanted in zip(features, inner.graph.input, strict=True):
+        graph.model.graph.node.append(onnx.helper.make_node("Identity", [value], [wanted.name]))
+    maps = {node.output[0]: node.input[0] for node in inner.graph.node if node.op_type == "ZipMap"}
+    graph.model.graph.node.extend(node for node in inner.graph.node if node.op_type != "ZipMap")
+    graph.model.graph.initializer.extend(inner.graph.initializer)
+    graph.model.opset_import.extend(one for one in inner.opset_import if one.domain)
+    output, width = inner.graph.output[1].name, len(model.classes_)
+    if width > 2 or has_probabilities:
+        return graph, by_column(graph, maps.get(output, output), width)
+    # The policy takes the second class's margin beside 0.
+    return graph, graph.add("Mul", as_row(graph, graph.add("Gather", output, -1, axis=1)), [[0.0], [1.0]])
+
+
+def _selects_columns(model: Any) -> bool:
+    first = model.steps[0][1] if isinstance(model, Pipeline) else None
+    return hasattr(first, "transformers_") or (isinstance(first, Pipeline) and _selects_columns(first))
+
+
+def _thresholded(graph: Graph, estimator: Any, scores: str) -> tuple[str, str]:
+    own, threshold = list(estimator.estimator_.classes_), estimator.best_threshold_
+    score = graph.add("Gather", scores, at := own.index(estimator._positive))
+    if not hasattr(estimator.estimator_, "predict_proba"):
+        score = graph.add("Sub", score, graph.add("Gather", scores, 1 - at))
+    reaches = graph.add("GreaterOrEqual", score, float(threshold * (1 - np.sign(threshold) * _TIED)))
+    action = graph.add("Where", graph.add("Equal", score, score), graph.add("Where", reaches, 1, 0), -1)
+    return action, graph.add("Gather", scores, [own.index(label) for label in estimator.classes_])

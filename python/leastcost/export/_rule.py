@@ -1,0 +1,38 @@
+"""What an export must know of a policy to repeat the rule, step by step in its order."""
+
+import sys
+
+from .._decide.policy import Policy, tie_break
+from .._types import Labels
+
+TIED = 1 + 1e-12
+LOWEST_ENTRY = -1e-4
+# Below this, the rule's exponential is 0.
+LOWEST_POWER = -708.0
+LARGEST = sys.float_info.max
+
+
+class Rule:
+    def __init__(self, policy: Policy) -> None:
+        if not isinstance(policy, Policy):
+            raise TypeError(f"policy must be a Policy, not {type(policy).__name__}; pass Policy(costs).")
+        self.settings = settings = policy._settings
+        self.table = table = settings.table
+        self.column_of = {column_class: at for at, column_class in enumerate(settings.column_classes)}
+        self.slack = min(settings.tolerance + 1e-9, LARGEST)
+        self.bias = settings.class_bias or (0.0,) * len(table.classes)
+        self.has_softmax = bool(settings.logits or settings.temperature != 1 or settings.class_bias)
+        # Otherwise no expected cost of a valid row can overflow.
+        self.may_overflow = bool(table.amounts) or settings.tolerance > 1e6
+        # The actions from the one that wins a tie, and the class whose costs override that row by row.
+        self.tie_class, self.order = tie_break(settings)
+        if self.tie_class is not None:
+            cells = [table.cell(action, self.tie_class) for action in range(len(table.actions))]
+            if not any(cell.terms for cell in cells):
+                self.tie_class, self.order = None, sorted(self.order, key=lambda at: cells[at].constant)
+        self.labels = exported_labels(table.actions)
+
+
+def exported_labels(actions: Labels) -> Labels:
+    """A column has one type, so labels of several become text."""
+    return tuple(map(str, actions)) if len(set(map(type, actions))) > 1 else actions

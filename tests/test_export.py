@@ -1,0 +1,208 @@
+"""Policies in SQLite, DuckDB and onnxruntime. PostgreSQL and Spark are in frameworks/."""
+
+import math
+import sqlite3
+import subprocess
+import sys
+
+import cases
+import duckdb
+import leastcost as lc
+import numpy as np
+import onnx
+import pyarrow as pa
+import pytest
+import sqlglot
+from exports import AWKWARD, check_sql, check_text_and_types, core, hard_rows, on_sqlite, policies
+from hypothesis import given, settings
+from leastcost.export import to_onnx, to_sql
+from onnx import helper
+from onnxruntime import InferenceSession
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*fell back", "ignore:.*look like probabilities")
+FIVE = lc.CostMatrix.binary(fp=1, fn=5)
+DUCKDB = duckdb.connect()
+
+
+def on_duckdb(expression, table):
+    DUCKDB.register("t", pa.table(table))
+    return [value for (value,) in DUCKDB.execute(f"SELECT {expression} FROM t").fetchall()]
+
+
+def on_onnxruntime(model, **inputs):
+    onnx.checker.check_model(model, full_check=True)
+    return InferenceSession(model.SerializeToString()).run(["action", "label"], inputs)
+
+
+ENGINES = {"sqlite": on_sqlite, "duckdb": on_duckdb}
+
+
+def check_everywhere(policy, rows, amounts):
+    for dialect, run in ENGINES.items():
+        check_sql(run, dialect, policy, rows, amounts)
+    if rows.ndim == 2:
+        action, label = on_onnxruntime(to_onnx(policy), posteriors=rows, **amounts)
+        assert action.tolist() == label.tolist() == core(policy, rows, amounts).tolist()
+
+
+@settings(max_examples=settings().max_examples // 2)
+@given(policies())
+def test_every_engine_gives_exactly_the_policys_decisions(drawn):
+    policy, rng = drawn
+    check_everywhere(policy, *hard_rows(policy, rng))
+
+
+@settings(max_examples=settings().max_examples // 3)
+@given(policies(softmax=True))
+def test_with_a_softmax_they_differ_only_at_a_boundary(drawn):
+    policy, rng = drawn
+    check_everywhere(policy, *hard_rows(policy, rng, gap=1e-9))
+
+
+@pytest.mark.parametrize("options", [{}, {"logits": True}, {"temperature": 2, "bias": {0: 1}}])
+def test_the_positive_classs_column_alone(options):
+    p = np.array([*np.linspace(-3, 3, 601), 1 / 6, 1.00009, math.inf, -math.inf, math.nan])
+    check_everywhere(lc.Policy(FIVE, **options), p, {})
+    check_everywhere(lc.Policy(cases.matrix(FIVE.values, positive=0), **options), p, {})
+
+
+def test_constants_that_an_optimiser_takes_for_nothing_and_steps_that_overflow():
+    a, b, rng = lc.Amount("a"), lc.Amount("b"), np.random.default_rng(0)
+    for cell in [(1 + 1e-9) * a * b, (1 + 1e-9) / a * b, (a * 1e-60 + 1e-60) / b * 1e60, (a * b).clip(1, 2)]:
+        policy = lc.Policy(lc.CostMatrix.binary(fp=1, fn=cell))
+        rows, amounts = hard_rows(policy, rng)
+        amounts["a"][:3] = amounts["b"][:3] = 1e200
+        check_everywhere(policy, rows, amounts)
+
+
+def test_the_largest_matrices_run_and_larger_ones_are_refused():
+    rng = np.random.default_rng(0)
+    for k, m, options in [(100, 3, {}), (20, 32, {}), (10, 10, {"logits": True})]:
+        policy = lc.Policy(cases.matrix(rng.random((m, k))), **options)
+        check_everywhere(policy, *hard_rows(policy, rng, 20, gap=1e-9 * policy.logits))
+    for k, options in [(3000, {}), (33, {}), (30, {"logits": True})]:
+        with pytest.raises(lc.LeastCostError, match="too large for one SQL expression"):
+            to_sql(
+                lc.Policy(lc.CostMatrix.ordinal(range(k)), **options),
+                [f"p{at}" for at in range(k)],
+                dialect="spark",
+            )
+    policy = lc.Policy(cases.matrix(cases.random_costs(rng, 300)))
+    rows, _ = hard_rows(policy, rng, 20)
+    assert on_onnxruntime(to_onnx(policy), posteriors=rows)[0].tolist() == core(policy, rows, {}).tolist()
+    with pytest.raises(lc.LeastCostError, match="too large for ONNX"):
+        to_onnx(lc.Policy(cases.matrix(np.eye(2, 5000))))
+
+
+@pytest.mark.parametrize("dialect", ENGINES)
+def test_labels_and_names_stay_text_and_integers_divide_exactly(dialect):
+    check_text_and_types(ENGINES[dialect], dialect)
+
+
+@pytest.mark.parametrize("dialect", ["bigquery", "snowflake", "mysql", "trino", "redshift", "databricks"])
+def test_dialects_that_are_not_run_read_back_with_the_same_text(dialect):
+    policy = lc.Policy(cases.matrix(1 - np.eye(9, 2), actions=AWKWARD))
+    read = sqlglot.parse_one(to_sql(policy, AWKWARD[:2], dialect=dialect), dialect)
+    assert {one.this for one in read.find_all(sqlglot.exp.Literal) if one.is_string} == set(AWKWARD)
+    assert {one.name for one in read.find_all(sqlglot.exp.Column)} == set(AWKWARD[:2])
+
+
+def test_sqlite_reads_every_number_exactly_and_no_text_as_one():
+    numbers = np.random.default_rng(0).integers(0x7FE << 52, size=64).view(np.float64).clip(0, 1e300)
+    for labels in np.split(np.append(np.unique(numbers)[:28], [0.1, 1e-9, 123.456, 2.0**70]), 16):
+        policy = lc.Policy(cases.matrix(1 - np.eye(2), actions=labels))
+        assert on_sqlite(to_sql(policy, "p", dialect="sqlite"), {"p": [0, 1]}) == labels.tolist()
+    expression = to_sql(lc.Policy(FIVE), "p", dialect="sqlite")
+    assert on_sqlite(expression, {"p": ["0.5", "", "NaN", "0.5x", b"0"]}) == [1, None, None, None, None]
+    with pytest.raises(sqlite3.OperationalError, match="no such column"):
+        on_sqlite(expression, {"q": [0.5]})
+
+
+def test_narrow_and_decimal_columns_are_widened_first():
+    p, policy = np.arange(1, 100) / 100, lc.Policy(lc.CostMatrix.binary(fp=1, fn=9))
+    expression = to_sql(policy, "p", dialect="duckdb")
+    assert on_duckdb(expression, {"p": p.astype("f4")}) == policy.decide(p.astype("f4")).tolist()
+    assert on_duckdb(expression, {"p": pa.array(p).cast(pa.decimal128(3, 2))}) == policy.decide(p).tolist()
+
+
+NAMED = lc.Policy(lc.CostMatrix.binary(fp=1, fn=5, negative="good", positive="bad"))
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: to_sql(FIVE, "p", dialect="duckdb"), "pass Policy"),
+        (lambda: to_sql(NAMED, "p", dialect="postgresql"), "Unknown dialect"),
+        (lambda: to_sql(NAMED, ["bad", "good"], dialect="duckdb"), "contradicts"),
+        (lambda: to_sql(NAMED, "good", dialect="duckdb"), "contradicts"),
+        (lambda: to_sql(NAMED, ["p", "q"], dialect="duckdb"), "classes=model.classes_"),
+        (lambda: to_sql(NAMED, ["p", "p"], dialect="duckdb"), "another one for each"),
+        (lambda: to_sql(NAMED, ["p", "q", "p"], dialect="duckdb"), "another one for each"),
+        (lambda: to_sql(NAMED, [0, 1], dialect="duckdb"), "as text"),
+        (lambda: to_sql(NAMED, "p\0", dialect="duckdb"), "NUL"),
+        (lambda: to_sql(NAMED, "${p}", dialect="spark"), "as a variable"),
+        (lambda: to_sql(NAMED.replace(classes=["bad", "good"]), "p", dialect="duckdb"), "Pass both columns"),
+        (lambda: to_onnx(NAMED), "classes=model.classes_"),
+        (lambda: to_onnx(lc.Policy(FIVE), output="p"), "pass that too"),
+        (lambda: to_onnx(lc.Policy(FIVE), model="model.onnx"), "onnx.load"),
+        (lambda: to_onnx(lc.Policy(FIVE.with_action(2, lc.Amount("label")))), "name of an output"),
+        (lambda: to_onnx(lc.Policy(FIVE), model=network([None, 3])), r"takes \(n, 2\)"),
+        (lambda: to_onnx(lc.Policy(FIVE), model=network([None, 1])), "flatten it"),
+        (lambda: to_onnx(lc.Policy(FIVE), model=network([None, 2]), output="y"), r"\['label'\]"),
+    ],
+)
+def test_what_could_go_wrong_in_silence_is_refused(call, message):
+    with pytest.raises((lc.LeastCostError, TypeError), match=message):
+        call()
+
+
+@pytest.mark.parametrize(
+    ("actions", "bad"),
+    [
+        (["a", "b"], ""),
+        (["", "?"], "??"),
+        ([-1, 1], -2),
+        ([False, True], -1),
+        ([0.5, 2.0], math.nan),
+        ([1, "b"], ""),
+    ],
+)
+def test_a_bad_rows_label_is_no_action(actions, bad):
+    model = to_onnx(lc.Policy(cases.matrix(FIVE.values, actions=actions)))
+    action, label = on_onnxruntime(model, posteriors=np.array([[1, 0], [0, 1], [2, 2.0]]))
+    assert action.tolist() == [0, 1, -1]
+    np.testing.assert_array_equal(label, [*map(type(bad), actions), bad])
+    assert on_onnxruntime(model, posteriors=np.zeros((0, 2)))[0].shape == (0,)
+
+
+def network(shape, opset=13):
+    """It doubles its input, and calls the result by a name that the policy needs."""
+    x, y = (helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape) for name in ("x", "label"))
+    graph = helper.make_graph([helper.make_node("Add", ["x", "x"], ["label"])], "network", [x], [y])
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=8)
+
+
+@pytest.mark.parametrize("opset", [9, 13, 18])
+@pytest.mark.parametrize("shape", [[None, 2], [None, 1], [None], [1, 2]])
+def test_a_policy_is_appended_to_a_model(shape, opset):
+    rng, n = np.random.default_rng(0), shape[0] or 500
+    x, loss = rng.normal(size=[n, *shape[1:]]).astype("f4"), rng.lognormal(size=n)
+    policy, model = (
+        lc.Policy(lc.CostMatrix.binary(fp=1, fn=lc.Amount("loss")), logits=True),
+        network(shape, opset),
+    )
+    action, _ = on_onnxruntime(to_onnx(policy, model=model), x=x, loss=loss)
+    np.testing.assert_array_equal(action, policy.decide(2 * x, amounts={"loss": loss}))
+    assert model == network(shape, opset)
+
+
+def test_a_missing_extra_is_named():
+    code = """
+import sys; sys.modules.update(sqlglot=None, onnx=None, skl2onnx=None)
+import leastcost as lc, leastcost.export as export
+for call in (lambda p: export.to_sql(p, "p", dialect="duckdb"), export.to_onnx):
+    try: call(lc.Policy(lc.CostMatrix.binary(fp=1, fn=5)))
+    except ImportError as error: print(error)
+"""
+    first, second = subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()
+    assert ("leastcost[sql]" in first, "leastcost[onnx]" in second) == (True, True)
