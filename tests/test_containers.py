@@ -64,7 +64,7 @@ CALLS = {
             lc.allocate,
             x.posteriors,
             FIXED,
-            budget=lc.Budget(x.row, {"b": lc.Amount("fee") / 8}),
+            budget=lc.Budget(x.row, {"b": lc.Amount("fee") / lc.Amount("loss") / 8}),
             by=x.y,
             amounts=x.amounts,
         ).groups

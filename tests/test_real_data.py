@@ -177,6 +177,7 @@ def test_following_a_shift_in_the_class_shares(data, name):
             )
 
 
+@pytest.mark.filterwarnings("ignore:.*left out of the calibration")
 def test_affine_calibration_does_no_harm_on_five_classes(data):
     X, y, costs = load(data, "nsl_kdd.csv.gz")
     model = MinimumCostClassifier(logistic(), costs, calibration="affine", cv=3)

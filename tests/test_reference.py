@@ -18,6 +18,7 @@ SHARED = (
     "_costs/table",
     "_costs/cells",
     "_costs/terms",
+    "_costs/formula",
     "_costs/roles",
     "_costs/matrix",
     "_decide/settings",

@@ -2,6 +2,7 @@
 
 Three nested CASEs check the inputs, check what is worked out from them, and decide. An engine may evaluate
 the parts of an AND in any order, but those of a CASE in turn. A NULL fails a check as NaN does.
+PostgreSQL raises an error where a product or a ratio rounds to 0, so tiny scores are guarded there.
 """
 
 import math
@@ -121,6 +122,8 @@ class _Builder:
         for at, value in given.items():
             scaled = value if settings.logits else Term("ln", value)
             if settings.temperature != 1 and isinstance(scaled, Term):
+                if self.writer.is_postgres and settings.logits and settings.temperature > 1:
+                    scaled = Term("case", Term("<", Term("abs", scaled), 1e-200), 0.0, scaled)
                 scaled = Term("/", scaled, settings.temperature)
             if (bias := self.rule.bias[at]) != -math.inf:
                 scaled = chained("+", scaled, bias) if bias else scaled
@@ -169,7 +172,6 @@ class _Builder:
             return _times(p, regret)
         if not self.writer.is_postgres:
             return Term("*", p, regret)
-        # PostgreSQL raises an error where a product rounds to 0.
         scaled = Term("*", Term("min", p, 1.0), 2.0**1000, Term("min", regret, 1.0))
         return Term("case", Term("<=", scaled, 2.0**-75), 0.0, Term("*", p, regret))
 
