@@ -4,7 +4,7 @@ BIN := $(CURDIR)/$(VENV)/bin
 export PATH := $(BIN):$(PATH)
 export PYO3_PYTHON := $(BIN)/python
 
-.PHONY: demo test lint bench bench-engines cliffs build wheel test-wheel test-oldest test-frameworks test-sources test-platforms
+.PHONY: demo test lint docs bench bench-engines cliffs build wheel test-wheel test-oldest test-frameworks test-sources test-platforms
 
 demo: $(VENV)/demo.installed build
 	$(BIN)/python examples/quickstart.py
@@ -21,6 +21,10 @@ lint: $(VENV)/dev.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	PYTHONPATH=python $(BIN)/lint-imports --no-cache --no-logo
+
+docs: $(VENV)/dev.installed build
+	$(BIN)/python docs/write_api.py
+	$(BIN)/mkdocs build
 
 # The two variables, where a machine sets them, would hold NumPy to an older BLAS kernel.
 BEST_BLAS := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE

@@ -3,7 +3,10 @@
 Usage: python docs/draw_figures.py [RESULTS.json from `make bench ARGS=--benchmark-json=RESULTS.json`]
 """
 
+import contextlib
+import doctest
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -44,6 +47,15 @@ def gallery() -> None:
     figure.savefig(IMAGES / "plots.png", dpi=80)
 
 
+def tutorial() -> None:
+    """Its own code saves its pictures."""
+    page, names = (IMAGES.parent / "tutorial.md").read_text(), {}
+    with contextlib.chdir(IMAGES), plt.rc_context({"figure.figsize": (6, 3.6), "figure.dpi": 90}):
+        for language, code in re.findall(r"^```(\w+)\n(.*?)^```", page[: page.index("## Save")], re.M | re.S):
+            examples = doctest.DocTestParser().get_examples(code)
+            exec(code if language == "python" else "".join(one.source for one in examples), names)
+
+
 def speed(results: Path) -> None:
     races = [run["extra_info"] for run in json.loads(results.read_text())["benchmarks"]]
     times = {race["case"]: race["seconds"]["1"] for race in races if race["table"] == "flat"}
@@ -64,5 +76,6 @@ def speed(results: Path) -> None:
 
 if __name__ == "__main__":
     gallery()
+    tutorial()
     if len(sys.argv) > 1:
         speed(Path(sys.argv[1]))

@@ -5,6 +5,7 @@ import http.client
 import importlib
 import json
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -12,7 +13,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted(set((ROOT / "docs").glob("*.md")) - {ROOT / "docs" / "api.md"})]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -50,6 +51,13 @@ def test_the_api_page_names_everything_public(suffix):
         for name in importlib.import_module(f"leastcost{suffix}").__all__
         if not re.search(f"`{name}\\b", page)
     ] == []
+
+
+def test_the_api_page_is_current():
+    assert (
+        runpy.run_path(str(ROOT / "docs" / "write_api.py"))["page"]()
+        == (ROOT / "docs" / "api.md").read_text()
+    )
 
 
 def example(name, *arguments):

@@ -29,10 +29,23 @@ def test_type_hints_resolve_and_none_is_a_bare_any(name):
 
 @pytest.mark.parametrize("name", [name for name, value in PUBLIC.items() if ">>>" in (value.__doc__ or "")])
 def test_the_examples_in_docstrings(name):
-    value = PUBLIC[name]
-    names = vars(lc) | getattr(inspect.unwrap(value), "__globals__", {})
-    session = doctest.DocTestParser().get_doctest(inspect.getdoc(value), names, name, None, None)
-    assert doctest.DocTestRunner().run(session).failed == 0
+    session = doctest.DocTestParser().get_doctest(inspect.getdoc(PUBLIC[name]), {}, name, None, None)
+    assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(session).failed == 0
+
+
+@pytest.mark.parametrize("name", [name for name, value in PUBLIC.items() if callable(value)])
+def test_help_is_enough_to_use_it(name):
+    value, is_estimators = PUBLIC[name], name.startswith("leastcost.sklearn.") and name.count(".") == 3
+    text = inspect.getdoc(value)
+    assert "Examples\n" in text or is_estimators
+    described = {
+        word.strip("*") for line in text.splitlines() for word in line.partition(" : ")[0].split(", ")
+    }
+    parameters = {parameter for parameter, _, _ in released.parameters(value) or ()}
+    is_error = inspect.isclass(value) and issubclass(value, Exception)
+    assert is_error or parameters - {"self", "_rates"} <= described
+    if inspect.isfunction(value) and typing.get_type_hints(value)["return"] is not type(None):
+        assert "Returns\n" in text or name.endswith("get_metadata_routing")
 
 
 def test_the_example_in_the_packages_docstring():

@@ -1,9 +1,12 @@
 """Cost-sensitive classification: the decision of least expected cost, not the likeliest class.
 
+A model's posteriors are its probabilities of each class for each row. If a miss costs 5 and a false alarm 1,
+then at a risk of 20% staying quiet is expected to cost 1, and raising the alarm 0.8:
+
 >>> import leastcost as lc
->>> costs = lc.CostMatrix([[0, 1], [5, 0]], rows="actual", classes=["good", "bad"], positive="bad")
->>> lc.Policy(costs, classes=["bad", "good"]).decide_one([0.2, 0.8])
-'bad'
+>>> policy = lc.Policy(lc.CostMatrix.binary(fp=1, fn=5))
+>>> policy.decide([[0.9, 0.1], [0.8, 0.2]]).tolist()
+[0, 1]
 """
 
 import importlib as _importlib

@@ -11,11 +11,32 @@ _PACKAGE = os.path.dirname(__file__) + os.sep
 
 
 class LeastCostError(ValueError):
-    """Input that leastcost refuses. The message names the cause and the cure."""
+    """Input that leastcost refuses. It is a `ValueError`, and its message names the cause and the cure.
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> lc.CostMatrix.binary(fp=1, fn=5).rebased("refuse")
+    Traceback (most recent call last):
+    leastcost.LeastCostError: status_quo names 'refuse', which is not among the actions [0, 1]. ...
+    """
 
 
 class RowError(LeastCostError):
-    """A refusal that is due to one row. `row` is the position of the first such row."""
+    """A `LeastCostError` that is due to one row.
+
+    Attributes
+    ----------
+    row : int
+        The position of the first such row.
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> lc.total_cost([0, None], 0, lc.CostMatrix.binary(fp=1, fn=5))
+    Traceback (most recent call last):
+    leastcost.RowError: row 1 of y_true has a missing label. Fill in or drop such rows.
+    """
 
     _fault: str
 
@@ -36,7 +57,15 @@ class RowError(LeastCostError):
 
 
 class PosteriorError(RowError):
-    """A row that is not a set of probabilities."""
+    """A `RowError` for a row that is not a set of probabilities.
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> lc.decide([[20, 80]], lc.CostMatrix.binary(fp=1, fn=5))
+    Traceback (most recent call last):
+    leastcost.PosteriorError: row 0 is [20, 80], which sums to 100, not 1. These look like percentages: ...
+    """
 
 
 class OutOfMemoryError(LeastCostError, MemoryError):
@@ -44,7 +73,17 @@ class OutOfMemoryError(LeastCostError, MemoryError):
 
 
 class CostWarning(UserWarning):
-    """Input that is valid, but probably not what was meant."""
+    """Input that is valid, but probably not what was meant.
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="error", category=lc.CostWarning):
+    ...     lc.CostMatrix.binary(fp=1, fn=5).with_action("review", 2)
+    Traceback (most recent call last):
+    leastcost.CostWarning: never_chosen: 'review' (costs 2, 2) is nowhere better than the best of ...
+    """
 
 
 def warn(message: str) -> None:

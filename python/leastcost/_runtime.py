@@ -17,21 +17,50 @@ class _Default(int):
 
 
 def set_num_threads(n: int | None) -> None:
-    """Set the most threads that one call may use, for the whole process. `None` restores the default.
+    """Sets the most threads that one call may use, for the whole process. No result depends on it.
 
-    The default is `LEASTCOST_NUM_THREADS`, else `OMP_NUM_THREADS`, else the number of CPUs that the
-    process may run on. No result depends on it.
+    Parameters
+    ----------
+    n : int or None
+        None restores the default: `LEASTCOST_NUM_THREADS`, else `OMP_NUM_THREADS`, else the number of CPUs
+        that the process may run on.
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> lc.set_num_threads(1)
+    >>> lc.get_num_threads()
+    1
+    >>> lc.set_num_threads(None)
     """
     _leastcost.set_num_threads(0 if n is None else min(whole_number(n, "n", least=1), _MOST_THREADS))
 
 
 def get_num_threads() -> int:
-    """The most threads that one call may use."""
+    """The most threads that one call may use.
+
+    Returns
+    -------
+    int
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> lc.get_num_threads() >= 1
+    True
+    """
     return _leastcost.get_num_threads()
 
 
 def show_config() -> None:
-    """Print the versions, the instruction set and the number of threads in use."""
+    """Prints the versions, the instruction set and the number of threads in use.
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> lc.show_config()
+    leastcost: ...
+    """
     print(f"leastcost: {_leastcost.VERSION} ({'debug' if _leastcost.DEBUG_BUILD else 'release'} build)")
     print(f"simd: {_leastcost.simd_level()}")
     print(f"threads: {get_num_threads()}")

@@ -69,6 +69,31 @@ def cost_by_threshold(
     """The mean cost of every threshold, with the best one marked.
 
     Elkan's p* is marked too, if the scores are probabilities and the costs have no amounts.
+
+    Parameters
+    ----------
+    y_true : array of shape (n,)
+        Each row's true class.
+    scores : array of shape (n,)
+        Any scores that rise with the positive class.
+    costs : CostMatrix
+    amounts : mapping or frame, optional
+        For each amount in the costs, one number or an array of shape (n,).
+    sample_weight : array of shape (n,), optional
+        How much each row counts.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> from leastcost import plot
+    >>> y, risk = [0, 0, 1, 0, 1, 1], [0.05, 0.1, 0.2, 0.4, 0.7, 0.9]
+    >>> ax = plot.cost_by_threshold(y, risk, lc.CostMatrix.binary(fp=1, fn=5))
     """
     best = best_threshold(y_true, scores, costs, amounts=amounts, sample_weight=sample_weight)
     outcomes = Outcomes(y_true, costs, amounts, sample_weight)
@@ -102,7 +127,31 @@ def cost_curves(
     sample_weight: ArrayLike | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Drummond and Holte's cost curves. `scores` maps each model's name to its scores, or is one column."""
+    """Several models' curves from `leastcost.cost_curve`. The lowest is the best at that ratio of costs.
+
+    Parameters
+    ----------
+    y_true : array of shape (n,)
+        Each row's true class.
+    scores : array of shape (n,), or mapping or frame of those
+        Each model's scores, by name.
+    positive : label
+        The class that the scores are for.
+    sample_weight : array of shape (n,), optional
+        How much each row counts.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> from leastcost import plot
+    >>> y, risk = [0, 0, 1, 0, 1, 1], [0.05, 0.1, 0.2, 0.4, 0.7, 0.9]
+    >>> ax = plot.cost_curves(y, {"model": risk}, positive=1)
+    """
     if (names := column_names(scores)) is not None:
         columns = columns_of(scores)
     else:
@@ -127,7 +176,23 @@ def cost_curves(
 def decision_regions(costs: CostMatrix, *, amounts: Named | None = None, ax: Axes | None = None) -> Axes:
     """Where each action is the cheapest: along a line for two classes, on a triangle for three.
 
-    `amounts` gives one number for each amount.
+    Parameters
+    ----------
+    costs : CostMatrix
+    amounts : mapping, optional
+        One number for each amount.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> from leastcost import plot
+    >>> ax = plot.decision_regions(lc.CostMatrix.binary(fp=1, fn=5).with_action("review", 0.5))
     """
     count = len(table_of(costs).classes)
     if count > 3:
@@ -191,7 +256,36 @@ def regret_by_cost(
     classes: Columns = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """What deciding by `costs` loses per row, if `action` on `true_class` really costs each of `values`."""
+    """What deciding by `costs` loses per row, if one cell is really something else.
+
+    Parameters
+    ----------
+    posteriors : array of shape (n, k), or (n,)
+        Each row's probability of every class, or of the positive class alone.
+    costs : CostMatrix or Policy
+        A policy brings all its settings.
+    action, true_class : labels
+        That cell.
+    values : sequence of floats
+        What it may really be.
+    amounts : mapping or frame, optional
+        For each amount in the costs, one number or an array of shape (n,).
+    classes : sequence of labels, optional
+        The class in each column of `posteriors`, such as `model.classes_`.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> from leastcost import plot
+    >>> costs = lc.CostMatrix.binary(fp=1, fn=5)
+    >>> ax = plot.regret_by_cost([0.1, 0.2, 0.4], costs, action=0, true_class=1, values=range(1, 20))
+    """
     policy = policy_of(costs, classes=classes)
     table = table_of(costs := policy.costs)
     row = position(action, costs.actions, "action", "actions")
@@ -228,6 +322,36 @@ def reliability(
 
     The decision boundaries are marked, since that is where an error in the probabilities costs money. With
     amounts they are those of a row whose amounts are the medians.
+
+    Parameters
+    ----------
+    y_true : array of shape (n,)
+        Each row's true class.
+    posteriors : array of shape (n, k), or (n,)
+        Each row's probability of every class, or of the positive class alone.
+    costs : CostMatrix or Policy
+        A policy brings all its settings.
+    amounts : mapping or frame, optional
+        For each amount in the costs, one number or an array of shape (n,).
+    classes : sequence of labels, optional
+        The class in each column of `posteriors`, such as `model.classes_`.
+    sample_weight : array of shape (n,), optional
+        How much each row counts.
+    bins : int
+        How many.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> from leastcost import plot
+    >>> y, risk = [0, 0, 1, 0, 1, 1], [0.05, 0.1, 0.2, 0.4, 0.7, 0.9]
+    >>> ax = plot.reliability(y, risk, lc.CostMatrix.binary(fp=1, fn=5), bins=3)
     """
     policy = policy_of(costs, classes=classes)
     costs, column = policy.costs, positive_class(table_of(policy.costs), "a reliability plot")
@@ -276,8 +400,38 @@ def profit_curve(
 ) -> Axes:
     """The money saved against the share of rows acted on, taken in order of expected gain.
 
-    To act is to take a row's best action other than `baseline`. That is by default the negative class's
-    action, or else the best one for all rows alike. The policy stops where the expected gain ends.
+    To act is to take a row's best action other than `baseline`. The policy stops where the expected gain
+    ends.
+
+    Parameters
+    ----------
+    y_true : array of shape (n,)
+        Each row's true class.
+    posteriors : array of shape (n, k), or (n,)
+        Each row's probability of every class, or of the positive class alone.
+    costs : CostMatrix or Policy
+        A policy brings all its settings.
+    baseline : label, optional
+        By default the negative class's action, or else the best one for all rows alike.
+    amounts : mapping or frame, optional
+        For each amount in the costs, one number or an array of shape (n,).
+    classes : sequence of labels, optional
+        The class in each column of `posteriors`, such as `model.classes_`.
+    sample_weight : array of shape (n,), optional
+        How much each row counts.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> from leastcost import plot
+    >>> y, risk = [0, 0, 1, 0, 1, 1], [0.05, 0.1, 0.2, 0.4, 0.7, 0.9]
+    >>> ax = plot.profit_curve(y, risk, lc.CostMatrix.binary(fp=1, fn=5))
     """
     policy = policy_of(costs, classes=classes)
     decided, table = Decided(y_true, posteriors, policy, amounts, None, sample_weight), table_of(policy.costs)

@@ -16,17 +16,28 @@ __all__ = ["decide"]
 
 
 def decide(policy: Policy, columns: str | pl.Expr | Sequence[str | pl.Expr]) -> pl.Expr:
-    """An expression, named "decision", with each row's cheapest action.
+    """An expression with each row's cheapest action. Amounts are read from the columns of their names.
 
-    `columns` are the posteriors in the policy's column order, the positive class's column alone, or
-    one column of structs, arrays or lists.
-    Amounts are read from the columns that bear their names. If the actions mix text and numbers,
-    the result is text.
+    Parameters
+    ----------
+    policy : Policy
+    columns : name, expression, or a list of k
+        The posteriors in the policy's order, the positive class's column alone, or one column of structs,
+        arrays or lists.
 
+    Returns
+    -------
+    polars.Expr
+        Named "decision". If the actions mix text and numbers, it is text.
+
+    Examples
+    --------
     >>> import leastcost as lc
+    >>> import polars as pl
+    >>> import leastcost.polars
     >>> policy = lc.Policy(lc.CostMatrix.binary(fp=1, fn=lc.Amount("loss")))
     >>> loans = pl.DataFrame({"p": [0.1, 0.1], "loss": [5, 50]})
-    >>> loans.select(decide(policy, "p"))["decision"].to_list()
+    >>> loans.select(lc.polars.decide(policy, "p"))["decision"].to_list()
     [0, 1]
     """
     if not isinstance(policy, Policy):

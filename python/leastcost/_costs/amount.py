@@ -32,9 +32,10 @@ class Amount:
 
     Examples
     --------
-    >>> 20 + 0.02 * Amount("principal")
+    >>> import leastcost as lc
+    >>> 20 + 0.02 * lc.Amount("principal")
     20 + 0.02*principal
-    >>> minimum(Amount("exposure") * Amount("severity"), 5000)
+    >>> lc.minimum(lc.Amount("exposure") * lc.Amount("severity"), 5000)
     min(exposure*severity, 5000)
     """
 
@@ -72,7 +73,8 @@ class Amount:
 
         Examples
         --------
-        >>> Amount.parse("=0.75 * MIN(`credit limit`, 50000) + 20")
+        >>> import leastcost as lc
+        >>> lc.Amount.parse("=0.75 * MIN(`credit limit`, 50000) + 20")
         20 + 0.75*min(`credit limit`, 50000)
         """
         value = Parser(text, lambda name, signed: cls(name, signed=signed), _extreme).value()
@@ -91,7 +93,8 @@ class Amount:
 
         Examples
         --------
-        >>> (Amount("balance") / Amount("term")).clip(50, 400)
+        >>> import leastcost as lc
+        >>> (lc.Amount("balance") / lc.Amount("term")).clip(50, 400)
         min(max(balance/term, 50), 400)
         """
         low, high = -math.inf if low is None else low, math.inf if high is None else high
@@ -235,7 +238,8 @@ def minimum(a: Amount | float, b: Amount | float) -> Amount | float:
 
     Examples
     --------
-    >>> 0.75 * minimum(Amount("limit"), 50_000)
+    >>> import leastcost as lc
+    >>> 0.75 * lc.minimum(lc.Amount("limit"), 50_000)
     0.75*min(limit, 50000)
     """
     return _extreme("min", a, b)
@@ -260,7 +264,8 @@ def maximum(a: Amount | float, b: Amount | float) -> Amount | float:
 
     Examples
     --------
-    >>> maximum(Amount("claim") - 500, 0)
+    >>> import leastcost as lc
+    >>> lc.maximum(lc.Amount("claim") - 500, 0)
     max(-500 + claim, 0)
     """
     return _extreme("max", a, b)

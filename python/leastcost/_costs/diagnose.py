@@ -17,7 +17,22 @@ _TELLING = 16
 
 @dataclass(frozen=True)
 class Finding:
-    """One doubt about a cost matrix: a stable `code`, and a `message` with the cells and the cure."""
+    """One doubt about a cost matrix, from `CostMatrix.diagnose`.
+
+    Attributes
+    ----------
+    code : str
+        A name that does not change between releases.
+    message : str
+        The cells at fault, and the cure.
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> costs = lc.CostMatrix.binary(fp=1, fn=5).with_action("ask", 2, check="ignore")
+    >>> costs.diagnose()[0].code
+    'never_chosen'
+    """
 
     code: str
     message: str

@@ -56,7 +56,10 @@ class CostMatrix:
     check : "warn", "raise" or "ignore"
         What to do with the findings of `diagnose`.
 
-    >>> CostMatrix([[0, 1], [5, 0]], rows="actual", classes=["good", "bad"], positive="bad")
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> lc.CostMatrix([[0, 1], [5, 0]], rows="actual", classes=["good", "bad"], positive="bad")
     CostMatrix: 2 actions, 2 classes, positive 'bad'
     action \\ class  good  bad
     good               0    5
@@ -126,7 +129,31 @@ class CostMatrix:
         positive: Label | None = None,
         check: Check = "warn",
     ) -> Self:
-        """The costs of a table in which more is better: its negation."""
+        """The costs of a table in which more is better: its negation.
+
+        Parameters
+        ----------
+        values : table of numbers or Amount, of shape (m, k) or (k, m)
+            The cells, for m actions and k classes.
+        rows : "predicted" or "actual"
+            Whether a row of the table is an action or a true class. Required.
+        classes, actions : sequences of labels, optional
+            Classes default to 0..k-1. Actions default to the classes if the table is square, else to 0..m-1.
+        positive : label, optional
+            One of two classes. The labels 0/1, -1/1 and False/True imply it.
+        check : "warn", "raise" or "ignore"
+            What to do with the findings of `diagnose`.
+
+        Returns
+        -------
+        CostMatrix
+
+        Examples
+        --------
+        >>> import leastcost as lc
+        >>> lc.CostMatrix.from_benefits([[3, -10], [0, 0]], rows="predicted").values.tolist()
+        [[-3.0, 10.0], [0.0, 0.0]]
+        """
         gains = cls(values, rows=rows, classes=classes, actions=actions, positive=positive, check="ignore")
         return gains._with_cells(gains._table.cells.negated())._checked(check)
 
@@ -141,10 +168,36 @@ class CostMatrix:
         benefits: bool = False,
         formulas: bool = False,
     ) -> Self:
-        """Costs from a pandas or Polars frame, whose row labels are its index or its first column.
+        """Costs from a labelled table, such as a spreadsheet.
 
-        Spaces around labels, empty rows and numbers stored as text are cleaned up. With `benefits`,
-        more is better, as in `from_benefits`. With `formulas`, other text is read by `Amount.parse`.
+        Spaces around labels, empty rows and numbers stored as text are cleaned up.
+
+        Parameters
+        ----------
+        frame : pandas or Polars DataFrame
+            Its row labels are its index or its first column.
+        rows : "predicted" or "actual"
+            Whether a row of the table is an action or a true class. Required.
+        positive : label, optional
+            One of two classes. The labels 0/1, -1/1 and False/True imply it.
+        check : "warn", "raise" or "ignore"
+            What to do with the findings of `diagnose`.
+        benefits : bool
+            Whether more is better, as in `from_benefits`.
+        formulas : bool
+            Whether cells of text are read by `Amount.parse`.
+
+        Returns
+        -------
+        CostMatrix
+
+        Examples
+        --------
+        >>> import leastcost as lc
+        >>> import pandas as pd
+        >>> sheet = pd.DataFrame({"good": [0, 20], "bad": ["0.75 * limit", 0]}, index=["good", "bad"])
+        >>> lc.CostMatrix.from_frame(sheet, rows="predicted", formulas=True).amounts
+        ('limit',)
         """
         _check_rows(rows)
         down, across, cells, slips = read_frame(frame, str(rows), formulas=formulas)
@@ -163,14 +216,30 @@ class CostMatrix:
         cost: Literal["height", "distance"] = "height",
         inner: bool = False,
     ) -> Self:
-        """Costs by how far apart two classes are in a tree, which `parents` gives as `{node: parent}`.
+        """Costs by how far apart two classes are in a tree.
 
-        "height" is that of their lowest common ancestor, in edges to its deepest leaf, and "distance" is
-        the number of edges between them. With `inner`, the inner nodes and the root are further actions,
-        in order of first appearance, so that an unsure row can get a vaguer answer.
+        Parameters
+        ----------
+        parents : mapping of node to parent
+            Every node but the root.
+        classes : sequence of labels
+            The k classes, in order.
+        cost : "height" or "distance"
+            The height of the lowest common ancestor, in edges to its deepest leaf; or the edges between the
+            two.
+        inner : bool
+            Adds the inner nodes and the root as actions, in order of first appearance, so that an unsure row
+            can get a vaguer answer. It needs "distance".
 
+        Returns
+        -------
+        CostMatrix
+
+        Examples
+        --------
+        >>> import leastcost as lc
         >>> pets = {"pug": "dog", "lab": "dog", "dog": "pet", "cat": "pet"}
-        >>> CostMatrix.from_tree(pets, classes=["cat", "lab", "pug"]).values.tolist()
+        >>> lc.CostMatrix.from_tree(pets, classes=["cat", "lab", "pug"]).values.tolist()
         [[0.0, 2.0, 2.0], [2.0, 0.0, 1.0], [2.0, 1.0, 0.0]]
         """
         check_choice("cost", cost, ["height", "distance"])
@@ -201,20 +270,76 @@ class CostMatrix:
         positive: Label = 1,
         check: Check = "warn",
     ) -> Self:
-        """Two classes, from the costs of a false positive, a false negative and the right answers."""
+        """Two classes, from the costs of a false positive, a false negative and the right answers.
+
+        Parameters
+        ----------
+        fp, fn : float or Amount
+            The cost of the positive action on a negative row, and of the negative action on a positive row.
+        tp, tn : float or Amount
+            The cost of the right action on a positive row, and on a negative one.
+        negative, positive : labels
+            The two classes, which also name the actions.
+        check : "warn", "raise" or "ignore"
+            What to do with the findings of `diagnose`.
+
+        Returns
+        -------
+        CostMatrix
+
+        Examples
+        --------
+        >>> import leastcost as lc
+        >>> lc.CostMatrix.binary(fp=1, fn=5).values.tolist()
+        [[0.0, 5.0], [1.0, 0.0]]
+        """
         classes = [negative, positive]
         return cls([[tn, fn], [fp, tp]], rows="predicted", classes=classes, positive=positive, check=check)
 
     @classmethod
     def zero_one(cls, classes: Iterable[Label]) -> Self:
-        """Every mistake costs 1, so the least-cost decision is the likeliest class."""
+        """Every mistake costs 1, so the least-cost decision is the likeliest class.
+
+        Parameters
+        ----------
+        classes : sequence of labels
+            The k classes, in order.
+
+        Returns
+        -------
+        CostMatrix
+
+        Examples
+        --------
+        >>> import leastcost as lc
+        >>> lc.decide([[0.2, 0.5, 0.3]], lc.CostMatrix.zero_one(["a", "b", "c"])).tolist()
+        ['b']
+        """
         labels = as_labels(classes, "classes")
         check_size(len(labels), len(labels))
         return cls(~np.eye(len(labels), dtype=bool), rows="predicted", classes=labels, check="ignore")
 
     @classmethod
     def ordinal(cls, classes: Iterable[Label], *, power: float = 1) -> Self:
-        """Costs `|i - j| ** power`, where i and j are positions in `classes`."""
+        """Costs `|i - j| ** power`, where i and j are positions in `classes`.
+
+        Parameters
+        ----------
+        classes : sequence of labels
+            The k classes, in order.
+        power : float
+            1 picks the median class, and 2 the one nearest the mean.
+
+        Returns
+        -------
+        CostMatrix
+
+        Examples
+        --------
+        >>> import leastcost as lc
+        >>> lc.CostMatrix.ordinal(["low", "mid", "high"], power=2).values[0].tolist()
+        [0.0, 1.0, 4.0]
+        """
         labels = as_labels(classes, "classes")
         check_size(len(labels), len(labels))
         if not 0 < real_number(power, "power") <= 64:
@@ -252,7 +377,27 @@ class CostMatrix:
     def with_action(
         self, name: Label, cost: Cell | Iterable[Cell] | ByLabel, *, check: Check = "warn"
     ) -> Self:
-        """One more action. `cost` is one cell, or one for each class: in class order, or by label."""
+        """The matrix with one more action, such as a review.
+
+        Parameters
+        ----------
+        name : label
+            The new action.
+        cost : float, Amount, sequence of k, or mapping by class
+            Its cost on every class, or on each.
+        check : "warn", "raise" or "ignore"
+            What to do with the findings of `diagnose`.
+
+        Returns
+        -------
+        CostMatrix
+
+        Examples
+        --------
+        >>> import leastcost as lc
+        >>> lc.decide([0.02, 0.3, 0.9], lc.CostMatrix.binary(fp=1, fn=5).with_action("review", 0.5)).tolist()
+        [0, 'review', 1]
+        """
         actions = as_labels([*self.actions, as_label(name, "name")], "actions")
         if has_labels(cost):
             given = by_label(cost, "cost")
@@ -273,43 +418,128 @@ class CostMatrix:
         return larger._checked(check, known=() if check == "ignore" else self.diagnose())
 
     def threshold(self, *, amounts: Named | None = None) -> Doubles | float:
-        """Elkan's p* = (fp - tn) / (fp - tn + fn - tp): take the positive action when p >= p*.
+        """The probability p* from which the positive action is the cheaper, in a 2 x 2 matrix.
 
-        It is 0 where that action always wins, and infinity where it never does. The result is a
-        float, or an array with one value for each row if an amount is a column.
+        It is `(fp - tn) / (fp - tn + fn - tp)` (Elkan, 2001): 0 where that action always wins, and infinity
+        where it never does.
 
-        >>> CostMatrix.binary(fp=1, fn=9).threshold()
+        Parameters
+        ----------
+        amounts : mapping or frame, optional
+            For each amount in the costs, one number or an array of shape (n,).
+
+        Returns
+        -------
+        float, or array of shape (n,)
+            An array if some amount is a column.
+
+        Examples
+        --------
+        >>> import leastcost as lc
+        >>> lc.CostMatrix.binary(fp=1, fn=9).threshold()
         0.1
         """
         return threshold(self._table, amounts)
 
     def normalized(self) -> Self:
-        """The regrets, scaled so that the largest is 1. They give the same decisions."""
+        """The same decisions on a scale of 0 to 1: each cost less its class's least, over the largest of
+        those.
+
+        Returns
+        -------
+        CostMatrix
+
+        Examples
+        --------
+        >>> import leastcost as lc
+        >>> lc.CostMatrix.binary(tn=1, fp=3, tp=2, fn=10).normalized().values.tolist()
+        [[0.0, 1.0], [0.25, 0.0]]
+        """
         values = self._table.values("normalized()")
         regrets = values - values.min(axis=0)
         return self._with_cells(Cells(regrets / (regrets.max() or 1.0)))
 
     def rebased(self, status_quo: Label) -> Self:
-        """The costs less those of the action `status_quo`: the same decisions, and true totals."""
+        """The costs less those of one action: the same decisions, with totals measured from that action.
+
+        Parameters
+        ----------
+        status_quo : label
+            The action that moves no money, such as refusing a loan.
+
+        Returns
+        -------
+        CostMatrix
+
+        Examples
+        --------
+        >>> import leastcost as lc
+        >>> lc.CostMatrix.binary(fp=1, fn=5).rebased(1).values.tolist()
+        [[-1.0, 5.0], [0.0, 0.0]]
+        """
         base = position(status_quo, self.actions, "status_quo", "actions")
         return self._with_cells(self._table.cells.less_row(base))
 
     def diagnose(self, *, status_quo: Label | None = None) -> list[Finding]:
-        """Signs of a slip, at most one for each code. With amounts, only what holds for all values.
+        """Signs of a slip in the matrix. With amounts, only what holds for all their values.
 
-        The codes are `unreasonable`, `never_chosen`, `always_chosen` and, if `status_quo` names an
-        action whose outcome cannot depend on the class, `mixed_baseline`.
+        Parameters
+        ----------
+        status_quo : label, optional
+            An action whose outcome cannot depend on the class.
+
+        Returns
+        -------
+        list of Finding
+            At most one for each code: `unreasonable`, `never_chosen`, `always_chosen` and, with `status_quo`,
+            `mixed_baseline`.
+
+        Examples
+        --------
+        >>> import leastcost as lc
+        >>> [finding.code for finding in lc.CostMatrix.binary(fp=1, fn=5).diagnose(status_quo=1)]
+        ['mixed_baseline']
         """
         base = None if status_quo is None else position(status_quo, self.actions, "status_quo", "actions")
         return list(findings(self._table, base))
 
     def to_json(self) -> str:
-        """The matrix alone as versioned, readable JSON, which `from_json` reads back exactly."""
+        """The matrix alone as versioned, readable JSON, which `from_json` reads back exactly.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> import leastcost as lc
+        >>> print(lc.CostMatrix.binary(fp=1, fn=5).to_json().splitlines()[1].strip())
+        "format": "leastcost.costs",
+        """
         return file.dump(self._table, file.COSTS) + "\n"
 
     @classmethod
     def from_json(cls, text: str | bytes, *, check: Check = "ignore") -> Self:
-        """The matrix that `to_json` wrote. Loading runs no code. `check` is for files that people edit."""
+        """The matrix that `to_json` wrote. Loading runs no code.
+
+        Parameters
+        ----------
+        text : str or bytes
+            The file's contents.
+        check : "ignore", "warn" or "raise"
+            What to do with the findings of `diagnose`, for a file that people may edit.
+
+        Returns
+        -------
+        CostMatrix
+
+        Examples
+        --------
+        >>> import leastcost as lc
+        >>> costs = lc.CostMatrix.binary(fp=1, fn=lc.Amount("loss"))
+        >>> lc.CostMatrix.from_json(costs.to_json()) == costs
+        True
+        """
         return cls._from_state(text)._checked(check)
 
     def __eq__(self, other: object) -> bool:

@@ -51,6 +51,12 @@ class Allocation:
         the limits could save more than this.
     groups : mapping of group to Allocation, or None
         With `by`, each group's own. The whole then has just `decisions`, and the sums `spent` and `gap`.
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> lc.allocate([0.2, 0.9, 0.5], lc.CostMatrix.binary(fp=1, fn=9), capacity={1: 1})
+    Allocation(3 rows, prices {1: 4}, 1 tied)
     """
 
     decisions: NDArray[Any]
@@ -119,11 +125,12 @@ def allocate(
 
     Examples
     --------
-    >>> found = allocate([0.2, 0.9, 0.5], CostMatrix.binary(fp=1, fn=9), capacity={1: 1})
+    >>> import leastcost as lc
+    >>> found = lc.allocate([0.2, 0.9, 0.5], lc.CostMatrix.binary(fp=1, fn=9), capacity={1: 1})
     >>> found.decisions.tolist(), found.prices
     ([0, 1, 0], {1: 4.0})
-    >>> limits = {"budget": Budget(30, {1: Amount("minutes")}), "amounts": {"minutes": [10, 40, 15]}}
-    >>> found = allocate([0.2, 0.9, 0.5], CostMatrix.binary(fp=1, fn=9), **limits)
+    >>> limits = {"budget": lc.Budget(30, {1: lc.Amount("minutes")}), "amounts": {"minutes": [10, 40, 15]}}
+    >>> found = lc.allocate([0.2, 0.9, 0.5], lc.CostMatrix.binary(fp=1, fn=9), **limits)
     >>> found.decisions.tolist(), found.spent
     ([1, 0, 1], 25.0)
     """

@@ -48,14 +48,36 @@ def calibrate(
     classes: Columns = None,
     sample_weight: ArrayLike | None = None,
 ) -> Policy:
-    """The policy whose temperature and bias give these rows the least log loss.
+    """Mends a model's probabilities: the policy whose temperature and bias give these rows the least log
+    loss.
 
-    The rows must not have trained the model. A pull of `0.1 / 2` times the squared change in
-    `1 / temperature` and in the bias is added to the summed loss, so that 100 rows or an absent class will
-    do. A weight counts as so many rows; weights that average under 1 are scaled up to that.
+    The probabilities become `softmax(z / temperature + bias)`, where z is the logits or their logarithms:
+    temperature scaling with a bias (Alexandari, Kundaje and Shrikumar, 2020). A pull of `0.1 / 2` times the
+    squared change in `1 / temperature` and in the bias is added to the summed loss, so that 100 rows or an
+    absent class will do. The rows must not have trained the model.
 
+    Parameters
+    ----------
+    y_true : array of shape (n,)
+        Each row's true class.
+    posteriors : array of shape (n, k), or (n,)
+        Each row's probability of every class, or of the positive class alone.
+    costs : CostMatrix or Policy
+        A policy brings all its settings.
+    classes : sequence of labels, optional
+        The class in each column of `posteriors`, such as `model.classes_`.
+    sample_weight : array of shape (n,), optional
+        A weight counts as so many rows. Weights that average under 1 are scaled up to that.
+
+    Returns
+    -------
+    Policy
+
+    Examples
+    --------
+    >>> import leastcost as lc
     >>> y, sure = [0, 0, 0, 1] * 25 + [1, 1, 1, 0] * 25, [0.01] * 100 + [0.99] * 100
-    >>> policy = calibrate(y, sure, CostMatrix.binary(fp=1, fn=5))
+    >>> policy = lc.calibrate(y, sure, lc.CostMatrix.binary(fp=1, fn=5))
     >>> policy.probabilities([0.01, 0.99])[:, 1].round(2).tolist()
     [0.25, 0.75]
     """

@@ -65,9 +65,10 @@ def constrain(
 
     Examples
     --------
+    >>> import leastcost as lc
     >>> risks = [at / 200 for at in range(1, 101)]
-    >>> costs = CostMatrix.binary(fp=1, fn=4)
-    >>> policy = constrain([1] * 100, risks, costs, action=0, true_class=1, at_most=0.05)
+    >>> costs = lc.CostMatrix.binary(fp=1, fn=4)
+    >>> policy = lc.constrain([1] * 100, risks, costs, action=0, true_class=1, at_most=0.05)
     >>> policy.decide(risks).tolist().count(0)
     1
     """

@@ -24,13 +24,33 @@ def value_of_information(
     amounts: Named | None = None,
     classes: Columns = None,
 ) -> Doubles:
-    """How much each row's expected cost falls if a test's result is seen before acting, shape (n,).
+    """How much each row's expected cost falls if a test's result is seen before acting.
 
-    `likelihood` maps each class to its probabilities of the test's results. The test is worth buying
-    for the rows whose value is above its price.
+    It is the least expected cost now, less the mean over the results of the least expected cost after each.
+    The test is worth buying for the rows whose value is above its price.
 
+    Parameters
+    ----------
+    posteriors : array of shape (n, k), or (n,)
+        Each row's probability of every class, or of the positive class alone.
+    costs : CostMatrix or Policy
+        A policy brings all its settings.
+    likelihood : mapping of class to array of shape (r,)
+        Each class's probabilities of the test's r results.
+    amounts : mapping or frame, optional
+        For each amount in the costs, one number or an array of shape (n,).
+    classes : sequence of labels, optional
+        The class in each column of `posteriors`, such as `model.classes_`.
+
+    Returns
+    -------
+    array of shape (n,)
+
+    Examples
+    --------
+    >>> import leastcost as lc
     >>> test = {0: [0.9, 0.1], 1: [0.1, 0.9]}
-    >>> value_of_information([0.1, 0.001], CostMatrix.binary(fp=1, fn=9), test).round(2).tolist()
+    >>> lc.value_of_information([0.1, 0.001], lc.CostMatrix.binary(fp=1, fn=9), test).round(2).tolist()
     [0.72, 0.0]
     """
     policy = policy_of(costs, classes=classes)

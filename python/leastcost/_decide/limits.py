@@ -33,7 +33,8 @@ class Budget:
 
     Examples
     --------
-    >>> Budget(480, {"review": 5 + 2 * Amount("documents")})
+    >>> import leastcost as lc
+    >>> lc.Budget(480, {"review": 5 + 2 * lc.Amount("documents")})
     Budget(total=480.0, use={'review': 5 + 2*documents})
     """
 

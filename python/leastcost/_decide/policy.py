@@ -24,7 +24,23 @@ from .settings import DEFAULT_TOLERANCE, DEFAULTS, Columns, Settings, Ties, log_
 
 @dataclass(frozen=True, eq=False)
 class Top:
-    """Each row's cheapest `actions`, as labels from the best on, and their expected `costs`."""
+    """Each row's cheapest few actions, from `Policy.top`.
+
+    Attributes
+    ----------
+    actions : array of shape (n, count)
+        Their labels, from the best on.
+    costs : array of shape (n, count)
+        Their expected costs.
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> policy = lc.Policy(lc.CostMatrix.binary(fp=1, fn=9))
+    >>> best = policy.top([0.25], 2)
+    >>> best.actions.tolist(), best.costs.tolist()
+    ([[1, 0]], [[0.75, 2.25]])
+    """
 
     actions: NDArray[Any]
     costs: Doubles
@@ -32,7 +48,24 @@ class Top:
 
 @dataclass(frozen=True)
 class Explanation:
-    """One row's `action`, every action's expected cost, and by what `margin` the `runner_up` is dearer."""
+    """Why one row gets its action, from `Policy.explain`.
+
+    Attributes
+    ----------
+    action, runner_up : labels
+        The cheapest action, and the next.
+    costs : dict of action to float
+        Every action's expected cost.
+    margin : float
+        How much dearer the runner-up is.
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> policy = lc.Policy(lc.CostMatrix.binary(fp=1, fn=9))
+    >>> policy.explain([0.75, 0.25]).margin
+    1.5
+    """
 
     action: Label
     costs: dict[Label, float]
@@ -41,7 +74,10 @@ class Explanation:
 
 
 class Policy(Engine):
-    """Takes the action of least expected cost. It is immutable, and threads may share it.
+    """Takes the action of least expected cost.
+
+    An action's expected cost is the sum, over the classes, of the class's probability times the action's cost
+    on it (Elkan, 2001). A policy is immutable, threads may share it, and its arguments are also attributes.
 
     Parameters
     ----------
@@ -65,7 +101,10 @@ class Policy(Engine):
     notes : dict of text, optional
         Saved with the policy, and otherwise unused.
 
-    >>> policy = Policy(CostMatrix.binary(fp=1, fn=9))
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> policy = lc.Policy(lc.CostMatrix.binary(fp=1, fn=9))
     >>> policy.decide([[0.95, 0.05], [0.8, 0.2]]).tolist()
     [0, 1]
     >>> policy.decide_one([0.9, 0.1])
@@ -151,7 +190,19 @@ class Policy(Engine):
     def replace(self, **settings: object) -> Self:
         """A policy with some arguments of the constructor changed.
 
-        >>> Policy(CostMatrix.binary(fp=1, fn=9)).replace(logits=True).decide([-2.1, -2.3]).tolist()
+        Parameters
+        ----------
+        **settings
+            Any of them, `costs` too.
+
+        Returns
+        -------
+        Policy
+
+        Examples
+        --------
+        >>> import leastcost as lc
+        >>> lc.Policy(lc.CostMatrix.binary(fp=1, fn=9)).replace(logits=True).decide([-2.1, -2.3]).tolist()
         [1, 0]
         """
         if unknown := settings.keys() - {"costs", *DEFAULTS}:
@@ -161,12 +212,25 @@ class Policy(Engine):
         return self._of(self._settings.replace(**settings))
 
     def with_priors(self, *, old: ByLabel, new: ByLabel) -> Self:
-        """The policy for rows whose class shares are `new`, where its probabilities hold for `old`.
+        """The policy for rows with other class shares. It adds `log(new / old)` to the bias, so two calls
+        compound.
 
-        Both are by label, and may be counts. It adds `log(new / old)` to the bias, so two calls compound.
+        Parameters
+        ----------
+        old : mapping of class to number
+            The shares or counts for which its probabilities hold.
+        new : mapping of class to number
+            Those of the rows to come.
 
-        >>> policy = Policy(CostMatrix.binary(fp=1, fn=9)).with_priors(old={0: 50, 1: 50}, new={0: 90, 1: 10})
-        >>> policy.probabilities([0.5]).round(2).tolist()
+        Returns
+        -------
+        Policy
+
+        Examples
+        --------
+        >>> import leastcost as lc
+        >>> policy = lc.Policy(lc.CostMatrix.binary(fp=1, fn=9))
+        >>> policy.with_priors(old={0: 50, 1: 50}, new={0: 90, 1: 10}).probabilities([0.5]).round(2).tolist()
         [[0.9, 0.1]]
         """
         before, after = (
@@ -182,9 +246,23 @@ class Policy(Engine):
         )
 
     def explain(self, row: ArrayLike | Named, amounts: Named | None = None) -> Explanation:
-        """Why one row gets its action. The arguments are those of `decide_one`.
+        """Why one row gets its action.
 
-        >>> Policy(CostMatrix.binary(fp=1, fn=9)).explain([0.75, 0.25])
+        Parameters
+        ----------
+        row : array of shape (k,), or mapping of class to number
+            One row's posteriors.
+        amounts : mapping, optional
+            One number for each amount.
+
+        Returns
+        -------
+        Explanation
+
+        Examples
+        --------
+        >>> import leastcost as lc
+        >>> lc.Policy(lc.CostMatrix.binary(fp=1, fn=9)).explain([0.75, 0.25])
         Explanation(action=1, costs={0: 2.25, 1: 0.75}, runner_up=0, margin=1.5)
         """
         array, values = (
@@ -200,12 +278,28 @@ class Policy(Engine):
     def decide(
         self, posteriors: ArrayLike, *, amounts: Named | None = None, axis: int | None = None
     ) -> NDArray[Any]:
-        """The label of each row's cheapest action, shape (n,).
+        """Each row's cheapest action.
 
-        `posteriors` has shape (n, k), or is 1-D and holds the positive class's probability.
-        `amounts` is a dict, a frame or a structured array with the amounts that the costs name.
-        With more dimensions, `axis` names that of the classes, and the result has the others. An amount is
-        then one number, or has as many dimensions as the result.
+        Parameters
+        ----------
+        posteriors : array of shape (n, k), or (n,)
+            Each row's probability of every class, or of the positive class alone.
+        amounts : mapping or frame, optional
+            For each amount in the costs, one number or an array of shape (n,).
+        axis : int, optional
+            The axis of the classes. It is required beyond two dimensions; the rows are then the other axes.
+
+        Returns
+        -------
+        array of shape (n,)
+            Labels; objects if their types are mixed.
+
+        Examples
+        --------
+        >>> import leastcost as lc
+        >>> policy = lc.Policy(lc.CostMatrix.binary(fp=1, fn=lc.Amount("loss")))
+        >>> policy.decide([0.1, 0.1], amounts={"loss": [5, 50]}).tolist()
+        [0, 1]
         """
         found = self._try_argmin(posteriors) if axis is None else None
         return self._labelled(self.argmin(posteriors, amounts=amounts, axis=axis) if found is None else found)
@@ -218,10 +312,29 @@ class Policy(Engine):
         out: NDArray[Any] | None = None,
         axis: int | None = None,
     ) -> NDArray[Any]:
-        """The position of each row's cheapest action in `costs.actions`, shape (n,).
+        """As `decide`, with positions in `costs.actions` in place of labels, which is faster for text.
 
-        The result is `intp`, or is written to `out`, which may have any integer dtype that is wide
-        enough. If a row is refused, `out` may already hold the decisions of others.
+        Parameters
+        ----------
+        posteriors : array of shape (n, k), or (n,)
+            Each row's probability of every class, or of the positive class alone.
+        amounts : mapping or frame, optional
+            For each amount in the costs, one number or an array of shape (n,).
+        out : integer array of shape (n,), optional
+            Where to write them. If a row is refused, it may already hold the decisions of others.
+        axis : int, optional
+            The axis of the classes. It is required beyond two dimensions; the rows are then the other axes.
+
+        Returns
+        -------
+        array of shape (n,)
+
+        Examples
+        --------
+        >>> import leastcost as lc
+        >>> policy = lc.Policy(lc.CostMatrix.binary(fp=1, fn=9, negative="fine", positive="ill"))
+        >>> policy.argmin([0.05, 0.2]).tolist()
+        [0, 1]
         """
         if out is None and axis is None and (found := self._try_argmin(posteriors)) is not None:
             return found
@@ -241,9 +354,28 @@ class Policy(Engine):
     def expected_costs(
         self, posteriors: ArrayLike, *, amounts: Named | None = None, axis: int | None = None
     ) -> Doubles:
-        """Each row's expected cost of every action, by the costs as given, shape (n, m).
+        """Each row's expected cost of every action.
 
-        With `axis`, the actions take the place of the classes.
+        Parameters
+        ----------
+        posteriors : array of shape (n, k), or (n,)
+            Each row's probability of every class, or of the positive class alone.
+        amounts : mapping or frame, optional
+            For each amount in the costs, one number or an array of shape (n,).
+        axis : int, optional
+            The axis of the classes. It is required beyond two dimensions; the rows are then the other axes.
+
+        Returns
+        -------
+        array of shape (n, m)
+            With `axis`, the actions take the place of the classes.
+
+        Examples
+        --------
+        >>> import leastcost as lc
+        >>> policy = lc.Policy(lc.CostMatrix.binary(fp=1, fn=9))
+        >>> policy.expected_costs([[0.75, 0.25]]).tolist()
+        [[2.25, 0.75]]
         """
         array, values = self._admit(posteriors, amounts, rows := Alignment(), axis)
         out = np.empty((rows.count or 0, len(self.costs.actions)))
@@ -251,9 +383,24 @@ class Policy(Engine):
         return rows.shaped(self._counted(out))
 
     def probabilities(self, posteriors: ArrayLike, *, axis: int | None = None) -> Doubles:
-        """What the policy believes of each row, after its softmax if it has one: shape (n, k), by column.
+        """What the policy believes of each row, after its softmax if it has one.
 
-        >>> Policy(CostMatrix.binary(fp=1, fn=9), logits=True).probabilities([0.0]).tolist()
+        Parameters
+        ----------
+        posteriors : array of shape (n, k), or (n,)
+            Each row's probability of every class, or of the positive class alone.
+        axis : int, optional
+            The axis of the classes. It is required beyond two dimensions; the rows are then the other axes.
+
+        Returns
+        -------
+        array of shape (n, k)
+            In the order of the columns.
+
+        Examples
+        --------
+        >>> import leastcost as lc
+        >>> lc.Policy(lc.CostMatrix.binary(fp=1, fn=9), logits=True).probabilities([0.0]).tolist()
         [[0.5, 0.5]]
         """
         array = self._settings.admit(posteriors, rows := Alignment(), axis)
@@ -264,14 +411,30 @@ class Policy(Engine):
     def top(
         self, posteriors: ArrayLike, count: int, *, amounts: Named | None = None, axis: int | None = None
     ) -> Top:
-        """Each row's `count` cheapest actions and their expected costs, both of shape (n, count).
+        """Each row's cheapest few actions. The rule is repeated on those that remain, so the first is
+        `decide`'s.
 
-        The rule is repeated on the actions that remain, so the first column is `decide`'s.
+        Parameters
+        ----------
+        posteriors : array of shape (n, k), or (n,)
+            Each row's probability of every class, or of the positive class alone.
+        count : int
+            How many.
+        amounts : mapping or frame, optional
+            For each amount in the costs, one number or an array of shape (n,).
+        axis : int, optional
+            The axis of the classes. It is required beyond two dimensions; the rows are then the other axes.
 
-        >>> Policy(CostMatrix.ordinal("low mid high".split()), classes=["low", "mid", "high"]).top(
-        ...     [[0.25, 0.125, 0.625]], 2
-        ... ).actions.tolist()
-        [['high', 'mid']]
+        Returns
+        -------
+        Top
+
+        Examples
+        --------
+        >>> import leastcost as lc
+        >>> policy = lc.Policy(lc.CostMatrix.ordinal([1, 2, 3]))
+        >>> policy.top([[0.25, 0.125, 0.625]], 2).actions.tolist()
+        [[3, 2]]
         """
         count = top_count(count, self.costs)
         array, values = self._admit(posteriors, amounts, rows := Alignment(), axis)
@@ -302,14 +465,42 @@ class Policy(Engine):
         return self.costs.actions[int(out[0])]
 
     def to_json(self) -> str:
-        """The policy as versioned, readable JSON. Loaded again, it decides exactly as this one does."""
+        """The policy as versioned, readable JSON. Loaded again, it decides exactly as this one does.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> import leastcost as lc
+        >>> policy = lc.Policy(lc.CostMatrix.binary(fp=1, fn=9))
+        >>> lc.Policy.from_json(policy.to_json()) == policy
+        True
+        """
         return file.dump(self._settings)
 
     @classmethod
     def from_json(cls, text: str | bytes, *, check: Check = "ignore") -> Self:
-        """The policy that `to_json` wrote. Loading runs no code.
+        """The policy that `to_json` wrote, in this release or an earlier one. Loading runs no code.
 
-        For a file that may have been edited, `check="warn"` or `"raise"` runs the checks of `CostMatrix`.
+        Parameters
+        ----------
+        text : str or bytes
+            The file's contents.
+        check : "ignore", "warn" or "raise"
+            What to do with the findings of `CostMatrix.diagnose`, for a file that people may edit.
+
+        Returns
+        -------
+        Policy
+
+        Examples
+        --------
+        >>> import leastcost as lc
+        >>> text = lc.Policy(lc.CostMatrix.binary(fp=1, fn=9)).to_json()
+        >>> lc.Policy.from_json(text, check="raise").decide_one([0.8, 0.2])
+        1
         """
         read = file.load(text)
         read.costs._checked(check)
@@ -403,7 +594,29 @@ def decide(
 ) -> NDArray[Any]:
     """The label of each row's cheapest action. To decide more than once, keep a `Policy`.
 
-    >>> decide([[0.95, 0.05], [0.8, 0.2]], CostMatrix.binary(fp=1, fn=9)).tolist()
+    Parameters
+    ----------
+    posteriors : array of shape (n, k), or (n,)
+        Each row's probability of every class, or of the positive class alone.
+    costs : CostMatrix or Policy
+        A policy brings all its settings.
+    amounts : mapping or frame, optional
+        For each amount in the costs, one number or an array of shape (n,).
+    classes : sequence of labels, optional
+        The class in each column of `posteriors`, such as `model.classes_`.
+    ties, tolerance, logits
+        As for `Policy`.
+    axis : int, optional
+        The axis of the classes. It is required beyond two dimensions; the rows are then the other axes.
+
+    Returns
+    -------
+    array of shape (n,)
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> lc.decide([[0.95, 0.05], [0.8, 0.2]], lc.CostMatrix.binary(fp=1, fn=9)).tolist()
     [0, 1]
     """
     policy = policy_of(costs, classes=classes, ties=ties, tolerance=tolerance, logits=logits)

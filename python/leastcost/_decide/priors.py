@@ -32,10 +32,23 @@ _ROWS_FOR_EDGES = 20_000
 
 @dataclass(frozen=True)
 class Priors:
-    """The class shares by label: `old` in the reference rows, and `new` as estimated for the batch.
+    """Class shares, from `estimate_priors`. Pass `old` and `new` to `Policy.with_priors`.
 
-    `misfit` is the largest total variation, from 0 to 1, between a column of the batch and the same in a
-    mixture of the reference's classes. It is near 0 if only the shares moved.
+    Attributes
+    ----------
+    old, new : dict of class to float
+        The shares in the reference rows, and as estimated for the batch.
+    misfit : float
+        The largest total variation, from 0 to 1, between a column of the batch and the same in a mixture of
+        the reference's classes. It is near 0 if only the shares moved.
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> shares = lc.Priors(old={0: 0.5, 1: 0.5}, new={0: 0.9, 1: 0.1}, misfit=0.0)
+    >>> policy = lc.Policy(lc.CostMatrix.binary(fp=1, fn=5))
+    >>> policy.with_priors(old=shares.old, new=shares.new).decide([0.5]).tolist()
+    [0]
     """
 
     old: dict[Label, float]
@@ -53,12 +66,32 @@ def estimate_priors(
 ) -> Priors:
     """The class shares of a batch with no labels, by EM (Saerens, Latinne and Decaestecker, 2002).
 
-    It assumes that only the shares have moved, and that the probabilities are calibrated on the labelled
-    `reference` rows. It warns if the batch is not a mixture of their classes. `watch` adds more columns to
-    that check, as (the reference's, the batch's). Pass the result's shares to `Policy.with_priors`.
+    Each step scales the probabilities by `new / old`, normalises the rows, and takes their mean as `new`. It
+    assumes that only the shares have moved, and warns if the batch is not a mixture of the reference's
+    classes.
 
+    Parameters
+    ----------
+    posteriors : array of shape (n, k), or (n,)
+        The batch's calibrated probabilities, such as `policy.probabilities(...)`.
+    reference : array of shape (r, k), or (r,)
+        The same for labelled rows on which they are calibrated.
+    y_reference : array of shape (r,)
+        Those rows' true classes.
+    classes : sequence of labels, optional
+        The class in each column. By default, those of `y_reference` in sorted order.
+    watch : pair of frames or arrays, optional
+        More columns for the check, such as the amounts: the reference's, and the batch's.
+
+    Returns
+    -------
+    Priors
+
+    Examples
+    --------
+    >>> import leastcost as lc
     >>> reference, y = [0.2] * 50 + [0.8] * 50, [0] * 40 + [1] * 50 + [0] * 10
-    >>> found = estimate_priors([0.2] * 35 + [0.8] * 65, reference=reference, y_reference=y)
+    >>> found = lc.estimate_priors([0.2] * 35 + [0.8] * 65, reference=reference, y_reference=y)
     >>> found.old[1], round(found.new[1], 3)
     (0.5, 0.75)
     """

@@ -22,7 +22,21 @@ _CLEARLY_FALLING = -3.0
 
 @dataclass(frozen=True, repr=False)
 class BestThreshold:
-    """Take the positive action where `scores >= threshold`; the mean cost is then `cost`."""
+    """The cheapest cut on a score, from `best_threshold`.
+
+    Attributes
+    ----------
+    threshold : float
+        Take the positive action where `scores >= threshold`. Infinity means nobody.
+    cost : float
+        The mean cost of that on the rows given, which is optimistic.
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> lc.best_threshold([0, 1], [0.2, 0.7], lc.CostMatrix.binary(fp=1, fn=5)).threshold
+    0.7
+    """
 
     threshold: float
     cost: float
@@ -43,9 +57,31 @@ def best_threshold(
 ) -> BestThreshold:
     """The cheapest rule `scores >= threshold` for the positive action, over every distinct score.
 
-    Of equally cheap thresholds it is the lowest. Infinity means that acting on nobody is cheapest.
+    Of equally cheap thresholds it is the lowest.
 
-    >>> best_threshold([0, 0, 1, 1], [0.1, 0.2, 0.3, 0.9], CostMatrix.binary(fp=1, fn=5))
+    Parameters
+    ----------
+    y_true : array of shape (n,)
+        Each row's true class.
+    scores : array of shape (n,)
+        Any scores that rise with the positive class.
+    costs : CostMatrix
+        2 x 2, with a positive class.
+    amounts : mapping or frame, optional
+        For each amount in the costs, one number or an array of shape (n,).
+    sample_weight : array of shape (n,), optional
+        How much each row counts.
+    ignore : label, optional
+        Rows with this `y_true`, such as padding, are left out.
+
+    Returns
+    -------
+    BestThreshold
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> lc.best_threshold([0, 0, 1, 1], [0.1, 0.2, 0.3, 0.9], lc.CostMatrix.binary(fp=1, fn=5))
     BestThreshold(scores >= 0.3, mean cost 0)
     """
     outcomes = Outcomes(y_true, costs, amounts, sample_weight, ignore=ignore)
@@ -58,7 +94,21 @@ def best_threshold(
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CostCurve:
-    """The corners of a cost curve, from left to right, and the best threshold between each two."""
+    """The least cost for every ratio of costs, from `cost_curve`.
+
+    Attributes
+    ----------
+    probability_cost, expected_cost : arrays of shape (c,)
+        The x and y of its corners, from left to right.
+    thresholds : array of shape (c - 1,)
+        The best threshold between each two.
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> lc.cost_curve([0, 1, 0, 1], [0.1, 0.2, 0.3, 0.9], positive=1).thresholds.tolist()
+    [0.9, 0.2]
+    """
 
     probability_cost: Doubles
     expected_cost: Doubles
@@ -77,12 +127,30 @@ class CostCurve:
 def cost_curve(
     y_true: ArrayLike, scores: ArrayLike, *, positive: Label, sample_weight: ArrayLike | None = None
 ) -> CostCurve:
-    """Drummond and Holte's cost curve: the least cost that any threshold reaches, for every cost ratio.
+    """The least cost that any threshold reaches, for every ratio of costs (Drummond and Holte, 2006).
 
-    With a share `p` of positives, its x is `p * fn / (p * fn + (1 - p) * fp)`, and its y is the mean
-    cost over that same denominator.
+    With a share `p` of positives, its x is `p * fn / (p * fn + (1 - p) * fp)`, and its y is the mean cost
+    over that same denominator.
 
-    >>> cost_curve([0, 1, 0, 1], [0.1, 0.2, 0.3, 0.9], positive=1)
+    Parameters
+    ----------
+    y_true : array of shape (n,)
+        Each row's true class.
+    scores : array of shape (n,)
+        Any scores that rise with the positive class.
+    positive : label
+        The class that the scores are for.
+    sample_weight : array of shape (n,), optional
+        How much each row counts.
+
+    Returns
+    -------
+    CostCurve
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> lc.cost_curve([0, 1, 0, 1], [0.1, 0.2, 0.3, 0.9], positive=1)
     CostCurve(2 segments, area 0.125)
     """
     is_positive = positive_rows(encode, y_true, positive, rows := Alignment())

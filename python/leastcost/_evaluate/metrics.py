@@ -59,9 +59,26 @@ def costs_by_row(outcomes: Outcomes, decisions: Positions) -> Doubles:
 def row_costs(
     y_true: ArrayLike, y_pred: ArrayLike, costs: CostMatrix, *, amounts: Named | None = None
 ) -> Doubles:
-    """What each row's action costs on its true class, in the shape of `y_true`.
+    """What each row's action costs on its true class.
 
-    >>> row_costs([0, 1, 1], [1, 0, 1], CostMatrix.binary(fp=1, fn=5)).tolist()
+    Parameters
+    ----------
+    y_true : array of shape (n,)
+        Each row's true class.
+    y_pred : array of shape (n,), or a label
+        Each row's action, or one action for all.
+    costs : CostMatrix
+    amounts : mapping or frame, optional
+        For each amount in the costs, one number or an array of shape (n,).
+
+    Returns
+    -------
+    array of shape (n,)
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> lc.row_costs([0, 1, 1], [1, 0, 1], lc.CostMatrix.binary(fp=1, fn=5)).tolist()
     [1.0, 5.0, 0.0]
     """
     outcomes = Outcomes(y_true, costs, amounts, None)
@@ -77,12 +94,32 @@ def total_cost(
     sample_weight: ArrayLike | None = None,
     ignore: Label | None = None,
 ) -> float:
-    """The sum over rows of weight times cost, added exactly and rounded once.
+    """What the decisions cost: the sum over rows of weight times cost, added exactly and rounded once.
 
-    `y_true` holds classes, in any shape, and `y_pred` as many actions or one for all. Rows whose `y_true` is
-    `ignore`, such as padding, are left out, whatever else they hold.
+    Here and in the other metrics, the rows may also have several dimensions.
 
-    >>> total_cost([0, 1, 1], [1, 0, 1], CostMatrix.binary(fp=1, fn=5))
+    Parameters
+    ----------
+    y_true : array of shape (n,)
+        Each row's true class.
+    y_pred : array of shape (n,), or a label
+        Each row's action, or one action for all.
+    costs : CostMatrix
+    amounts : mapping or frame, optional
+        For each amount in the costs, one number or an array of shape (n,).
+    sample_weight : array of shape (n,), optional
+        How much each row counts.
+    ignore : label, optional
+        Rows with this `y_true`, such as padding, are left out.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> lc.total_cost([0, 1, 1], [1, 0, 1], lc.CostMatrix.binary(fp=1, fn=5))
     6.0
     """
     outcomes = Outcomes(y_true, costs, amounts, sample_weight, ignore=ignore)
@@ -101,7 +138,28 @@ def mean_cost(
 ) -> float:
     """`total_cost` over the number of rows, or over the total weight.
 
-    >>> mean_cost([0, 1, 1], [1, 0, 1], CostMatrix.binary(fp=1, fn=5))
+    Parameters
+    ----------
+    y_true : array of shape (n,)
+        Each row's true class.
+    y_pred : array of shape (n,), or a label
+        Each row's action, or one action for all.
+    costs : CostMatrix
+    amounts : mapping or frame, optional
+        For each amount in the costs, one number or an array of shape (n,).
+    sample_weight : array of shape (n,), optional
+        How much each row counts.
+    ignore : label, optional
+        Rows with this `y_true`, such as padding, are left out.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> lc.mean_cost([0, 1, 1], [1, 0, 1], lc.CostMatrix.binary(fp=1, fn=5))
     2.0
     """
     outcomes = Outcomes(y_true, costs, amounts, sample_weight, ignore=ignore)
@@ -119,11 +177,34 @@ def savings(
     sample_weight: ArrayLike | None = None,
     ignore: Label | None = None,
 ) -> float:
-    """`(base - cost) / |base|`: the share of the baseline's cost that the decisions save.
+    """The share of a baseline's cost that the decisions save: `(base - cost) / |base|`.
 
-    `baseline` is an action or an array of decisions; by default, the best action for all rows alike.
+    The default baseline is that of Correa Bahnsen, Aouada and Ottersten (2014).
 
-    >>> savings([0, 0, 0, 0, 1], [0, 0, 0, 1, 1], CostMatrix.binary(fp=1, fn=5))
+    Parameters
+    ----------
+    y_true : array of shape (n,)
+        Each row's true class.
+    y_pred : array of shape (n,), or a label
+        Each row's action, or one action for all.
+    costs : CostMatrix
+    baseline : label or array of shape (n,), optional
+        An action, or other decisions. By default, the best action for all rows alike.
+    amounts : mapping or frame, optional
+        For each amount in the costs, one number or an array of shape (n,).
+    sample_weight : array of shape (n,), optional
+        How much each row counts.
+    ignore : label, optional
+        Rows with this `y_true`, such as padding, are left out.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> lc.savings([0, 0, 0, 0, 1], [0, 0, 0, 1, 1], lc.CostMatrix.binary(fp=1, fn=5))
     0.75
     """
     outcomes = Outcomes(y_true, costs, amounts, sample_weight, ignore=ignore)
@@ -143,11 +224,33 @@ def cost_skill(
     sample_weight: ArrayLike | None = None,
     ignore: Label | None = None,
 ) -> float:
-    """`(base - cost) / (base - perfect)`: 0 at the baseline, 1 when perfect, unmoved by shifts of the costs.
+    """`(base - cost) / (base - perfect)`: 0 at the baseline, 1 when perfect, and unmoved by shifts of the
+    costs.
 
-    `baseline` is as for `savings`.
+    Parameters
+    ----------
+    y_true : array of shape (n,)
+        Each row's true class.
+    y_pred : array of shape (n,), or a label
+        Each row's action, or one action for all.
+    costs : CostMatrix
+    baseline : label or array of shape (n,), optional
+        An action, or other decisions. By default, the best action for all rows alike.
+    amounts : mapping or frame, optional
+        For each amount in the costs, one number or an array of shape (n,).
+    sample_weight : array of shape (n,), optional
+        How much each row counts.
+    ignore : label, optional
+        Rows with this `y_true`, such as padding, are left out.
 
-    >>> cost_skill([0, 0, 0, 0, 1], [0, 0, 0, 1, 1], CostMatrix.binary(fp=11, fn=15, tp=10, tn=10))
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> lc.cost_skill([0, 0, 0, 0, 1], [0, 0, 0, 1, 1], lc.CostMatrix.binary(fp=11, fn=15, tp=10, tn=10))
     0.75
     """
     outcomes = Outcomes(y_true, costs, amounts, sample_weight, ignore=ignore)
@@ -161,7 +264,23 @@ def cost_skill(
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
-    """The mean cost of a less that of b, and its confidence interval. Below 0, a is the cheaper."""
+    """Two sets of decisions on the same rows, from `compare`.
+
+    Attributes
+    ----------
+    difference : float
+        The mean cost of a less that of b. Below 0, a is the cheaper.
+    low, high : float
+        The ends of its interval.
+    confidence : float
+        That interval's level.
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> lc.compare([0, 1] * 50, 1, 0, lc.CostMatrix.binary(fp=1, fn=5)).high < 0
+    True
+    """
 
     difference: float
     low: float
@@ -189,11 +308,34 @@ def compare(
     sample_weight: ArrayLike | None = None,
     ignore: Label | None = None,
 ) -> Comparison:
-    """The mean cost of `pred_a` less that of `pred_b` on the same rows, with a paired normal interval.
+    """Whether one set of decisions is really cheaper: the mean difference, with a paired normal interval.
 
     The interval assumes independent rows, and a few dozen of them on which the two differ.
 
-    >>> compare([0, 1] * 50, [1, 1] * 50, [0, 0] * 50, CostMatrix.binary(fp=1, fn=5))
+    Parameters
+    ----------
+    y_true : array of shape (n,)
+        Each row's true class.
+    pred_a, pred_b : arrays of shape (n,), or labels
+        Each row's action, or one action for all.
+    costs : CostMatrix
+    confidence : float
+        The interval's level.
+    amounts : mapping or frame, optional
+        For each amount in the costs, one number or an array of shape (n,).
+    sample_weight : array of shape (n,), optional
+        How much each row counts.
+    ignore : label, optional
+        Rows with this `y_true`, such as padding, are left out.
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> lc.compare([0, 1] * 50, [1, 1] * 50, [0, 0] * 50, lc.CostMatrix.binary(fp=1, fn=5))
     Comparison(a - b = -2 per row, 95% interval -2.591 to -1.409: a is cheaper)
     """
     from statistics import NormalDist  # Slow to import, and only needed here.

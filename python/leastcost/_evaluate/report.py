@@ -47,6 +47,12 @@ class Report:
         The mean cost that `calibrate` would save, cross-fitted. It is NaN for fewer than 50 rows.
     segments : dict
         With `by`, each segment's report, against the same baseline.
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> lc.report([0, 0, 1, 1], [0.1, 0.3, 0.6, 0.2], lc.CostMatrix.binary(fp=1, fn=5)).savings
+    0.5
     """
 
     rows: int
@@ -66,7 +72,18 @@ class Report:
     segments: dict[Label, "Report"]
 
     def to_dict(self) -> dict[str, object]:
-        """The same as plain dicts, numbers and text."""
+        """The same as plain dicts, numbers and text.
+
+        Returns
+        -------
+        dict
+
+        Examples
+        --------
+        >>> import leastcost as lc
+        >>> lc.report([0, 1], [0.3, 0.6], lc.CostMatrix.binary(fp=1, fn=5)).to_dict()["total"]
+        1.0
+        """
         plain = {field.name: getattr(self, field.name) for field in fields(self)}
         tables = {
             name: {action: dict(row) for action, row in plain[name].items()} for name in ("counts", "money")
@@ -92,13 +109,37 @@ def report(
     classes: Columns = None,
     sample_weight: ArrayLike | None = None,
 ) -> Report:
-    """Decides the rows, and says what that cost.
+    """Decides the rows, and says what that cost, what was expected, and what calibration would save.
 
-    `baseline` is an action or an array of decisions; by default, the best action for all rows alike. `by`
-    has each row's segment. `paid` is the matrix in which money is counted, for a policy whose own costs
-    hold prices that nobody pays.
+    Parameters
+    ----------
+    y_true : array of shape (n,)
+        Each row's true class.
+    posteriors : array of shape (n, k), or (n,)
+        Each row's probability of every class, or of the positive class alone.
+    costs : CostMatrix or Policy
+        A policy brings all its settings.
+    amounts : mapping or frame, optional
+        For each amount in the costs, one number or an array of shape (n,).
+    by : array of shape (n,), optional
+        Each row's segment. All segments share one baseline.
+    baseline : label or array of shape (n,), optional
+        An action, or other decisions. By default, the best action for all rows alike.
+    paid : CostMatrix, optional
+        The matrix in which money is counted, for a policy that holds prices which nobody pays.
+    classes : sequence of labels, optional
+        The class in each column of `posteriors`, such as `model.classes_`.
+    sample_weight : array of shape (n,), optional
+        How much each row counts.
 
-    >>> found = report([0, 0, 1, 1], [0.1, 0.3, 0.6, 0.05], CostMatrix.binary(fp=1, fn=5))
+    Returns
+    -------
+    Report
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> found = lc.report([0, 0, 1, 1], [0.1, 0.3, 0.6, 0.05], lc.CostMatrix.binary(fp=1, fn=5))
     >>> found.total, found.baseline, found.counts
     (6.0, 'always 1', {0: {0: 1, 1: 1}, 1: {0: 1, 1: 1}})
     """

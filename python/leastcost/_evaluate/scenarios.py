@@ -21,7 +21,22 @@ from .outcomes import sample_weights
 
 @dataclass(frozen=True)
 class ExpectedBestCost:
-    """Means over the scenarios, each at its best threshold: the `cost` per row, and the `rate` acted on."""
+    """Means over the scenarios, each at its best threshold, from `expected_best_cost`.
+
+    Attributes
+    ----------
+    cost : float
+        The cost per row.
+    rate : float
+        The share of rows acted on.
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> costs = lc.CostMatrix.binary(fp=1, fn=lc.Amount("loss"))
+    >>> lc.expected_best_cost([0, 1], [0.2, 0.7], costs, scenarios={"loss": [1, 9]}).rate
+    0.5
+    """
 
     cost: float
     rate: float
@@ -36,13 +51,35 @@ def expected_best_cost(
     scenario_weights: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
 ) -> ExpectedBestCost:
-    """The mean, over `scenarios`, of the cost per row at each one's best threshold on the scores.
+    """What scores are worth if the costs are uncertain: the mean over scenarios of the best threshold's cost.
 
-    `scenarios` gives each amount one value for each scenario, the same for all rows. This is the form of
-    the expected maximum profit (Verbraken and others, 2013) and of Hand's H-measure.
+    This is the form of the expected maximum profit (Verbraken, Verbeke and Baesens, 2013) and of the
+    H-measure (Hand, 2009).
 
-    >>> costs = CostMatrix.binary(fp=1, fn=Amount("loss"))
-    >>> expected_best_cost([0, 1, 0, 1], [0.1, 0.2, 0.3, 0.9], costs, scenarios={"loss": [0.5, 4]})
+    Parameters
+    ----------
+    y_true : array of shape (n,)
+        Each row's true class.
+    scores : array of shape (n,)
+        Any scores that rise with the positive class.
+    costs : CostMatrix
+        2 x 2, with a positive class.
+    scenarios : mapping or frame
+        For each amount, an array of shape (s,): its value in each scenario, the same for all rows.
+    scenario_weights : array of shape (s,), optional
+        How likely each scenario is.
+    sample_weight : array of shape (n,), optional
+        How much each row counts.
+
+    Returns
+    -------
+    ExpectedBestCost
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> costs, losses = lc.CostMatrix.binary(fp=1, fn=lc.Amount("loss")), {"loss": [0.5, 4]}
+    >>> lc.expected_best_cost([0, 1, 0, 1], [0.1, 0.2, 0.3, 0.9], costs, scenarios=losses)
     ExpectedBestCost(cost=0.1875, rate=0.5)
     """
     action, column = positive_cell(table_of(costs), "a threshold")

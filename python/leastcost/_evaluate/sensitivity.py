@@ -18,9 +18,23 @@ from .metrics import exact_sum, per_row
 
 @dataclass(frozen=True, repr=False)
 class Sensitivity:
-    """The share of decisions that other costs would flip, and the mean cost of not flipping them.
+    """What other costs would change, from `sensitivity`.
 
-    `rows` are the numbers of those that flip.
+    Attributes
+    ----------
+    flipped : float
+        The share of decisions that they would flip.
+    regret : float
+        The mean expected cost of not flipping them.
+    rows : array of shape (f,)
+        The numbers of those rows.
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> assumed, true = lc.CostMatrix.binary(fp=1, fn=4), lc.CostMatrix.binary(fp=1, fn=9)
+    >>> lc.sensitivity([0.05, 0.15, 0.5], assumed, true).rows.tolist()
+    [1]
     """
 
     flipped: float
@@ -39,12 +53,32 @@ def sensitivity(
     amounts: Named | None = None,
     classes: Columns = None,
 ) -> Sensitivity:
-    """What happens if `alternative` holds the true costs, but decisions follow `costs`.
+    """What happens if `alternative` holds the true costs, but decisions follow `costs`. It needs no labels.
 
-    The regret is the mean expected cost, by `alternative`, over that of its own decisions. It may have
-    other actions; the regret is NaN if it lacks one that `costs` took.
+    The regret is the mean expected cost, by `alternative`, over that of its own decisions.
 
-    >>> sensitivity([0.05, 0.15, 0.5, 0.9], CostMatrix.binary(fp=1, fn=4), CostMatrix.binary(fp=1, fn=9))
+    Parameters
+    ----------
+    posteriors : array of shape (n, k), or (n,)
+        Each row's probability of every class, or of the positive class alone.
+    costs : CostMatrix or Policy
+        A policy brings all its settings.
+    alternative : CostMatrix
+        With the same classes. If it lacks an action that `costs` took, the regret is NaN.
+    amounts : mapping or frame, optional
+        For each amount in the costs, one number or an array of shape (n,).
+    classes : sequence of labels, optional
+        The class in each column of `posteriors`, such as `model.classes_`.
+
+    Returns
+    -------
+    Sensitivity
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> assumed, true = lc.CostMatrix.binary(fp=1, fn=4), lc.CostMatrix.binary(fp=1, fn=9)
+    >>> lc.sensitivity([0.05, 0.15, 0.5, 0.9], assumed, true)
     Sensitivity(25.00% of decisions flip, regret 0.125 per row)
     """
     policy = policy_of(costs, classes=classes)

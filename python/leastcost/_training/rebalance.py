@@ -24,7 +24,19 @@ Strategy: TypeAlias = Literal["under", "over", "negatives"]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Rebalanced:
-    """A sample from `rebalance`. `indices` are its row numbers, sorted, with repeats."""
+    """A sample, from `rebalance`.
+
+    Attributes
+    ----------
+    indices : array of shape (size,)
+        Its row numbers, sorted, with repeats.
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> lc.rebalance([0, 0, 1], lc.CostMatrix.binary(fp=1, fn=2), strategy="over", rng=0).indices.tolist()
+    [0, 1, 2, 2]
+    """
 
     indices: Indices
     _rates: dict[Label, float] | None
@@ -55,21 +67,35 @@ def rebalance(
     amounts: Named | None = None,
     rng: Seed = None,
 ) -> Rebalanced:
-    """A sample in which each row counts in proportion to the cost of a mistake on it.
+    """A training sample in which each row counts in proportion to the cost of a mistake on it (Elkan, 2001).
 
     Parameters
     ----------
-    strategy
-        "under" drops rows, "over" repeats them, and "negatives" multiplies only the negatives by
-        Elkan's factor. Each class gets its target to within one row.
+    y : array of shape (n,)
+        Each row's true class.
+    costs : CostMatrix
+    strategy : "under", "over" or "negatives"
+        Drop rows, repeat them, or multiply only the negatives by `negative_factor`. Each class gets its
+        target to within one row.
     deterministic : bool
         Take evenly spaced rows of each class, not random ones.
     base_threshold : float
         The probability at which the learner cuts, for two classes.
     size : int, optional
         The total number of rows, in place of what the strategy gives.
+    amounts : mapping or frame, optional
+        For each amount in the costs, one number or an array of shape (n,).
+    rng : int or generator, optional
+        What `numpy.random.default_rng` takes. An integer gives the same rows on any machine.
 
-    >>> rebalance([0, 0, 0, 0, 1], CostMatrix.binary(fp=1, fn=2), deterministic=True)
+    Returns
+    -------
+    Rebalanced
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> lc.rebalance([0, 0, 0, 0, 1], lc.CostMatrix.binary(fp=1, fn=2), deterministic=True)
     Rebalanced(3 rows, rates {0: 0.5, 1: 1})
     """
     outcomes = Outcomes(y, costs, amounts, None, "y")

@@ -28,24 +28,34 @@ def resample(
     max_weight: float | None = None,
     start: int = 0,
 ) -> Indices:
-    """Sorted row numbers, drawn in proportion to `weights`, shape (n,).
+    """Draws rows in proportion to their weights.
 
     Parameters
     ----------
-    method
-        "rejection" keeps each row with probability `w / max_weight`. "multinomial" makes `size`
-        independent draws, and "stratified" one from each of `size` equal slices of the total weight.
-        "systematic" gives each row its expected count, rounded down or up at random, but can lock on to
-        a period in the rows. "deterministic" does so with no randomness. "without_replacement" makes `size`
-        successive draws of different rows.
+    weights : array of shape (n,)
+        Finite, and not negative.
+    method : str
+        "rejection" keeps each row with probability `w / max_weight` (Zadrozny, Langford and Abe, 2003).
+        "multinomial" makes `size` independent draws, and "stratified" one from each of `size` equal slices of
+        the total weight. "systematic" gives each row its expected count, rounded down or up at random, but
+        can lock on to a period in the rows. "deterministic" does so with no randomness. "without_replacement"
+        makes `size` successive draws of different rows.
     size : int, optional
         The number of rows; n by default. Required without replacement, and refused for rejection.
-    rng
+    rng : int or generator, optional
         What `numpy.random.default_rng` takes. An integer gives the same rows on any machine.
-    max_weight, start
+    max_weight, start : float and int, optional
         For rejection over the parts of a table: the whole's largest weight, and this part's first row.
 
-    >>> resample([1, 0, 3], method="deterministic", size=4).tolist()
+    Returns
+    -------
+    array of shape (size,)
+        Row numbers, sorted.
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> lc.resample([1, 0, 3], method="deterministic", size=4).tolist()
     [0, 2, 2, 2]
     """
     column = float_column(weights, "weights")

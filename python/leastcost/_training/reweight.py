@@ -13,12 +13,26 @@ from .._types import ByLabel, Doubles, Floats, Label
 def reweight(
     posteriors: ArrayLike, weights: ByLabel | ArrayLike, *, classes: Iterable[Label] | None = None
 ) -> Floats:
-    """`p[j] * w[j]`, renormalised: the posteriors of a model trained with those class weights.
+    """The posteriors of a model trained with class weights: `p[j] * w[j]`, renormalised.
 
-    `weights` are by label or in column order. 1-D posteriors are the second of two columns. The
-    result has the shape of the input, and is float32 if that is.
+    Parameters
+    ----------
+    posteriors : array of shape (n, k), or (n,)
+        One column alone is the second of two.
+    weights : mapping by class, or array of shape (k,)
+        Each class's weight or sampling rate.
+    classes : sequence of labels, optional
+        The class in each column. It is needed for labels that are not sorted.
 
-    >>> reweight([[0.5, 0.5]], {0: 1, 1: 3}).tolist()
+    Returns
+    -------
+    array
+        In the shape of `posteriors`, and float32 if that is.
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> lc.reweight([[0.5, 0.5]], {0: 1, 1: 3}).tolist()
     [[0.25, 0.75]]
     """
     columns = ColumnWeights(posteriors, classes)
@@ -30,7 +44,24 @@ def unweight(
 ) -> Floats:
     """The inverse of `reweight`: true probabilities from a model trained with class weights or rates.
 
-    >>> unweight([[0.25, 0.75]], {0: 1, 1: 3}).tolist()
+    Parameters
+    ----------
+    posteriors : array of shape (n, k), or (n,)
+        One column alone is the second of two.
+    weights : mapping by class, or array of shape (k,)
+        Each class's weight or sampling rate.
+    classes : sequence of labels, optional
+        The class in each column. It is needed for labels that are not sorted.
+
+    Returns
+    -------
+    array
+        In the shape of `posteriors`, and float32 if that is.
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> lc.unweight([[0.25, 0.75]], {0: 1, 1: 3}).tolist()
     [[0.5, 0.5]]
     """
     columns = ColumnWeights(posteriors, classes)
@@ -46,9 +77,24 @@ def adjust_priors(
 ) -> Floats:
     """The posteriors for other class shares: `p[j] * new[j] / old[j]`, renormalised (Elkan, 2001).
 
-    Shares or counts are by label or in column order. With two classes, one number is the second's share.
+    Parameters
+    ----------
+    posteriors : array of shape (n, k), or (n,)
+        One column alone is the second of two.
+    old, new : mappings by class, arrays of shape (k,), or floats
+        The shares or counts in training, and now. With two classes, one number is the second's share.
+    classes : sequence of labels, optional
+        The class in each column. It is needed for labels that are not sorted.
 
-    >>> adjust_priors([0.8], old=0.5, new=0.1).round(4).tolist()
+    Returns
+    -------
+    array
+        In the shape of `posteriors`, and float32 if that is.
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> lc.adjust_priors([0.8], old=0.5, new=0.1).round(4).tolist()
     [0.3077]
     """
     columns = ColumnWeights(posteriors, classes)

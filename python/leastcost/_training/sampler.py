@@ -32,7 +32,10 @@ class EpochSampler:
     rank, world_size : int
         This process's number, and the number of processes.
 
-    >>> sampler = EpochSampler([1, 0, 3], size=4)
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> sampler = lc.EpochSampler([1, 0, 3], size=4)
     >>> sampler.set_epoch(1)
     >>> len(sampler), sorted(sampler)
     (4, [0, 2, 2, 2])
@@ -64,7 +67,21 @@ class EpochSampler:
             raise LeastCostError(f"{wanted} rows leave none for each of {world_size} ranks; raise size.")
 
     def set_epoch(self, epoch: int) -> None:
-        """Call this before each epoch, on every rank. Otherwise each repeats the sample of the last."""
+        """Call this before each epoch, on every rank. Otherwise each repeats the sample of the last.
+
+        Parameters
+        ----------
+        epoch : int
+            Each gives another sample.
+
+        Examples
+        --------
+        >>> import leastcost as lc
+        >>> sampler = lc.EpochSampler([1, 1, 1, 1])
+        >>> for epoch in range(2):
+        ...     sampler.set_epoch(epoch)
+        ...     assert sorted(sampler) == [0, 1, 2, 3]
+        """
         self._epoch = whole_number(epoch, "epoch")
 
     def __len__(self) -> int:

@@ -19,11 +19,25 @@ _SAME = 1e-9
 
 
 def negative_factor(threshold: float, *, base_threshold: float = 0.5) -> float:
-    """By what to multiply the negatives, for a learner that cuts at `base_threshold` to cut at `threshold`.
+    """By what to multiply the negative rows, to move a learner's cut.
 
-    This is Elkan's (2001) first theorem: `p* / (1 - p*) * (1 - p0) / p0`.
+    This is the first theorem of Elkan (2001): `p* / (1 - p*) * (1 - p0) / p0`.
 
-    >>> round(negative_factor(CostMatrix.binary(fp=1, fn=5).threshold()), 12)
+    Parameters
+    ----------
+    threshold : float
+        The cut that is wanted, p*.
+    base_threshold : float
+        The learner's own, p0.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> round(lc.negative_factor(lc.CostMatrix.binary(fp=1, fn=5).threshold()), 12)
     0.2
     """
     target = open_probability(threshold, "threshold")
@@ -34,12 +48,26 @@ def negative_factor(threshold: float, *, base_threshold: float = 0.5) -> float:
 def class_weights(
     costs: CostMatrix, *, y: ArrayLike | None = None, method: Literal["mean", "consistent"] = "mean"
 ) -> dict[Label, float]:
-    """For each class, what a wrong prediction costs over the right one, averaged over the wrong ones.
+    """A training weight for each class: what a wrong prediction costs over the right one.
 
-    With `y`, the weights have a mean of 1 over its rows. `method="consistent"` is Zhou and Liu's
-    rescaling, in which `w[i] / w[j]` is the cost of mistaking i for j over that of mistaking j for i.
+    Parameters
+    ----------
+    costs : CostMatrix
+        With no amounts.
+    y : array of shape (n,), optional
+        The training labels, over which the weights then have a mean of 1.
+    method : "mean" or "consistent"
+        The mean over the wrong predictions; or the rescaling of Zhou and Liu (2010), in which `w[i] / w[j]`
+        is the cost of mistaking i for j over that of mistaking j for i.
 
-    >>> class_weights(CostMatrix.binary(fp=2, fn=6), y=[0, 1])
+    Returns
+    -------
+    dict of class to float
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> lc.class_weights(lc.CostMatrix.binary(fp=2, fn=6), y=[0, 1])
     {0: 0.5, 1: 1.5}
     """
     check_choice("method", method, ["mean", "consistent"])
@@ -57,11 +85,30 @@ def class_weights(
 def example_weights(
     y: ArrayLike, costs: CostMatrix, *, amounts: Named | None = None, sample_weight: ArrayLike | None = None
 ) -> Doubles:
-    """Each row's cost of a mistake, times `sample_weight`, scaled to the total of that or to n.
+    """A training weight for each row: what a wrong prediction costs over the right one, times
+    `sample_weight`.
 
     A row whose wrong prediction is the cheaper one gets 0, with a warning.
 
-    >>> example_weights([0, 1], CostMatrix.binary(fp=2, fn=6)).tolist()
+    Parameters
+    ----------
+    y : array of shape (n,)
+        Each row's true class.
+    costs : CostMatrix
+    amounts : mapping or frame, optional
+        For each amount in the costs, one number or an array of shape (n,).
+    sample_weight : array of shape (n,), optional
+        How much each row counts.
+
+    Returns
+    -------
+    array of shape (n,)
+        Scaled to the total of `sample_weight`, or to n.
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> lc.example_weights([0, 1], lc.CostMatrix.binary(fp=2, fn=6)).tolist()
     [0.5, 1.5]
     """
     outcomes = Outcomes(y, costs, amounts, sample_weight, "y")

@@ -58,7 +58,29 @@ def _cut_amounts(columns: dict[str, Any], like: Partitions) -> list[dict[str, An
 
 
 def decide(policy: Policy, posteriors: ArrayLike, *, amounts: Named | None = None) -> Lazy:
-    """`policy.decide`, part by part: a Dask array, or for a Dask frame a Series with its index."""
+    """`Policy.decide`, part by part.
+
+    Parameters
+    ----------
+    policy : Policy
+    posteriors : Dask array or frame of shape (n, k), or (n,)
+    amounts : mapping or frame, optional
+        For each amount in the costs, one number or an array of shape (n,).
+
+    Returns
+    -------
+    Dask array or Series of shape (n,)
+        For a frame, a Series that can be assigned to it.
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> import dask.array as da
+    >>> import leastcost.dask
+    >>> policy = lc.Policy(lc.CostMatrix.binary(fp=1, fn=9))
+    >>> lc.dask.decide(policy, da.from_array([0.05, 0.2], chunks=1)).compute().tolist()
+    [0, 1]
+    """
     if not isinstance(policy, Policy):
         raise TypeError(f"policy must be a Policy, not {type(policy).__name__}; pass Policy(costs).")
     columns, dtype = _columns(table_of(policy.costs), amounts), label_array(policy.costs.actions).dtype
@@ -136,7 +158,35 @@ def total_cost(
     sample_weight: ArrayLike | None = None,
     ignore: Label | None = None,
 ) -> da.Array:
-    """`leastcost.total_cost`, to the last bit, as a Dask array with no dimensions."""
+    """`leastcost.total_cost` on Dask arrays or Series, to the last bit.
+
+    Parameters
+    ----------
+    y_true : array of shape (n,)
+        Each row's true class.
+    y_pred : array of shape (n,), or a label
+        Each row's action, or one action for all.
+    costs : CostMatrix
+    amounts : mapping or frame, optional
+        For each amount in the costs, one number or an array of shape (n,).
+    sample_weight : array of shape (n,), optional
+        How much each row counts.
+    ignore : label, optional
+        Rows with this `y_true`, such as padding, are left out.
+
+    Returns
+    -------
+    Dask array with no dimensions
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> import dask.array as da
+    >>> import leastcost.dask
+    >>> y = da.from_array([0, 1, 1], chunks=2)
+    >>> float(lc.dask.total_cost(y, 0, lc.CostMatrix.binary(fp=1, fn=5)).compute())
+    10.0
+    """
     columns, rows = _columns(table_of(costs), amounts), Partitions(y_true, "y_true")
     others = (
         _cut(y_pred, "y_pred", rows),
@@ -171,7 +221,32 @@ def resample(
     max_weight: float | None = None,
     start: int = 0,
 ) -> da.Array:
-    """`leastcost.resample` by rejection, as a Dask array. Without `max_weight`, a first pass finds it."""
+    """`leastcost.resample` by rejection, with the same rows for the same seed.
+
+    Parameters
+    ----------
+    weights : Dask array or Series of shape (n,)
+    method, size
+        Only rejection works in parts, and it takes no size.
+    rng : int or generator, optional
+        What `numpy.random.default_rng` takes. An integer gives the same rows on any machine.
+    max_weight : float, optional
+        The largest weight. Without it, a first pass finds it.
+    start : int
+        The number of the first row.
+
+    Returns
+    -------
+    Dask array of row numbers
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> import dask.array as da
+    >>> import leastcost.dask
+    >>> lc.dask.resample(da.from_array([2, 0, 2], chunks=2), rng=0).compute().tolist()
+    [0, 2]
+    """
     if method != "rejection":
         raise LeastCostError(
             f"method={method!r} needs all the weights in one place. Use 'rejection', "

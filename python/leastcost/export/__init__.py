@@ -48,10 +48,11 @@ def to_sql(policy: Policy, columns: str | Sequence[str], *, dialect: str) -> str
 
     Examples
     --------
+    >>> import leastcost as lc
     >>> import sqlite3
-    >>> policy = Policy(CostMatrix.binary(fp=1, fn=Amount("loss")))
-    >>> query = f"SELECT {to_sql(policy, 'p', dialect='sqlite')} FROM (SELECT 0.1 AS p, 50 AS loss)"
-    >>> sqlite3.connect(":memory:").execute(query).fetchall()
+    >>> from leastcost.export import to_sql
+    >>> action = to_sql(lc.Policy(lc.CostMatrix.binary(fp=1, fn=lc.Amount("loss"))), "p", dialect="sqlite")
+    >>> sqlite3.connect(":memory:").execute(f"SELECT {action} FROM (SELECT 0.1 AS p, 50 AS loss)").fetchall()
     [(1,)]
     """
     _require("sqlglot", "sql")
@@ -85,8 +86,10 @@ def to_onnx(policy: Policy, *, model: ModelProto | None = None, output: str | No
 
     Examples
     --------
+    >>> import leastcost as lc
+    >>> from leastcost.export import to_onnx
     >>> from onnxruntime import InferenceSession
-    >>> graph = to_onnx(Policy(CostMatrix.binary(fp=1, fn=9, negative="fine", positive="ill")))
+    >>> graph = to_onnx(lc.Policy(lc.CostMatrix.binary(fp=1, fn=9, negative="fine", positive="ill")))
     >>> InferenceSession(graph.SerializeToString()).run(["label"], {"posteriors": [[0.8, 0.2]]})[0].tolist()
     ['ill']
     """

@@ -4,6 +4,9 @@ It shares the admission of input and the wording of messages with the fast funct
 Read it to see what a function computes, and use it to check or to benchmark that function.
 """
 
+import inspect as _inspect
+import sys as _sys
+
 from ._decide import decide, expected_costs, probabilities, sensitivity, threshold, top, value_of_information
 from ._evaluate import (
     best_threshold,
@@ -43,3 +46,10 @@ __all__ = [
     "unweight",
     "value_of_information",
 ]
+
+# A twin has the parameters and the example of the function that it checks.
+for _name in __all__:
+    if (_fast := getattr(_sys.modules["leastcost"], _name, None)) and _fast.__doc__:
+        globals()[_name].__doc__ += "\n\n" + _inspect.cleandoc(_fast.__doc__).replace(
+            f"lc.{_name}(", f"lc.reference.{_name}("
+        )

@@ -121,7 +121,33 @@ def expected_costs(
     tolerance: float = DEFAULT_TOLERANCE,
     axis: int | None = None,
 ) -> Doubles:
-    """The twin of `Policy.expected_costs`."""
+    """The twin of `Policy.expected_costs`.
+
+    Parameters
+    ----------
+    posteriors : array of shape (n, k), or (n,)
+        Each row's probability of every class, or of the positive class alone.
+    costs : CostMatrix or Policy
+        A policy brings all its settings.
+    amounts : mapping or frame, optional
+        For each amount in the costs, one number or an array of shape (n,).
+    classes : sequence of labels, optional
+        The class in each column of `posteriors`, such as `model.classes_`.
+    tolerance : float
+        As for `Policy`.
+    axis : int, optional
+        The axis of the classes. It is required beyond two dimensions; the rows are then the other axes.
+
+    Returns
+    -------
+    array of shape (n, m)
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> lc.reference.expected_costs([0.25], lc.CostMatrix.binary(fp=1, fn=5)).tolist()
+    [[1.25, 0.75]]
+    """
     batch = _Batch(
         settings_of(costs, classes=classes, tolerance=tolerance), posteriors, amounts, axis, measure="given"
     )
@@ -131,7 +157,29 @@ def expected_costs(
 def probabilities(
     posteriors: ArrayLike, costs: CostMatrix | Policy, *, classes: Columns = None, axis: int | None = None
 ) -> Doubles:
-    """The twin of `Policy.probabilities`."""
+    """The twin of `Policy.probabilities`.
+
+    Parameters
+    ----------
+    posteriors : array of shape (n, k), or (n,)
+        Each row's probability of every class, or of the positive class alone.
+    costs : CostMatrix or Policy
+        A policy brings all its settings.
+    classes : sequence of labels, optional
+        The class in each column of `posteriors`, such as `model.classes_`.
+    axis : int, optional
+        The axis of the classes. It is required beyond two dimensions; the rows are then the other axes.
+
+    Returns
+    -------
+    array of shape (n, k)
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> lc.reference.probabilities([0.25], lc.CostMatrix.binary(fp=1, fn=5)).tolist()
+    [[0.75, 0.25]]
+    """
     batch = _Batch(settings_of(costs, classes=classes), posteriors, None, axis, measure="none")
     return batch.result(batch.p[:, batch.rule.column_classes])
 
@@ -145,7 +193,33 @@ def top(
     classes: Columns = None,
     axis: int | None = None,
 ) -> Top:
-    """The twin of `Policy.top`."""
+    """The twin of `Policy.top`.
+
+    Parameters
+    ----------
+    posteriors : array of shape (n, k), or (n,)
+        Each row's probability of every class, or of the positive class alone.
+    costs : CostMatrix or Policy
+        A policy brings all its settings.
+    count : int
+        How many actions.
+    amounts : mapping or frame, optional
+        For each amount in the costs, one number or an array of shape (n,).
+    classes : sequence of labels, optional
+        The class in each column of `posteriors`, such as `model.classes_`.
+    axis : int, optional
+        The axis of the classes. It is required beyond two dimensions; the rows are then the other axes.
+
+    Returns
+    -------
+    Top
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> lc.reference.top([0.25], lc.CostMatrix.binary(fp=1, fn=5), 2).actions.tolist()
+    [[1, 0]]
+    """
     rule = settings_of(costs, classes=classes)
     count, batch = top_count(count, rule.costs), _Batch(rule, posteriors, amounts, axis)
     taken, chosen = np.zeros(batch.expected.shape, bool), np.zeros((len(batch.p), count), np.intp)
@@ -160,7 +234,24 @@ def top(
 
 @np.errstate(all="ignore")
 def threshold(costs: CostMatrix, *, amounts: Named | None = None) -> Doubles | float:
-    """The twin of `CostMatrix.threshold`."""
+    """The twin of `CostMatrix.threshold`.
+
+    Parameters
+    ----------
+    costs : CostMatrix
+    amounts : mapping or frame, optional
+        For each amount in the costs, one number or an array of shape (n,).
+
+    Returns
+    -------
+    float, or array of shape (n,)
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> lc.reference.threshold(lc.CostMatrix.binary(fp=1, fn=9))
+    0.1
+    """
     table = table_of(costs)
     action, column = positive_cell(table, "a threshold")
     values = amount_values(costs.amounts, amounts, rows := Alignment())

@@ -199,7 +199,21 @@ class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         return without_columns(X, self._dropped) if self._dropped else X
 
     def score(self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Minus the mean cost of the predictions, so that a search picks the cheapest model."""
+        """Minus the mean cost of the predictions, so that a search picks the cheapest model.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n, d)
+            The features. Amounts are read from its columns, by name.
+        y : array of shape (n,)
+            Each row's true class.
+        sample_weight : array of shape (n,), optional
+            How much each row counts.
+
+        Returns
+        -------
+        float
+        """
         predicted = self.predict(X)
         aligned(X, y=y)
         return -mean_cost(

@@ -46,6 +46,16 @@ class CostingClassifier(Ensemble):
     estimators_ : list of fitted models
     classes_ : array of shape (k,)
     costs_ : CostMatrix
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> from leastcost.sklearn import CostingClassifier
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> X, y = [[0]] * 50 + [[1]] * 50, [0] * 48 + [1] * 2 + [0] * 35 + [1] * 15
+    >>> model = CostingClassifier(LogisticRegression(), lc.CostMatrix.binary(fp=1, fn=5), random_state=0)
+    >>> model.fit(X, y).predict([[0], [1]]).tolist()  # 4% and 30% are positive
+    [0, 1]
     """
 
     def __init__(
@@ -71,7 +81,23 @@ class CostingClassifier(Ensemble):
     def fit(
         self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: object
     ) -> Self:
-        """Fit on X, of shape (n, d), and y, of shape (n,). `sample_weight` multiplies the cost weights."""
+        """Fits each model on its sample. `sample_weight` multiplies the cost weights.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n, d)
+            The features. Amounts are read from its columns, by name.
+        y : array of shape (n,)
+            Each row's true class.
+        sample_weight : array of shape (n,), optional
+            How much each row counts.
+        **params
+            Passed to the inner model's `fit`.
+
+        Returns
+        -------
+        self
+        """
         self._require_training(on_subsets=True)
         training = self._start_fit(X, y, sample_weight)
         self._answers = self._answers_for(self.classes_)
@@ -94,13 +120,33 @@ class CostingClassifier(Ensemble):
         return self
 
     def predict_proba(self, X: Features) -> Doubles:
-        """Each class's share of the votes, which is not its probability, of shape (n, k)."""
+        """Each class's share of the votes, which is not its probability.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n, d)
+            The features. Amounts are read from its columns, by name.
+
+        Returns
+        -------
+        array of shape (n, k)
+        """
         features = self._features(X)
         counts: Doubles = sum(votes(model, features, self.classes_) for model in self.estimators_)  # type: ignore[assignment]
         return counts / len(self.estimators_)
 
     def predict(self, X: Features) -> NDArray[Any]:
-        """The right action for the class with the most votes, of shape (n,)."""
+        """The right action for the class with the most votes.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n, d)
+            The features. Amounts are read from its columns, by name.
+
+        Returns
+        -------
+        array of shape (n,)
+        """
         shares = self.predict_proba(X)
         last_wins_ties = self.costs is not None and self.classes_.tolist()[-1] == self.costs_.positive
         step = -1 if last_wins_ties else 1

@@ -64,6 +64,16 @@ class MetaCostClassifier(Ensemble):
     relabelled_ : array of shape (n,), the action of each training row
     classes_ : array of shape (k,)
     costs_ : CostMatrix
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> from leastcost.sklearn import MetaCostClassifier
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> X, y = [[0]] * 50 + [[1]] * 50, [0] * 48 + [1] * 2 + [0] * 35 + [1] * 15
+    >>> model = MetaCostClassifier(LogisticRegression(), lc.CostMatrix.binary(fp=1, fn=5), random_state=0)
+    >>> model.fit(X, y).predict([[0], [1]]).tolist()  # 4% and 30% are positive
+    [0, 1]
     """
 
     def __init__(
@@ -95,7 +105,23 @@ class MetaCostClassifier(Ensemble):
     def fit(
         self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: object
     ) -> Self:
-        """Fit on X, of shape (n, d), and y, of shape (n,). Bags are drawn by `sample_weight`."""
+        """Fits the bags, relabels the rows and fits the final model. Bags are drawn by `sample_weight`.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n, d)
+            The features. Amounts are read from its columns, by name.
+        y : array of shape (n,)
+            Each row's true class.
+        sample_weight : array of shape (n,), optional
+            How much each row counts.
+        **params
+            Passed to the inner model's `fit`.
+
+        Returns
+        -------
+        self
+        """
         self._require_training(on_subsets=True)
         if self.use_proba and not hasattr(self.estimator, "predict_proba"):
             raise LeastCostError(
@@ -171,13 +197,33 @@ class MetaCostClassifier(Ensemble):
         return np.array([self.costs_.actions.index(action) for action in self._answers])
 
     def predict(self, X: Features) -> NDArray[Any]:
-        """The final model's action for each row, of shape (n,)."""
+        """The final model's action for each row.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n, d)
+            The features. Amounts are read from its columns, by name.
+
+        Returns
+        -------
+        array of shape (n,)
+        """
         features = self._features(X)
         return np.asarray(self._answers[predicted(self.estimator_, features, self._learnt())])
 
     @available_if(_actions_are_classes)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Features) -> Doubles:
-        """How likely each class is to be the cheapest prediction, not to be true, of shape (n, k)."""
+        """How likely each class is to be the cheapest prediction, not to be true.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n, d)
+            The features. Amounts are read from its columns, by name.
+
+        Returns
+        -------
+        array of shape (n, k)
+        """
         features = self._features(X)
         return probabilities(self.estimator_, features, self.classes_).astype(np.float64)
 

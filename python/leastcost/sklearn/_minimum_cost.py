@@ -48,6 +48,16 @@ class MinimumCostClassifier(CostClassifier):
     policy_ : Policy
     classes_ : array of shape (k,), the columns of `predict_proba`
     costs_ : CostMatrix
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> from leastcost.sklearn import MinimumCostClassifier
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> X, y = [[0]] * 50 + [[1]] * 50, [0] * 48 + [1] * 2 + [0] * 35 + [1] * 15
+    >>> model = MinimumCostClassifier(LogisticRegression(), lc.CostMatrix.binary(fp=1, fn=5))
+    >>> model.fit(X, y).predict([[0], [1]]).tolist()  # 4% and 30% are positive
+    [0, 1]
     """
 
     def __init__(
@@ -69,7 +79,23 @@ class MinimumCostClassifier(CostClassifier):
     def fit(
         self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: object
     ) -> Self:
-        """Fit on X, of shape (n, d), and y, of shape (n,). Other parameters go to the inner model."""
+        """Fits the model, calibrates it if asked, and sets `policy_`.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n, d)
+            The features. Amounts are read from its columns, by name.
+        y : array of shape (n,)
+            Each row's true class.
+        sample_weight : array of shape (n,), optional
+            How much each row counts.
+        **params
+            Passed to the inner model's `fit`.
+
+        Returns
+        -------
+        self
+        """
         check_choice("calibration", self.calibration, ["affine", "sigmoid", "isotonic", None])
         if self.calibration is None and not hasattr(self.estimator, "predict_proba"):
             raise LeastCostError(
@@ -188,19 +214,49 @@ class MinimumCostClassifier(CostClassifier):
         return min(int(self.cv), int(counts.min()))
 
     def predict_proba(self, X: Features) -> Floats:
-        """The model's probabilities, calibrated if asked for, of shape (n, k). Costs play no part."""
+        """The model's probabilities, calibrated if asked for. Costs play no part.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n, d)
+            The features. Amounts are read from its columns, by name.
+
+        Returns
+        -------
+        array of shape (n, k)
+        """
         features = self._features(X)
         scores = self._scores(self.estimator_, features)
         return self.policy_.probabilities(scores) if self.calibration == "affine" else scores
 
     def predict(self, X: Features) -> NDArray[Any]:
-        """Each row's action of least expected cost, of shape (n,)."""
+        """Each row's action of least expected cost.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n, d)
+            The features. Amounts are read from its columns, by name.
+
+        Returns
+        -------
+        array of shape (n,)
+        """
         features = self._features(X)
         posteriors = self._scores(self.estimator_, features)
         return self.policy_.decide(posteriors, amounts=amounts_in(X, self.costs_))
 
     def expected_costs(self, X: Features) -> Doubles:
-        """Each row's expected cost of every action in `costs_.actions`, of shape (n, m)."""
+        """Each row's expected cost of every action in `costs_.actions`.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n, d)
+            The features. Amounts are read from its columns, by name.
+
+        Returns
+        -------
+        array of shape (n, m)
+        """
         features = self._features(X)
         posteriors = self._scores(self.estimator_, features)
         return self.policy_.expected_costs(posteriors, amounts=amounts_in(X, self.costs_))

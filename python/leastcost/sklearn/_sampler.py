@@ -32,6 +32,14 @@ class CostSampler(BaseEstimator):  # type: ignore[misc]
     ----------
     sample_indices_ : array, the row of X for each row of the sample
     rates_ : dict, each class's achieved factor. Absent if the costs have amounts.
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> from leastcost.sklearn import CostSampler
+    >>> sampler = CostSampler(lc.CostMatrix.binary(fp=1, fn=2), strategy="over", random_state=0)
+    >>> sampler.fit_resample([[10], [20], [30]], [0, 0, 1])
+    ([[10], [20], [30], [30]], [0, 0, 1, 1])
     """
 
     rates_: dict[Label, float]
@@ -53,7 +61,19 @@ class CostSampler(BaseEstimator):  # type: ignore[misc]
 
     @all_or_nothing
     def fit(self, X: Features, y: ArrayLike) -> Self:
-        """Draw the sample of X, of shape (n, d), and y, of shape (n,), without taking its rows."""
+        """Draws the sample, without taking its rows.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n, d)
+            The features. Amounts are read from its columns, by name.
+        y : array of shape (n,)
+            Each row's true class.
+
+        Returns
+        -------
+        self
+        """
         costs = table_of(self.costs)
         sample = rebalance(
             label_column(y, "y", aligned(X)).array,
@@ -73,7 +93,20 @@ class CostSampler(BaseEstimator):  # type: ignore[misc]
         return self
 
     def fit_resample(self, X: Features, y: ArrayLike) -> tuple[Features, ArrayLike]:
-        """The sampled rows of X and y, each in the type that it came in."""
+        """Draws the sample, and takes its rows.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n, d)
+            The features. Amounts are read from its columns, by name.
+        y : array of shape (n,)
+            Each row's true class.
+
+        Returns
+        -------
+        X, y
+            Each in the type that it came in.
+        """
         rows = self.fit(X, y).sample_indices_
         return take_rows(X, rows), take_rows(y, rows)
 

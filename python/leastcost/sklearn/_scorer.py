@@ -60,10 +60,29 @@ def _unseen(estimator: Any, X: Any, amounts: tuple[str, ...]) -> tuple[str, ...]
 
 
 def cost_scorer(costs: CostMatrix, *, metric: Literal["cost", "savings", "skill"] = "cost") -> CostScorer:
-    """A scorer for `GridSearchCV` and `cross_val_score`, with amounts taken from the columns of X.
+    """A scorer in money for `GridSearchCV` and `cross_val_score`. Greater is better.
 
-    A model that was trained without those columns is not given them.
-    Greater is better: "cost" is minus `mean_cost`, "savings" is `savings`, and "skill" is `cost_skill`.
+    Amounts are taken from the columns of X. A model that was trained without those is not given them.
+
+    Parameters
+    ----------
+    costs : CostMatrix
+    metric : "cost", "savings" or "skill"
+        Minus `mean_cost`, `savings` or `cost_skill`.
+
+    Returns
+    -------
+    callable
+        It takes `(estimator, X, y)`.
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> from leastcost.sklearn import cost_scorer
+    >>> from sklearn.dummy import DummyClassifier
+    >>> X, y = [[0]] * 4, [0, 0, 0, 1]
+    >>> cost_scorer(lc.CostMatrix.binary(fp=1, fn=5))(DummyClassifier().fit(X, y), X, y)
+    -1.25
     """
     check_choice("metric", metric, list(_METRICS))
     table_of(costs)

@@ -48,6 +48,16 @@ class TunedThresholdClassifier(CostClassifier):
     best_cost_ : float, the mean cost of that threshold on the out-of-fold scores
     classes_ : array of shape (2,)
     costs_ : CostMatrix
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> from leastcost.sklearn import TunedThresholdClassifier
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> X, y = [[0]] * 50 + [[1]] * 50, [0] * 48 + [1] * 2 + [0] * 35 + [1] * 15
+    >>> model = TunedThresholdClassifier(LogisticRegression(), lc.CostMatrix.binary(fp=1, fn=5), cv=2)
+    >>> model.fit(X, y).predict([[0], [1]]).tolist()  # 4% and 30% are positive
+    [0, 1]
     """
 
     def __init__(
@@ -69,7 +79,23 @@ class TunedThresholdClassifier(CostClassifier):
     def fit(
         self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: object
     ) -> Self:
-        """Fit on X, of shape (n, d), and y, of shape (n,). Other parameters go to the inner model."""
+        """Fits the model, and finds the threshold on its out-of-fold scores.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n, d)
+            The features. Amounts are read from its columns, by name.
+        y : array of shape (n,)
+            Each row's true class.
+        sample_weight : array of shape (n,), optional
+            How much each row counts.
+        **params
+            Passed to the inner model's `fit`.
+
+        Returns
+        -------
+        self
+        """
         training = self._start_fit(X, y, sample_weight)
         if len(self.classes_) != 2:
             raise LeastCostError(
@@ -126,7 +152,17 @@ class TunedThresholdClassifier(CostClassifier):
         return np.concatenate([test for _, test in folds]), np.concatenate(scores)
 
     def predict(self, X: Features) -> NDArray[Any]:
-        """The positive action where the score reaches `best_threshold_`, else the other; shape (n,)."""
+        """The positive action where the score reaches `best_threshold_`, else the other.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n, d)
+            The features. Amounts are read from its columns, by name.
+
+        Returns
+        -------
+        array of shape (n,)
+        """
         features = self._features(X)
         scores = _scores(self.estimator_, features, self.classes_, self._positive)
         if np.isnan(scores).any():
@@ -135,13 +171,33 @@ class TunedThresholdClassifier(CostClassifier):
 
     @available_if(inner_has("predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Features) -> Floats:
-        """The model's own probabilities, which the threshold does not change, of shape (n, 2)."""
+        """The model's own probabilities, which the threshold does not change.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n, d)
+            The features. Amounts are read from its columns, by name.
+
+        Returns
+        -------
+        array of shape (n, 2)
+        """
         features = self._features(X)
         return probabilities(self.estimator_, features, self.classes_)
 
     @available_if(inner_has("decision_function"))  # type: ignore[untyped-decorator]
     def decision_function(self, X: Features) -> Floats:
-        """The model's own scores for `classes_[1]`, of shape (n,)."""
+        """The model's own scores for `classes_[1]`.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n, d)
+            The features. Amounts are read from its columns, by name.
+
+        Returns
+        -------
+        array of shape (n,)
+        """
         features = self._features(X)
         return margins(self.estimator_, features, self.classes_)
 

@@ -34,6 +34,16 @@ class CostWeightedClassifier(CostClassifier):
     estimator_ : the fitted model
     classes_ : array of shape (k,)
     costs_ : CostMatrix
+
+    Examples
+    --------
+    >>> import leastcost as lc
+    >>> from leastcost.sklearn import CostWeightedClassifier
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> X, y = [[0]] * 50 + [[1]] * 50, [0] * 48 + [1] * 2 + [0] * 35 + [1] * 15
+    >>> model = CostWeightedClassifier(LogisticRegression(), lc.CostMatrix.binary(fp=1, fn=5))
+    >>> model.fit(X, y).predict([[0], [1]]).tolist()  # 4% and 30% are positive
+    [0, 1]
     """
 
     def __init__(
@@ -47,7 +57,23 @@ class CostWeightedClassifier(CostClassifier):
     def fit(
         self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: object
     ) -> Self:
-        """Fit on X, of shape (n, d), and y, of shape (n,), with cost weights times `sample_weight`."""
+        """Fits the model with the cost weights times `sample_weight`.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n, d)
+            The features. Amounts are read from its columns, by name.
+        y : array of shape (n,)
+            Each row's true class.
+        sample_weight : array of shape (n,), optional
+            How much each row counts.
+        **params
+            Passed to the inner model's `fit`.
+
+        Returns
+        -------
+        self
+        """
         self._require_training(on_subsets=False)
         training, model = self._start_fit(X, y, sample_weight), clone(self.estimator)
         self._answers = self._answers_for(self.classes_)
@@ -60,18 +86,48 @@ class CostWeightedClassifier(CostClassifier):
         return self
 
     def predict(self, X: Features) -> NDArray[Any]:
-        """The right action for the class that the model predicts, of shape (n,)."""
+        """The right action for the class that the model predicts.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n, d)
+            The features. Amounts are read from its columns, by name.
+
+        Returns
+        -------
+        array of shape (n,)
+        """
         features = self._features(X)
         return np.asarray(self._answers[predicted(self.estimator_, features, self.classes_)])
 
     @available_if(inner_has("predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Features) -> Floats:
-        """Probabilities tilted by the weights, not true ones, of shape (n, k). See `leastcost.unweight`."""
+        """Probabilities tilted by the weights, not true ones. See `leastcost.unweight`.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n, d)
+            The features. Amounts are read from its columns, by name.
+
+        Returns
+        -------
+        array of shape (n, k)
+        """
         features = self._features(X)
         return probabilities(self.estimator_, features, self.classes_)
 
     @available_if(inner_has("decision_function"))  # type: ignore[untyped-decorator]
     def decision_function(self, X: Features) -> Floats:
-        """The weighted model's scores."""
+        """The weighted model's scores.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n, d)
+            The features. Amounts are read from its columns, by name.
+
+        Returns
+        -------
+        array of shape (n, k), or (n,) for two classes
+        """
         features = self._features(X)
         return margins(self.estimator_, features, self.classes_)

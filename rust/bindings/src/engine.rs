@@ -87,10 +87,26 @@ impl Engine {
         })
     }
 
-    /// The label of the cheapest action for one row.
+    /// The cheapest action for one row. Arrays, lists, tuples and dicts of amounts run no Python code.
     ///
-    /// `row` holds one probability for each column, and `amounts` maps each amount's name to a
-    /// number. NumPy rows, lists, tuples and dicts of amounts are read with no Python code at all.
+    /// Parameters
+    /// ----------
+    /// row : array of shape (k,), or mapping of class to number
+    ///     One row's posteriors.
+    /// amounts : mapping, optional
+    ///     One number for each amount.
+    ///
+    /// Returns
+    /// -------
+    /// label
+    ///
+    /// Examples
+    /// --------
+    /// >>> import leastcost as lc
+    /// >>> policy = lc.Policy(lc.CostMatrix.binary(fp=1, fn=lc.Amount("loss")))
+    /// >>> policy.decide_one([0.9, 0.1], {"loss": 50})
+    /// 1
+    #[allow(clippy::doc_lazy_continuation, reason = "this is a Python docstring")]
     #[pyo3(signature = (row, amounts = None))]
     fn decide_one<'py>(
         this: &Bound<'py, Self>,
