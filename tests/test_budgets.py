@@ -238,3 +238,24 @@ def test_what_cannot_be_met_is_refused(options, message):
 
     with pytest.raises((lc.LeastCostError, TypeError), match=message):
         call(**options)
+
+
+@pytest.mark.parametrize("n", [1000, 20_000])
+def test_vast_uses_do_not_swallow_small_ones(n):
+    rng, costs = np.random.default_rng(0), lc.CostMatrix.binary(fp=1, fn=9)
+    p, never, budget = rng.random(n), (rng.random(n) < 0.3) * rng.random(n), lc.Budget(n // 10, {1: MINUTES})
+    large, vast = (
+        lc.allocate(p, costs, budget=budget, amounts={"minutes": 1 + size * never}) for size in (1e12, 1e38)
+    )
+    assert (vast.budget_price, vast.gap, vast.spent) == (large.budget_price, 0, n // 10)
+    none, tiny = lc.Budget(0, {1: MINUTES}), {"minutes": [0.1, 0.2, 1e-40]}
+    assert lc.allocate([0.5] * 3, costs, budget=none, amounts=tiny).spent == 0
+    with pytest.raises(lc.LeastCostError, match="price overflows"):
+        lc.allocate([0.5], costs, budget=none, amounts={"minutes": 5e-324})
+
+
+def test_times_keep_their_zone():
+    times = pl.Series(DAYS).str.to_datetime().dt.replace_time_zone("Europe/Paris")
+    for by in (times, times.to_pandas(), times.to_arrow()):
+        found = lc.allocate([0.3] * 4, REVIEW, capacity={"review": dict.fromkeys(times, 1)}, by=by)
+        assert next(iter(found.groups)) == "2024-03-01T00:00:00+01:00"

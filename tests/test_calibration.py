@@ -14,7 +14,7 @@ from scipy.special import expit, logsumexp
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 from twins import SETTINGS, machine
 
 FIVE = lc.CostMatrix.binary(fp=1, fn=5)
@@ -152,6 +152,7 @@ def test_a_batch_that_is_no_mixture_warns_and_a_small_one_does_not():
             lc.estimate_priors(before, **known, watch=(frame, frame.assign(**{name: moved})))
 
 
+@pytest.mark.filterwarnings("ignore:.*Calibrate on those rows")
 def test_what_an_estimate_of_shares_needs_is_said(monkeypatch):
     rows, y = population(np.random.default_rng(0), 300, [0.5, 0.5, 0], [0.4, 0.4, 0.2])
     with pytest.raises(lc.LeastCostError, match=r"no rows of the classes \[2\]"):
@@ -180,3 +181,32 @@ def test_new_shares_compound_and_can_rule_a_class_out():
     ):
         with pytest.raises((lc.LeastCostError, TypeError), match=message):
             policy.with_priors(old=old, new=even)
+
+
+def test_a_reference_that_would_mislead_is_named():
+    rng = np.random.default_rng(0)
+    risk = rng.beta(1, 4, 20_000)
+    y, flags = np.where(rng.random(20_000) < risk, "bad", "good"), rng.random(20_000) < 0.9
+
+    def estimate(rows, **options):
+        return lc.estimate_priors(rows, reference=rows, y_reference=y, **options)
+
+    for rows in (risk, np.column_stack([1 - risk, risk])):
+        with pytest.raises(lc.LeastCostError, match="Give their order with classes="):
+            estimate(rows)
+        assert estimate(rows, classes=["good", "bad"]).new["bad"] == pytest.approx(0.2, abs=0.03)
+    for rows in (1.3 * risk / (1 + 0.3 * risk), np.full(20_000, 0.2)):
+        with pytest.warns(lc.CostWarning, match="Calibrate on those rows first"):
+            estimate(rows, classes=["good", "bad"])
+    for watch in ((flags, ~flags), (~flags, flags), (0 * risk, 0 * risk - 5)):
+        with pytest.warns(lc.CostWarning, match="not a mixture"):
+            assert estimate(1 - risk, watch=watch).misfit > 0.7
+    with pytest.warns(lc.CostWarning, match="only 12 rows"):
+        lc.estimate_priors(1 - risk[:12], reference=1 - risk, y_reference=y)
+
+
+def test_margins_between_pairs_are_not_taken_for_logits():
+    with pytest.raises(lc.LeastCostError, match="ovr"):
+        MinimumCostClassifier(SVC(decision_function_shape="ovo"), calibration="affine").fit(
+            X, np.arange(len(Y)) % 3
+        )

@@ -82,3 +82,9 @@ def test_what_no_surcharge_can_reach_is_refused():
         assert lc.constrain(y, risks, lc.Policy(LOANS, fallback="approve"), **RECALL).fallback == "approve"
     with pytest.raises(lc.LeastCostError, match="at_most is 5"):
         approved(risks, at_most=5)
+
+
+def test_the_surcharge_is_the_least_even_where_expected_costs_hide_it():
+    costs = cases.matrix([[2, 8], [2, 0], [6, 4]])
+    policy = lc.constrain([1] * 100, [1e-17] * 100, costs, action=1, true_class=1, at_most=0.05)
+    assert policy.costs.values[1, 1] == pytest.approx(8)

@@ -301,6 +301,20 @@ def test_a_spreadsheet_holds_formulas_on_request(read):
     assert "looks like a blank" in outcome(costs, SHEET.replace("\n0,0,", "\n0,TBD,"), formulas=True)[1][0]
 
 
+def test_a_numbered_sheet_of_formulas_and_cells_that_are_no_arithmetic():
+    def costs(cell):
+        text = f"offer,good,late,bad\n1,-0.1*loan,loan,2*loan\n2,0.01*loan,5,{cell}"
+        return lc.CostMatrix.from_frame(
+            pd.read_csv(io.StringIO(text), index_col=0), rows="predicted", formulas=True
+        )
+
+    assert costs("=(500)") == costs("1000/2") == costs(500)
+    assert (costs(5).actions, len(costs(5).classes)) == ((1, 2), 3)
+    for cell in ("(500)", "50-100", "1/2/2024", "2024-12-11"):
+        with pytest.raises(lc.LeastCostError, match="a negative number, a range or a date"):
+            costs(cell)
+
+
 def test_stored_formulas_stay_readable():
     text, policy = (
         (FIXTURES / "policy-v2-formulas.json").read_text(),

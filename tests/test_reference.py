@@ -27,6 +27,7 @@ SHARED = (
     "_decide/information.py:likelihood_table",
     "_decide/information.py:_by_result",
     "_evaluate/sensitivity.py:aligned_alternative",
+    "_evaluate/sensitivity.py:with_alternative",
     "_training/resample.py:Draw",
     "_training/resample.py:check_fits",
 )

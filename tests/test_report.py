@@ -7,6 +7,7 @@ import pickle
 import cases
 import leastcost as lc
 import numpy as np
+import pandas as pd
 import pytest
 from leastcost import plot
 from matplotlib.figure import Figure
@@ -137,3 +138,24 @@ def test_the_plots_of_reliability_and_profit():
     assert stop.get_xydata()[0] == pytest.approx([decisions.mean(), totals[0] - totals[1]])
     assert saved.get_ydata()[-1] == pytest.approx(totals[0] - totals[2])
     assert expected.get_ydata().argmax() == decisions.sum()
+
+
+def test_scores_of_the_other_class_are_noticed():
+    with pytest.warns(lc.CostWarning, match="do not rise"):
+        lc.report(Y, 1 - P, FIVE)
+    with pytest.warns(lc.CostWarning, match="clearly fall"):
+        lc.expected_best_cost(Y, 1 - P, BY_LOSS, scenarios={"loss": [2, 5]})
+
+
+def test_tables_and_bands_keep_their_order():
+    assert repr(lc.report([1, 0, 1], [0.1, 0.9, 0.9], FIVE).counts) == "{0: {0: 0, 1: 1}, 1: {0: 1, 1: 1}}"
+    assert list(lc.report(Y, P, FIVE, by=pd.qcut(LOSS, 2, ["low", "high"])).segments) == ["low", "high"]
+    assert list(lc.report(Y, P, FIVE, by=pd.cut(LOSS, [0, 2, 10, 1000])).segments)[1] == "(2, 10]"
+
+
+def test_an_alternative_may_lack_the_fallback_and_named_actions_have_a_passive_one():
+    policy = lc.Policy(FIVE.with_action("ask", 0.5), fallback="ask")
+    for module in (lc, lc.reference):
+        assert module.sensitivity([0.01, math.nan, 0.2], policy, FIVE).rows.tolist() == [2]
+    named = cases.matrix(FIVE.values, actions=["approve", "decline"])
+    assert plot.profit_curve(Y, P, named, ax=Figure().subplots()).get_ylabel().endswith("always approve")

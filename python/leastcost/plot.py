@@ -1,5 +1,6 @@
 """Pictures of costs and decisions. Each function draws on `ax`, or on a new figure, and returns the axes."""
 
+import contextlib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from . import _leastcost
 from ._costs.matrix import CostMatrix, matrix_of, table_of
-from ._costs.roles import positive_cell, positive_class
+from ._costs.roles import positive_cell, positive_class, right_actions
 from ._decide.policy import Policy, policy_of
 from ._decide.settings import Columns
 from ._errors import LeastCostError
@@ -362,24 +363,22 @@ def reliability(
     weights = np.ones(len(truth)) if (given := sample_weights(sample_weight, rows)) is None else given
     values = amount_values(costs.amounts, amounts, rows)
     _check(Outcomes(y_true, costs, amounts, weights))
-    known = ~np.isnan(believed)
+    if not (known := ~np.isnan(believed)).any():
+        raise LeastCostError("every row is bad, and fell back; see why with policy.replace(fallback=None).")
     edges = np.quantile(believed[known], np.linspace(0, 1, whole_number(bins, "bins", least=1) + 1)[1:-1])
     places = np.searchsorted(edges, believed[known])
     sizes, x, y = (np.bincount(places, (weights * one)[known]) for one in (1, believed, truth))
 
     typical = {name: float(np.median(one)) for name, one in zip(costs.amounts, values, strict=True)}
     cells = Policy(costs, classes=costs.classes).expected_costs(np.eye(2), amounts=typical).T
-    ends = {round(end, 12) for action in range(len(cells)) for end in _region(cells, action)[:, column]} - {
-        0,
-        1,
-    }
+    ends = {round(end, 6) for action in range(len(cells)) for end in _region(cells, action)[:, column]}
     ax = _axes(ax)
     (curve,) = ax.plot(x[sizes > 0] / sizes[sizes > 0], y[sizes > 0] / sizes[sizes > 0], "o-")
     entries: list[tuple[Artist, object]] = [
         (curve, "observed"),
         (ax.plot([0, 1], [0, 1], color="0.7", zorder=1)[0], "calibrated"),
     ]
-    marks = [ax.axvline(end, color="0.4", linestyle="--") for end in sorted(ends)]
+    marks = [ax.axvline(end, color="0.4", linestyle="--") for end in sorted(ends - {0, 1})]
     entries += [(mark, "decision boundary" + ", at the median amounts" * bool(typical)) for mark in marks[:1]]
     ax.set_xlabel(f"probability of {costs.positive}", **_PLAIN)
     ax.set_ylabel(f"share that was {costs.positive}", **_PLAIN)
@@ -437,8 +436,9 @@ def profit_curve(
     decided, table = Decided(y_true, posteriors, policy, amounts, None, sample_weight), table_of(policy.costs)
     outcomes, negatives = decided.outcomes, [label for label in table.classes if label != table.positive]
     _check(outcomes)
-    if baseline is None and len(negatives) == 1 and negatives[0] in table.actions:
-        baseline = negatives[0]
+    if baseline is None and len(negatives) == 1:
+        with contextlib.suppress(LeastCostError):  # The negative class may have no action of its own.
+            baseline = table.actions[right_actions(table)[table.classes.index(negatives[0])]]
     base = (
         best_single_action(outcomes)
         if baseline is None

@@ -20,8 +20,8 @@ ARRAY_IN_CELL = (
 class Amount:
     """A quantity that differs by row, for use in the cells of a `CostMatrix`.
 
-    Amounts add, subtract, multiply and divide, with each other and with numbers, and have `minimum`,
-    `maximum` and `clip`. They compare by value, and print as text that `Amount.parse` reads.
+    Amounts add, subtract, multiply and divide, with each other and with numbers, and are bounded by `.clip`,
+    `lc.minimum` and `lc.maximum`. They compare by value, and print as text that `Amount.parse` reads.
 
     Parameters
     ----------

@@ -14,6 +14,7 @@ from .cells import MAX_ACTIONS
 
 # What pandas and Polars call a column whose header is empty.
 _NO_HEADER = re.compile(r"Unnamed: \d+|_duplicated_\d+|")
+_NO_ARITHMETIC = re.compile(r"\([\d. ]+\)|[\d. ]+-[\d. ]+|\d+([-/]\d+){2}")
 _READ_AS_MISSING = {"NA", "N/A", "n/a", "NaN", "nan", "None", "null", "NULL"}
 _LONG = (
     "the table is in long form, with a row for each cell. Give it a row and a column for each label, "
@@ -83,14 +84,14 @@ def _columns(frame: Any) -> tuple[_Column, list[_Column]]:
 
 def _read(frame: Any, orientation: str, index: _Column, columns: list[_Column], formulas: bool) -> Sheet:
     # A first column of formulas is all text too.
-    is_labelled = formulas and {*map(_key, index.cells)} == {_key(name) for name, _ in columns}
+    names = [name for name, _ in columns]
+    is_labelled = formulas and (
+        {*map(_key, index.cells)} == {*map(_key, names)}
+        or (index.name is not None and columns and not _same_labels(columns[0].cells, names[1:]))
+    )
     if columns and not is_labelled and _starts_with_labels(columns, index.cells):
         index, *columns = columns
-    elif (
-        _counts_rows(index.cells)
-        and index.name is None
-        and not _same_labels(index.cells, names := [name for name, _ in columns])
-    ):
+    elif _counts_rows(index.cells) and index.name is None and not _same_labels(index.cells, names):
         # Integers with no name may be row numbers, in any order after a sort or a filter.
         raise LeastCostError(
             f"the table's columns are {listed(names)}, but its rows have no labels. Put them in a first "
@@ -258,6 +259,11 @@ def _about_words(cells: list[Any], labels: list[Any]) -> list[str]:
 def _cost(cell: Any, row: Any, column: Any, formulas: bool) -> Amount | float:
     number = cell if isinstance(cell, Amount) else _as_number(cell)
     if number is None and formulas and isinstance(cell, str):
+        if _NO_ARITHMETIC.fullmatch(cell):
+            raise LeastCostError(
+                f"the cost in row {row!r}, column {column!r} is {cell!r}, which may be a negative number, a "
+                "range or a date. Write a plain number, or put = before it if it is arithmetic."
+            )
         try:
             return Amount.parse(cell)
         except LeastCostError as error:

@@ -192,6 +192,8 @@ class _Solved:
             added = [
                 price + spending[1] * use for price, use in zip(added, limits.budget.by_action, strict=True)
             ]
+        if spending[1] > 1e250:
+            raise LeastCostError("the budget's price overflows. Round tiny uses to 0, or scale the uses up.")
         priced = self.policy.replace(costs=matrix_of(table_of(costs).plus(added)))
         array = self.array if isinstance(rows, slice) else np.ascontiguousarray(self.array[rows])
         priced._argmin(array, self._values(priced.costs.amounts, rows), online := np.empty_like(chosen))

@@ -25,6 +25,10 @@ _GAIN = 1e-11
 # The least 1 / temperature, as a share of the given policy's.
 _FLATTEST = 1e-3
 _MOST_REMEMBERED = 20
+NOT_RISING = (
+    "the scores do not rise with the true class on these rows, so calibration all but ignores them. Check "
+    "the order of the columns against classes=. If they are logits in the thousands, divide them down first."
+)
 
 
 class Labelled(NamedTuple):
@@ -134,10 +138,11 @@ def _direction(point: _Point, history: list[tuple[Doubles, Doubles]], *, scale_i
 def fit(policy: Policy, rows: Labelled) -> Fit:
     classes = policy.costs.classes
     if (
-        rows.weights is not None
-        and 0 < (mean := rows.weights.sum() / max(np.count_nonzero(rows.weights), 1)) < 1
+        (weights := rows.weights) is not None
+        and weights.any()
+        and 0 <= weights.min() <= weights.max() < np.inf
     ):
-        rows = rows._replace(weights=rows.weights / mean if rows.weights.min() >= 0 else rows.weights)
+        rows = rows._replace(weights=weights / min(weights.sum() / np.count_nonzero(weights), 1))
     start = np.array([1 / policy.temperature, *(policy._settings.class_bias or [0.0] * len(classes))])
     point = _Point(policy, rows, start, np.zeros(len(start)))
     doubts = _count_rows(point.sums.used, point.sums.left_out)
@@ -171,10 +176,7 @@ def fit(policy: Policy, rows: Labelled) -> Fit:
             f"calibration did not converge in {_MOST_STEPS} steps. Check for extreme logits or weights."
         )
     if point.change[0] <= floor:
-        doubts.append(
-            "the scores do not rise with the true class on these rows, so calibration all but ignores them. "
-            "Check the order of the columns against classes=."
-        )
+        doubts.append(NOT_RISING)
     bias = dict(zip(classes, point.settings[1:].tolist(), strict=True))
     return Fit(policy.replace(temperature=1 / point.settings[0], bias=bias), doubts)
 
@@ -188,9 +190,9 @@ def _count_rows(used: int, left_out: int) -> list[str]:
             f"calibration needs at least 2 rows that have some weight, and 100 or more to be of use; got "
             f"{used}." + (f" Another {impossible}." if left_out else "")
         )
-    doubts = [f"{impossible}, which no temperature or bias can raise. Pass logits if you have them."] * bool(
-        left_out
-    )
+    doubts = []
+    if left_out:
+        doubts.append(f"{impossible}, which no temperature or bias can raise. Pass logits if you have them.")
     if used < _FEW_ROWS:
         doubts.append(
             f"{used} rows are too few to calibrate on, and may make the policy worse. Use 100 or more."

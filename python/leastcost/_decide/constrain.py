@@ -1,6 +1,7 @@
 """A guarantee on how often one class gets one action."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +19,7 @@ from .policy import Policy, policy_of
 from .settings import Columns
 
 _LARGEST_SURCHARGE = 1e299
-# A tail that equals the risk on paper passes, whatever its rounding.
+# Tails and surcharges that differ by this share count as the same.
 _ROUNDING = 1e-9
 
 
@@ -102,18 +103,37 @@ def constrain(
     )
     least = float(np.partition(leaving, -allowed - 1)[-allowed - 1])
     array, values = np.ascontiguousarray(array[members]), amounts_of_rows(values, members)
-    # The row at the boundary ties there, and must leave by the rule itself.
-    extra = 1e-13 * (least + abs(table.constant[cell]) or 1e-3)
-    while least + extra <= _LARGEST_SURCHARGE:
-        found = policy.replace(costs=matrix_of(table.plus_on(*cell, least + extra)))
-        if np.count_nonzero(_decisions(found, array, values) == cell.action) <= allowed:
-            return found
-        extra *= 4
+
+    def charging(surcharge: float) -> Policy:
+        return policy.replace(costs=matrix_of(table.plus_on(*cell, surcharge)))
+
+    def complies(surcharge: float) -> bool:
+        return bool(np.sum(_decisions(charging(surcharge), array, values) == cell.action) <= allowed)
+
+    if (
+        found := _least_that(complies, least, abs(float(table.constant[cell])) or min(least, 1.0) or 1e-3)
+    ) is not None:
+        return charging(found)
     raise LeastCostError(
         f"no surcharge reaches the limit: {np.sum(leaving > _LARGEST_SURCHARGE):,} rows of class "
         f"{true_class!r} get {action!r} with a probability of 0 for that class, and only {allowed:,} may. "
         "Use a model that rules no class out, such as one that gives logits, or ease at_most."
     )
+
+
+def _least_that(complies: Callable[[float], bool], estimate: float, size: float) -> float | None:
+    """The rule itself has the last word, since the estimate is rounded and its row ties there."""
+    if estimate > _LARGEST_SURCHARGE:
+        return None
+    low, step = estimate * (1 - _ROUNDING / 2), 1e-13 * (estimate + size)
+    low = 0.0 if low and complies(low) else low
+    while not complies(high := estimate + step):
+        low, step = high, 4 * step
+        if step > _LARGEST_SURCHARGE:
+            return None
+    while high - low > _ROUNDING * max(high, 1e-3 * size):
+        low, high = (low, middle) if complies(middle := (low + high) / 2) else (middle, high)
+    return high
 
 
 def _decisions(policy: Policy, array: Floats, values: AmountValues) -> Positions:
@@ -142,4 +162,4 @@ def _allowed(rows: int, share: float, risk: float) -> int:
 
 
 def _needed(share: float, risk: float) -> int:
-    return max(math.ceil(math.log(risk * (1 + _ROUNDING)) / math.log1p(-share)), 1)
+    return max(math.ceil(min(math.log(risk * (1 + _ROUNDING)) / math.log1p(-share), 1e18)), 1)

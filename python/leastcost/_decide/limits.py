@@ -100,6 +100,8 @@ class Limits:
                 raise TypeError(f"budget must be a Budget(total, use), not {type(budget).__name__}.")
             totals = self._by_group(budget.total, "the budget")
             self.budget = Uses(budget.use, totals, costs.actions, amounts, rows)
+            if set(self.budget.names) & set(costs.amounts):
+                table_of(costs).plus(self.budget.by_action)  # Refuses an amount that is signed in just one.
 
     def about(self, group: int) -> str:
         return "" if self.labels is None else f" in group {self.labels[group]!r}"

@@ -1,33 +1,33 @@
 """The class shares of rows that have no labels."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from .. import _leastcost
 from .._costs.matrix import CostMatrix
+from .._costs.roles import resolve_positive
 from .._errors import LeastCostError, listed, warn
 from .._inputs.alignment import Alignment
-from .._inputs.containers import column_names, columns_of
 from .._inputs.label_columns import distinct, encode, label_column
-from .._inputs.labels import column_labels, is_sorted
+from .._inputs.labels import column_labels
 from .._inputs.posteriors import named_floats
 from .._types import Doubles, Label, Labels, Named, Positions
+from .mixture import check_mixture, histogram, watched
 from .policy import Policy
 from .settings import Columns
 
-_FEWEST_ROWS = 10
+_FEWEST_ROWS, _FEW_ROWS = 10, 50
 _MOST_ROUNDS = 500
 _SETTLED = 1e-8
-_BINS = 5
 # The posteriors of so many of the commonest classes are checked.
 _MOST_CHECKED = 10
-# The total variation that is allowed beyond what chance explains.
-_ALLOWED = 0.03
-_ROWS_FOR_EDGES = 20_000
+# So many standard errors are no accident.
+_CLEAR = 4
+# The error in a share that is let pass, if the reference is clearly miscalibrated, and if that may be chance.
+_HARMLESS, _BEARABLE = 0.03, 0.1
 
 
 @dataclass(frozen=True)
@@ -109,8 +109,11 @@ def estimate_priors(
         raise LeastCostError(
             f"y_reference has only the classes {listed(labels)}; give it rows of every class."
         )
+    positive = labels[1] if len(labels) == 2 and resolve_positive(None, labels) is None else None
     reader = Policy(
-        CostMatrix(np.eye(2, len(labels)), rows="predicted", classes=labels, check="ignore"),
+        CostMatrix(
+            np.eye(2, len(labels)), rows="predicted", classes=labels, positive=positive, check="ignore"
+        ),
         classes=None if classes is None else labels,
     )
     before, now = (
@@ -119,20 +122,21 @@ def estimate_priors(
     known.add(reference, len(before), "reference")
 
     old = counts / counts.sum()
+    _check_reference(before, truth, old, labels)
     new = _shares(now, old)
     checked = np.argsort(-counts, kind="stable")[: 1 if len(labels) == 2 else _MOST_CHECKED]
     columns = [(f"the probability of {labels[at]!r}", before[:, at], now[:, at]) for at in checked]
-    histograms = [_histogram(*one, truth, counts) for one in [*columns, *_watched(watch, known, len(now))]]
-    misfit = _check_mixture(histograms, len(columns), counts, new)
+    histograms = [histogram(*one, truth, counts) for one in [*columns, *watched(watch, known, len(now))]]
+    misfit = check_mixture(histograms, len(columns), counts, new)
     return Priors(
         dict(zip(labels, old.tolist(), strict=True)), dict(zip(labels, new.tolist(), strict=True)), misfit
     )
 
 
 def _sorted_labels(labels: Labels) -> Labels:
-    if not is_sorted(labels):
+    if len({isinstance(label, str) for label in labels}) > 1:
         raise LeastCostError("y_reference mixes text and numbers; give the columns' order with classes=.")
-    return labels
+    return tuple(sorted(labels))
 
 
 def _read(reader: Policy, posteriors: Any, what: str) -> Doubles:
@@ -149,7 +153,30 @@ def _read(reader: Policy, posteriors: Any, what: str) -> Doubles:
         raise
     if len(rows) < _FEWEST_ROWS:
         raise LeastCostError(f"{what} has {len(rows)} rows, too few for class shares. Pass some hundreds.")
+    if len(rows) < _FEW_ROWS:
+        warn(f"{what} has only {len(rows)} rows, so the class shares are very rough. Pass some hundreds.")
     return rows
+
+
+def _check_reference(rows: Doubles, truth: Positions, shares: Doubles, labels: Labels) -> None:
+    """EM magnifies any error in the mean probabilities, the more so the less they say."""
+    count = len(rows)
+    means, squares = np.ones(count) @ rows / count, np.einsum("ij,ij->j", rows, rows) / count
+    lifts = rows[np.arange(count), truth] - means[truth]
+    if lifts.mean() < -_CLEAR * lifts.std() / np.sqrt(count) - 1e-9:
+        raise LeastCostError(
+            f"the reference's probabilities fall with the true class, if its columns are {listed(labels)}. "
+            "Give their order with classes=; a policy's probabilities follow its classes, or else its costs'."
+        )
+    errors = np.abs(means - shares)
+    drifts = errors * shares * (1 - shares) / np.maximum(squares - 2 * shares * means + shares**2, 1e-12)
+    is_clear = errors > _CLEAR * np.sqrt(np.maximum(means - squares, 0) / count)
+    for at in np.flatnonzero(drifts > np.where(is_clear, _HARMLESS, _BEARABLE))[:1]:
+        warn(
+            f"the reference gives {labels[at]!r} a mean probability of {means[at]:.3g}, but its share is "
+            f"{shares[at]:.3g}. That alone can put the estimate far off. Calibrate on those rows first, and "
+            "pass that policy's probabilities."
+        )
 
 
 def _shares(rows: Doubles, old: Doubles) -> Doubles:
@@ -175,93 +202,3 @@ def _shares(rows: Doubles, old: Doubles) -> Doubles:
         "about the classes. Do not rely on them."
     )
     return shares
-
-
-def _watched(watch: Any, known: Alignment, rows: int) -> Iterator[tuple[str, NDArray[Any], NDArray[Any]]]:
-    if watch is None:
-        return
-    if not (isinstance(watch, tuple | list) and len(watch) == 2):
-        raise TypeError("watch must be a pair: the reference's columns, and the same columns of the batch.")
-    before, now = map(_by_name, watch)
-    if before.keys() != now.keys():
-        raise LeastCostError(
-            f"watch has the columns {listed([*before])} and {listed([*now])}; pass the same in both."
-        )
-    for name in before:
-        what = f"the watched column {name!r}"
-        yield (
-            what,
-            label_column(before[name], what, known).array,
-            label_column(now[name], what, Alignment(rows)).array,
-        )
-
-
-def _by_name(columns: Any) -> dict[Any, Any]:
-    if (names := column_names(columns)) is not None:
-        return dict(zip(names, columns_of(columns), strict=True))
-    if isinstance(columns, dict):
-        return columns
-    return dict(enumerate(np.transpose(columns))) if np.ndim(columns) == 2 else {0: columns}
-
-
-class _Histogram(NamedTuple):
-    """The shares of one column's bins: in each class of the reference, and in the batch of so many rows."""
-
-    what: str
-    by_class: Doubles
-    batch: Doubles
-    rows: int
-
-
-def _histogram(
-    what: str, before: NDArray[Any], now: NDArray[Any], truth: Positions, counts: NDArray[Any]
-) -> _Histogram:
-    try:
-        old, new = (np.asarray(column, np.float64) for column in (before, now))
-    except (TypeError, ValueError):  # Text: each of the commonest values has a bin, and the others share one.
-        values, frequencies = np.unique(before.astype(str), return_counts=True)
-        common = values[np.argsort(-frequencies, kind="stable")[: _BINS + 1]]
-        old_bins, new_bins = (
-            sum((column.astype(str) == one) * (at + 1) for at, one in enumerate(common))
-            for column in (before, now)
-        )
-    else:
-        some = np.sort(old[:: len(old) // _ROWS_FOR_EDGES + 1])
-        edges = some[np.arange(1, _BINS) * len(some) // _BINS]
-        # Missing values have a bin of their own.
-        old_bins, new_bins = (
-            sum(((column > edge).view(np.uint8) for edge in edges), np.isnan(column) * np.uint8(_BINS))
-            for column in (old, new)
-        )
-    width = _BINS + 2
-    cells = np.bincount(truth * np.intp(width) + old_bins, minlength=len(counts) * width).reshape(-1, width)
-    return _Histogram(
-        what, cells / counts[:, np.newaxis], np.bincount(new_bins, minlength=width) / len(now), len(now)
-    )
-
-
-def _check_mixture(
-    histograms: list[_Histogram], fitted_on: int, counts: NDArray[Any], estimate: Doubles
-) -> float:
-    """The largest misfit of the mixture that best fits the first so many histograms."""
-    by_class = np.hstack([one.by_class for one in histograms[:fitted_on]])
-    batch, mix = np.concatenate([one.batch for one in histograms[:fitted_on]]), estimate + 1e-3 / len(counts)
-    for _ in range(100):
-        mix = mix * (by_class @ (batch / np.maximum(mix @ by_class, 1e-300)))
-        mix /= mix.sum() or 1
-    misfits, excesses = [], []
-    for one in histograms:
-        expected = mix @ one.by_class
-        variances = expected * (1 - expected) / one.rows + (mix**2 / counts) @ (
-            one.by_class * (1 - one.by_class)
-        )
-        misfits.append(float(np.abs(one.batch - expected).sum() / 2))
-        # By chance alone, a misfit averages 0.4 times this sum of standard errors.
-        excesses.append(misfits[-1] - _ALLOWED - np.sqrt(np.abs(variances)).sum())
-    if excesses[worst := int(np.argmax(excesses))] > 0:
-        warn(
-            f"the batch is not a mixture of the reference's classes: {histograms[worst].what} has a misfit "
-            f"of {misfits[worst]:.2f}. More than the class shares has moved, so the estimate may be far off. "
-            "Label some of the batch, and use calibrate."
-        )
-    return max(misfits)

@@ -161,7 +161,7 @@ class Settings:
             return array.reshape(1)
         if array.ndim == 0 or array.size != array.shape[-1] or array.ndim > 2:
             raise LeastCostError(
-                f"the row has shape {array.shape}; decide_one takes one probability for each of "
+                f"the row has shape {array.shape}; one row has a probability for each of "
                 f"{listed(self.labels)}. For several rows, or the positive class's column alone, use decide."
             )
         return self._in_order(array.reshape(1, -1), names, one_row=True)

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 
 from .. import _messages
 from .._costs.matrix import CostMatrix
-from .._decide.calibrate import Labelled, fit
+from .._decide.calibrate import NOT_RISING, Labelled, fit
 from .._decide.policy import Policy, policy_of
 from .._decide.settings import Columns
-from .._errors import LeastCostError
+from .._errors import LeastCostError, warn
 from .._inputs.label_columns import distinct, label_column
 from .._types import Doubles, Indices, Label, Named
 from . import report_page
@@ -20,6 +20,7 @@ from .decided import Decided
 from .metrics import best_single_action, costs_by_row, exact_sum
 
 _FOLDS = 5
+_MOST_EMPTY_CELLS = 144
 _FEWEST_TO_CALIBRATE = 50
 # The normal quantile for an interval of 95%.
 _SPREAD = 1.959963984540054
@@ -40,7 +41,7 @@ class Report:
     baseline_total, savings : float
         Its cost on these rows, and the share of that which is saved; NaN if it costs 0.
     counts, money : dict
-        By action and then by class, the rows and their cost. Cells with no rows are left out.
+        By action and then by class, the rows and their cost. Beyond 144 cells, empty ones are left out.
     expected, realised : float
         The mean cost that the policy expected and the one that came, on the rows that did not fall back.
     calibration_loss : float
@@ -222,16 +223,15 @@ class _Ledger(NamedTuple):
 
 
 def _tables(costs: CostMatrix, cells: Indices, money: Doubles) -> tuple[dict[Label, dict[Label, Any]], ...]:
-    if (count := len(costs.actions) * len(costs.classes)) <= len(cells):
+    if (count := len(costs.actions) * len(costs.classes)) <= max(len(cells), _MOST_EMPTY_CELLS):
         known = np.arange(count)
     else:
         known, cells = np.unique(cells, return_inverse=True)
     counts: dict[Label, dict[Label, Any]] = {}
     sums: dict[Label, dict[Label, Any]] = {}
-    for cell, rows, cost in zip(
-        known.tolist(), np.bincount(cells).tolist(), np.bincount(cells, money).tolist(), strict=False
-    ):
-        if rows:
+    sizes, totals = (np.bincount(cells, weights, len(known)).tolist() for weights in (None, money))
+    for cell, rows, cost in zip(known.tolist(), sizes, totals, strict=True):
+        if rows or count <= _MOST_EMPTY_CELLS:
             action, label = (
                 costs.actions[cell // len(costs.classes)],
                 costs.classes[cell % len(costs.classes)],
@@ -246,15 +246,16 @@ def _calibration_savings(decided: Decided, came: Doubles) -> Doubles:
     if len(usable) < _FEWEST_TO_CALIBRATE:
         return np.full(outcomes.rows, np.nan)
     folds, actions = np.random.default_rng(0).permutation(len(usable)) % _FOLDS, decided.actions.copy()
+    falling = 0
     for fold in range(_FOLDS):
         train, test = usable[folds != fold], usable[folds == fold]
         try:
-            policy = fit(
-                decided.policy,
-                Labelled(decided.take(train)[0], outcomes.classes[train], decided.weights[train]),
-            ).policy
+            rows = Labelled(decided.take(train)[0], outcomes.classes[train], decided.weights[train])
+            policy, doubts = fit(decided.policy, rows)
         except LeastCostError:  # Nearly every true class has probability 0.
             return np.full(outcomes.rows, np.nan)
         policy._argmin(*decided.take(test), found := np.empty(len(test), np.uint16))
-        actions[test] = found
+        actions[test], falling = found, falling + (NOT_RISING in doubts)
+    if falling == _FOLDS:
+        warn(NOT_RISING)
     return came - costs_by_row(outcomes, actions)

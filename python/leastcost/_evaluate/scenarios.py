@@ -16,7 +16,11 @@ from .._inputs.arrays import double_column
 from .._inputs.label_columns import encode, label_column
 from .._inputs.posteriors import score_column
 from .._types import Doubles, Named
+from .curves import best_threshold
 from .outcomes import sample_weights
+
+# An area under the hull that says little for the scores.
+_WEAK = 0.6
 
 
 @dataclass(frozen=True)
@@ -93,6 +97,11 @@ def expected_best_cost(
     if not (total := hull.negatives[-1] + hull.positives[-1]):
         raise _messages.no_weight()
     negatives, positives = hull.negatives / total, hull.positives / total
+
+    if np.diff(negatives) @ (positives[1:] + positives[:-1]) / 2 < _WEAK * negatives[-1] * positives[-1]:
+        # The hull hides scores that fall with the positive class, of which this warns.
+        plain = CostMatrix.binary(fp=1, fn=1, negative=negative, positive=costs.classes[column])
+        best_threshold(y_true, scores, plain, sample_weight=sample_weight)
 
     cells, weights = _scenarios(costs, scenarios, scenario_weights)
     (tn, fp), (fn, tp) = (cells[at][:, [1 - action, action]].T for at in (1 - column, column))

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from .. import _leastcost
 from .._costs.matrix import CostMatrix, matrix_of, table_of
 from .._decide.policy import Policy, policy_of
-from .._decide.settings import Columns
+from .._decide.settings import Columns, Settings
 from .._errors import LeastCostError, listed
 from .._inputs.alignment import Alignment
 from .._inputs.amounts import amount_values
@@ -82,7 +82,7 @@ def sensitivity(
     Sensitivity(25.00% of decisions flip, regret 0.125 per row)
     """
     policy = policy_of(costs, classes=classes)
-    other = policy.replace(costs=aligned_alternative(policy.costs, alternative))
+    other = Policy._of(with_alternative(policy._settings, alternative))
     array, values = policy._admit(posteriors, amounts, rows := Alignment())
     other_values = amount_values(alternative.amounts, amounts, rows)
     kept, flipped = np.empty(len(array), np.uint16), np.empty(len(array), bool)
@@ -92,6 +92,14 @@ def sensitivity(
     regret = _leastcost.flips(other, array, other_values, in_other.take(kept), flipped)
     found, regret = np.flatnonzero(flipped), regret if np.isnan(regret) else exact_sum([regret])
     return Sensitivity(per_row(len(found), len(array)), per_row(regret, len(array)), found)
+
+
+def with_alternative(settings: Settings, alternative: CostMatrix) -> Settings:
+    """Rows that fall back never flip, so any action will do for a fallback that the alternative lacks."""
+    costs, fallback = aligned_alternative(settings.costs, alternative), settings.fallback
+    return settings.replace(
+        costs=costs, fallback=fallback if fallback in (None, *costs.actions) else costs.actions[0]
+    )
 
 
 def aligned_alternative(costs: CostMatrix, alternative: CostMatrix, what: str = "alternative") -> CostMatrix:

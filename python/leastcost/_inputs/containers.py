@@ -122,8 +122,11 @@ def plain(values: Any) -> NDArray[Any]:
     if is_masked(values) and values.dtype.names is None and values.mask.any():
         blank: Any = math.nan if values.dtype.kind == "f" else None
         values = np.where(values.mask, blank, values.data)
+    if getattr(_dtype(values), "time_zone", None):  # NumPy's times have no zone.
+        return np.fromiter(values.to_list(), object, len(values))
     if (arrow := arrow_array(values)) is not None:
-        if "string_view" in str(arrow.type):  # pyarrow cannot take these out of a dictionary.
+        # pyarrow cannot take views of text out of a dictionary.
+        if "string_view" in str(arrow.type) or getattr(arrow.type, "tz", None):
             return np.fromiter(arrow.to_pylist(), object, len(arrow))
         values = arrow.cast(arrow.type.value_type) if hasattr(arrow.type, "index_type") else arrow
     return np.asarray(values)

@@ -254,7 +254,7 @@ def distinct(column: LabelColumn, what: str) -> Distinct:
         raise _unknown_label(None, int(missing.argmax()), (), what, "labels")
     order = np.flatnonzero(sizes := np.bincount(codes, minlength=len(values))).tolist()
     with contextlib.suppress(TypeError):
-        order = sorted(order, key=values.__getitem__)
+        order = order if getattr(held, "ordered", False) else sorted(order, key=values.__getitem__)
     labels = tuple(as_group(values[at], what) for at in order)
     if len(order) == len(values) and order == list(range(len(order))):
         return Distinct(labels, codes.astype(np.intp, copy=False), sizes)

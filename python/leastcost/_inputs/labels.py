@@ -49,7 +49,7 @@ def as_group(value: object, what: str) -> Label:
         value = value.astype("datetime64[us]").item()
     if isinstance(value, datetime.date) and not is_missing(value):
         return value.isoformat().removesuffix("T00:00:00")
-    return as_label(str(value) if type(value).__name__ == "Period" else value, what)
+    return as_label(str(value) if type(value).__name__ in ("Period", "Interval") else value, what)
 
 
 def as_labels(values: Any, what: str) -> Labels:

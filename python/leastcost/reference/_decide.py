@@ -11,7 +11,7 @@ from .._costs.roles import positive_cell
 from .._decide.information import likelihood_table
 from .._decide.policy import Policy, Top, top_count
 from .._decide.settings import DEFAULT_TOLERANCE, Columns, Settings, Ties, settings_of
-from .._evaluate.sensitivity import Sensitivity, aligned_alternative
+from .._evaluate.sensitivity import Sensitivity, with_alternative
 from .._inputs.alignment import Alignment
 from .._inputs.amounts import amount_values
 from .._inputs.labels import label_array
@@ -282,7 +282,7 @@ def sensitivity(
 ) -> Sensitivity:
     """The twin of `leastcost.sensitivity`."""
     rule = settings_of(costs, classes=classes)
-    other_rule = rule.replace(costs=aligned_alternative(rule.costs, alternative))
+    other_rule = with_alternative(rule, alternative)
     batch, other = _Batch(rule, posteriors, amounts), _Batch(other_rule, posteriors, amounts)
     _messages.warn_of_fallbacks(int(batch.bad.sum()), len(batch.bad))
     own, others = rule.costs.actions, other_rule.costs.actions

@@ -17,7 +17,7 @@ from .._decide.policy import Policy
 from .._errors import LeastCostError, listed
 from .._inputs.labels import is_sorted
 from .._options import check_choice
-from .._types import Doubles, Floats
+from .._types import Doubles, Floats, Indices
 from ._base import CostClassifier, Training, route_to_splitter
 from ._inner import all_or_nothing, fit_model, is_frozen, last_step, routing_enabled, with_weights
 from ._outputs import margins, probabilities
@@ -36,7 +36,8 @@ class MinimumCostClassifier(CostClassifier):
         Any number of classes and actions. By default, 0-1 costs with ties to the first class.
     calibration : "affine", "sigmoid" or "isotonic", optional
         "affine" runs `leastcost.calibrate` on out-of-fold scores, and puts the result in `policy_`, which
-        then reads the inner model's own output. The others use `CalibratedClassifierCV`.
+        then reads the inner model's probabilities, or its margins; for two classes, as `[0, margin]`.
+        The others use `CalibratedClassifierCV`.
     cv : int or splitter
         The folds for calibration; fewer if a class has fewer rows. A frozen model needs none.
     drop_amounts : bool or list of names
@@ -134,29 +135,36 @@ class MinimumCostClassifier(CostClassifier):
         self.policy_ = Policy(self.costs_, classes=self.classes_, logits=logits).replace(ties=ties)
         if len(self.classes_) == 1:
             return self
-        rows, scores = [np.arange(len(training.y))], []
+        if (
+            logits
+            and len(self.classes_) > 2
+            and getattr(last_step(model), "decision_function_shape", "") == "ovo"
+        ):
+            raise LeastCostError("margins between pairs are no logits; set decision_function_shape='ovr'.")
         if is_frozen(model):
-            scores.append(self._scores(model, training.X))
+            held, scores = np.arange(len(training.y)), self._scores(model, training.X)
         else:
-            self._require_features()
-            rows = []
-            for train, test in check_cv(folds, training.y, classifier=True).split(
+            splits = check_cv(folds, training.y, classifier=True).split(
                 training.X, training.y, **split_params
-            ):
-                own = take_params(params, train, len(training.y))
-                fitted = fit_model(clone(model), take_rows(training.X, train), training.y[train], own)
-                if logits and len(fitted.classes_) < len(self.classes_):
-                    raise LeastCostError(
-                        "a fold lacks a class to train on; use stratified folds, or more rows."
-                    )
-                rows.append(test)
-                scores.append(self._scores(fitted, take_rows(training.X, test)))
-        held = np.concatenate(rows)
+            )
+            held, scores = self._out_of_fold(model, training, params, list(splits))
         weights = None if training.weights is None else training.weights[held]
-        self.policy_ = calibrate(
-            training.y[held], np.concatenate(scores), self.policy_, sample_weight=weights
-        )
+        self.policy_ = calibrate(training.y[held], scores, self.policy_, sample_weight=weights)
         return self
+
+    def _out_of_fold(
+        self, model: Any, training: Training, params: dict[str, Any], splits: list[tuple[Indices, Indices]]
+    ) -> tuple[Indices, Floats]:
+        """The rows that the folds hold out, and their scores."""
+        self._require_features()
+        scores = []
+        for train, test in splits:
+            own = take_params(params, train, len(training.y))
+            fitted = fit_model(clone(model), take_rows(training.X, train), training.y[train], own)
+            if self.policy_.logits and len(fitted.classes_) < len(self.classes_):
+                raise LeastCostError("a fold lacks a class to train on; use stratified folds, or more rows.")
+            scores.append(self._scores(fitted, take_rows(training.X, test)))
+        return np.concatenate([test for _, test in splits]), np.concatenate(scores)
 
     def _scores(self, model: Any, features: Any) -> Floats:
         """What `policy_` reads: probabilities, or the margins of a model that has none."""

@@ -1,10 +1,10 @@
 //! Sampling, evaluation and allocation from Rust. The pinned samples are also pinned in the Python
 //! tests, so running these on another CPU shows that a seed means the same there.
 
-use leastcost::allocate::allocate;
+use leastcost::allocate::{Budget, Limits, allocate, allocate_within};
 use leastcost::evaluate::{Decisions, Outcomes, Sweep};
 use leastcost::resample::{Stream, deterministic, multinomial, rejection, systematic, without_replacement};
-use leastcost::{Costs, Error, Options, Policy, Posteriors};
+use leastcost::{Amount, Costs, Error, Formula, Operation, Options, Policy, Posteriors};
 
 /// NumPy's `PCG64DXSM(42)`.
 fn stream() -> Stream {
@@ -55,4 +55,33 @@ fn misuse_is_an_error_not_a_panic() {
     assert!(matches!(policy.decide_one::<f32>(&[], &[]), Err(Error::Invalid(_))));
     assert!(matches!(Costs::new(&[0.0, f64::NAN, 1.0, 0.0], 2), Err(Error::Invalid(_))));
     assert!(matches!(systematic(&[1.0], usize::MAX, &stream()), Err(Error::Invalid(_))));
+}
+
+#[test]
+fn a_budget_is_spent_where_it_saves_most() {
+    let policy = Policy::new(costs(), Options::default()).unwrap();
+    let uses =
+        Costs::new(&[0.0; 4], 2).unwrap().with_amount("minutes", false, &[0.0, 0.0, 1.0, 0.0]).unwrap();
+    let budget = Budget { uses: &uses, amounts: &[Amount::Each(&[10.0, 40.0, 16.0])], totals: &[30.0] };
+    let limits = Limits { actions: &[], places: &[], budget: Some(budget), groups: 1, group_of: &[] };
+    let rows = Posteriors::single_column(&[0.25, 0.75, 0.5], 1).unwrap();
+    let found = allocate_within(&policy, rows, &[], limits).unwrap();
+    assert_eq!((found.decisions, found.spending[0].spent), (vec![1, 0, 1], 26.0));
+}
+
+#[test]
+fn a_formula_is_worked_out_in_every_block_and_its_bad_rows_are_named() {
+    let steps = vec![(Operation::Divide, Formula::Given(0)), (Operation::Minimum, Formula::Number(8.0))];
+    let costs =
+        Costs::new(&[0.0, 0.0, 1.0, 0.0], 2).unwrap().with_amount("capped", false, &[0.0, 1.0, 0.0, 0.0]);
+    let formula = Formula::Steps(Formula::Number(12.0).into(), steps);
+    let costs = costs.unwrap().with_formulas(&[("x", false)], vec![formula]).unwrap();
+    let (policy, mut out) = (Policy::new(costs, Options::default()).unwrap(), [0u8; 1001]);
+    let rows = Posteriors::single_column(&[0.25; 1001], 1).unwrap();
+    let mut x: Vec<f64> = (0..1001).map(|row| f64::from(1 + row % 7)).collect();
+    policy.argmin(rows, &[Amount::Each(&x)], &mut out).unwrap();
+    assert!(out.iter().zip(&x).all(|(&action, &x)| action == u8::from(x < 4.0)));
+    x[700] = 0.0;
+    let refusal = Error::Formula { row: 700, text: "capped".into() };
+    assert_eq!(policy.argmin(rows, &[Amount::Each(&x)], &mut out), Err(refusal));
 }

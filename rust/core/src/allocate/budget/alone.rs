@@ -7,6 +7,7 @@ use std::hint::select_unpredictable;
 
 use super::price::Relaxed;
 use super::{Knapsack, Sum};
+use crate::error::require;
 use crate::memory::{collect, push, with_room};
 use crate::threads::{poll, poll_at};
 use crate::{Error, Result};
@@ -19,15 +20,20 @@ struct Step {
 }
 
 impl Knapsack {
-    /// `spent` is by the rule's decisions, and over the budget.
-    pub(super) fn relax_alone(&self, mut spent: Sum) -> Result<Relaxed> {
-        let mut steps = by_width!(self.problem.sinks(), width => self.steps(width))?;
+    /// The rule's own decisions must be over the budget.
+    pub(super) fn relax_alone(&self) -> Result<Relaxed> {
+        // Sums go up from the least use, since small uses would be lost in coming down from a vast one.
+        let (mut steps, mut spent) = by_width!(self.problem.sinks(), width => self.steps(width))?;
+        if !self.fits(spent) {
+            return Err(Error::OverBudget { group: 0, least: spent.value() });
+        }
         let mut rest = &mut steps[..];
         while let half @ 1.. = rest.len() / 2 {
             rest.select_nth_unstable_by_key(half, |step| step.price);
-            let after = rest[..half].iter().fold(spent, |sum, step| self.moved(sum, step.row, step.sinks));
+            let undone = |sum, &Step { row, sinks: (from, to), .. }| self.moved(sum, row, (to, from));
+            let without = rest[half..].iter().fold(spent, undone);
             (spent, rest) =
-                if self.fits(after) { (spent, &mut rest[..half]) } else { (after, &mut rest[half..]) };
+                if self.fits(without) { (without, &mut rest[..half]) } else { (spent, &mut rest[half..]) };
             if half > 1 << 16 {
                 poll()?;
             }
@@ -42,15 +48,14 @@ impl Knapsack {
         }
         let ([under, over], prices) = (sinks, vec![0.0; self.problem.sinks()]);
         let spent = self.spent(&under);
-        if !self.fits(spent) {
-            return Err(Error::OverBudget { group: 0, least: spent.value() });
-        }
+        require(self.fits(spent), "the uses are too far apart to be added; cap the largest")?;
         Ok(Relaxed { price: f64::from_bits(price), prices, under, over, spent, near: Default::default() })
     }
 
+    /// Every step, and what is spent after them all.
     #[inline(always)]
-    fn steps(&self, width: usize) -> Result<Vec<Step>> {
-        let mut steps = with_room(2 * self.rows())?;
+    fn steps(&self, width: usize) -> Result<(Vec<Step>, Sum)> {
+        let (mut steps, mut least) = (with_room(2 * self.rows())?, self.already);
         for (row, &start) in self.problem.sink_of.iter().enumerate() {
             let ((costs, uses), mut at, mut price) = (self.row(row, width), usize::from(start), 0);
             while uses[at] > 0.0 {
@@ -68,8 +73,9 @@ impl Knapsack {
                 push(&mut steps, Step { price, row, sinks: (at as u16, next.1 as u16) })?;
                 at = next.1;
             }
+            least = least.plus(uses[at]);
             poll_at(row)?;
         }
-        Ok(steps)
+        Ok((steps, least))
     }
 }

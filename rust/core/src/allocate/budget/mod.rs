@@ -180,7 +180,7 @@ impl Knapsack {
                 gap -= self.spend_greedily(0..self.rows(), &mut sinks, &mut spent)?;
             }
         }
-        Ok((sinks, prices, Spending { spent: spent.value().max(0.0), price, gap: gap.max(0.0) }))
+        Ok((sinks, prices, Spending { spent: spent.value(), price, gap: gap.max(0.0) }))
     }
 
     fn rows(&self) -> usize {

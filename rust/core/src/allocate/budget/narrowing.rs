@@ -103,9 +103,11 @@ impl Knapsack {
     /// For the rows `near`, with the others fixed in their `sinks`.
     fn relax_only(&self, near: &[usize], sinks: &[u16]) -> Result<Option<Relaxed>> {
         let mut part = self.subset(near)?;
-        part.already = near
-            .iter()
-            .fold(self.spent(sinks), |sum, &row| sum.plus(-self.uses(row)[usize::from(sinks[row])]));
+        let starts = [0].into_iter().chain(near.iter().map(|row| row + 1));
+        for (start, &end) in starts.zip(near.iter().chain([&sinks.len()])) {
+            part.already =
+                (start..end).fold(part.already, |sum, row| sum.plus(self.uses(row)[usize::from(sinks[row])]));
+        }
         if self.limited > 0 {
             let mut load = crate::count_classes(sinks, self.problem.sinks())?;
             near.iter().for_each(|&row| load[usize::from(sinks[row])] -= 1);

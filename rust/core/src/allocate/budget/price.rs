@@ -61,7 +61,7 @@ impl Knapsack {
         }
         match self.relax_near_the_margin()? {
             Some(relaxed) => Ok(relaxed),
-            None if self.limited == 0 => self.relax_alone(spent),
+            None if self.limited == 0 => self.relax_alone(),
             None => self.relax_by_crossing(free),
         }
     }
