@@ -10,7 +10,8 @@ demo: $(VENV)/demo.installed build
 	$(BIN)/python examples/quickstart.py
 
 test: $(VENV)/dev.installed build
-	cargo test --locked -p leastcost
+	cargo test --locked -p leastcost --lib
+	cargo test --locked -p leastcost --doc --profile dev
 	$(BIN)/python -m pytest -q
 
 lint: $(VENV)/dev.installed

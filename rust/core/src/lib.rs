@@ -41,6 +41,8 @@ mod select;
 mod simd;
 mod sum;
 mod table;
+#[cfg(test)]
+mod tests;
 mod texts;
 mod threads;
 

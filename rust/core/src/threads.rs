@@ -5,7 +5,7 @@
 
 use std::cell::Cell;
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -145,42 +145,51 @@ impl Split {
     /// The results in the order of the tasks, or the error of the earliest task that failed.
     pub fn run<I, R: Send>(
         self,
-        tasks: impl ExactSizeIterator<Item = I> + Send,
+        mut tasks: impl ExactSizeIterator<Item = I> + Send,
         work: impl Fn(I) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
-        let threads = self.threads.min(tasks.len());
-        if threads <= 1 {
-            let polled =
-                |(index, task)| if index > 0 { poll().and_then(|()| work(task)) } else { work(task) };
-            return tasks.enumerate().map(polled).collect();
-        }
-        let queue = Mutex::new(Some(tasks.enumerate()));
-        let queue = || queue.lock().unwrap_or_else(PoisonError::into_inner);
-        let drain = |between: fn() -> Result<()>| {
-            let mut done = Vec::new();
-            loop {
-                let Some((index, task)) = queue().as_mut().and_then(Iterator::next) else { break };
-                let result = work(task);
-                let stop = if result.is_ok() { between().err() } else { None };
-                if result.is_err() || stop.is_some() {
-                    *queue() = None;
-                }
-                done.extend(stop.map(|error| (None, Err(error))));
-                done.push((Some(index), result));
-            }
-            done
-        };
-        let mut done = std::thread::scope(|scope| {
-            // If the system has no thread to spare, the others do its share.
-            let start = |_| std::thread::Builder::new().spawn_scoped(scope, || drain(|| Ok(()))).ok();
-            let helpers: Vec<_> = (1..threads).filter_map(start).collect();
-            let mut done = drain(poll);
-            for helper in helpers {
-                done.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-            }
-            done
-        });
-        done.sort_by_key(|(index, _)| *index);
-        done.into_iter().map(|(_, result)| result).collect()
+        // Behind pointers, each caller's work is compiled once, and the threads once for all callers.
+        run_tasks(self.threads.min(tasks.len()), &mut tasks, &work)
     }
+}
+
+fn run_tasks<I, R: Send>(
+    threads: usize,
+    tasks: &mut (dyn ExactSizeIterator<Item = I> + Send),
+    work: &(dyn Fn(I) -> Result<R> + Sync),
+) -> Result<Vec<R>> {
+    if threads <= 1 {
+        let polled = |(index, task)| if index > 0 { poll().and_then(|()| work(task)) } else { work(task) };
+        return tasks.enumerate().map(polled).collect();
+    }
+    let mut results: Vec<_> = std::iter::repeat_with(|| None).take(tasks.len()).collect();
+    let queue = Mutex::new(tasks.zip(&mut results));
+    repeat_on_threads(threads, &|| {
+        let next = queue.lock().unwrap_or_else(PoisonError::into_inner).next();
+        next.is_some_and(|(task, result)| result.insert(work(task)).is_ok())
+    })?;
+    results.into_iter().flatten().collect()
+}
+
+/// Calls `step` again and again on each thread, until one call returns `false` or an interrupt comes.
+fn repeat_on_threads(threads: usize, step: &(dyn Fn() -> bool + Sync)) -> Result<()> {
+    let stopped = AtomicBool::new(false);
+    let repeat = |between: fn() -> Result<()>| {
+        let mut outcome = Ok(());
+        while outcome.is_ok() && !stopped.load(Relaxed) && step() {
+            outcome = between();
+        }
+        stopped.store(true, Relaxed);
+        outcome
+    };
+    std::thread::scope(|scope| {
+        // If the system has no thread to spare, the others do its share.
+        let start = |_| std::thread::Builder::new().spawn_scoped(scope, || drop(repeat(|| Ok(())))).ok();
+        let helpers: Vec<_> = (1..threads).filter_map(start).collect();
+        let outcome = repeat(poll);
+        for helper in helpers {
+            helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        }
+        outcome
+    })
 }

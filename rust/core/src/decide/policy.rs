@@ -153,27 +153,26 @@ impl Policy {
                 ([0; BLOCK], Scratch::default(), self.kernel.block(&posteriors));
             let mut wide = Vec::new();
             batch.in_blocks(self.costs(), rows, &mut |batch, rows, _| {
-            for rows in batch.posteriors.blocks(rows, step) {
-                let (start, out) = (rows.start, out.split_off_mut(..rows.len()).unwrap_or_default());
-                let block = &mut block[..out.len()];
-                if self.kernel.is_tiny() && out.len() >= 8 {
-                    let direct = O::as_wide(out).unwrap_or_else(|| {
-                        wide.resize(block.len(), 0);
-                        &mut wide
-                    });
-                    if self.kernel.decide_tiny(&self.rule, batch, (start, direct), block, &mut scratch)? {
-                        dispatch!(_ => out.iter_mut().zip(&wide).for_each(|(out, &at)| *out = O::from_position(at as u16)));
-                        continue;
+                for rows in batch.posteriors.blocks(rows, step) {
+                    let (start, out) = (rows.start, out.split_off_mut(..rows.len()).unwrap_or_default());
+                    let block = &mut block[..out.len()];
+                    if self.kernel.is_tiny() && out.len() >= 8 {
+                        let direct = O::as_wide(out).unwrap_or_else(|| {
+                            wide.resize(block.len(), 0);
+                            &mut wide
+                        });
+                        let rows = (start, direct);
+                        if self.kernel.decide_tiny(&self.rule, batch, rows, block, &mut scratch)? {
+                            write_positions(&wide, out, |at| at as u16);
+                            continue;
+                        }
                     }
+                    scratch.write_to(Destination::of(out));
+                    self.kernel.decide(&self.rule, batch, start, block, &mut scratch)?;
+                    write_positions(block, out, |at| at);
                 }
-                scratch.write_to(Destination::of(out));
-                self.kernel.decide(&self.rule, batch, start, block, &mut scratch)?;
-                dispatch!(_ => for (out, &position) in out.iter_mut().zip(&*block) {
-                    *out = O::from_position(position);
-                });
-            }
-            Ok(())
-})?;
+                Ok(())
+            })?;
             Ok(scratch.fallen())
         };
         let unit = if self.nanos_per_row() < SLOW_ROW_NANOS { ROWS_PER_PASS } else { ROWS_PER_SLOW_PASS };
@@ -185,4 +184,11 @@ impl Policy {
         let slowness = pace::EXACT_OVER_SCREENED * if self.costs().is_constant() { 1.0 } else { 4.0 };
         Split::new(rows, slowness * passes as f64 * self.nanos_per_row(), 8)
     }
+}
+
+#[inline(always)]
+fn write_positions<P: Copy, O: Position>(positions: &[P], out: &mut [O], narrow: impl Fn(P) -> u16) {
+    dispatch!(_ => for (out, &position) in out.iter_mut().zip(positions) {
+        *out = O::from_position(narrow(position));
+    });
 }

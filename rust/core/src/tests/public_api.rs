@@ -1,17 +1,17 @@
 //! Sampling, evaluation and allocation from Rust. The pinned samples are also pinned in the Python
 //! tests, so running these on another CPU shows that a seed means the same there.
 
-use leastcost::allocate::{Budget, Limits, allocate, allocate_within};
-use leastcost::evaluate::{Decisions, Outcomes, Sweep};
-use leastcost::resample::{Stream, deterministic, multinomial, rejection, systematic, without_replacement};
-use leastcost::{Amount, Costs, Error, Formula, Operation, Options, Policy, Posteriors};
+use crate::allocate::{Budget, Limits, allocate, allocate_within};
+use crate::evaluate::{Decisions, Outcomes, Sweep};
+use crate::resample::{Stream, deterministic, multinomial, rejection, systematic, without_replacement};
+use crate::{Amount, Costs, Error, Formula, Operation, Options, Policy, Posteriors};
 
 /// NumPy's `PCG64DXSM(42)`.
 fn stream() -> Stream {
     Stream::new(0xcea44f6798798f2aacbc7c9d68860ac8, 0xfa505436c9a8416e66caf2e28d25abff)
 }
 
-fn checksum(rows: leastcost::Result<Vec<usize>>) -> (usize, usize) {
+fn checksum(rows: crate::Result<Vec<usize>>) -> (usize, usize) {
     let rows = rows.unwrap();
     (rows.len(), rows.iter().sum())
 }

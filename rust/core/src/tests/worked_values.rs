@@ -1,8 +1,8 @@
 //! Small cases worked by hand, for what only the Python package would otherwise check.
 
-use leastcost::evaluate::{Decisions, Outcomes};
-use leastcost::resample::{Stream, without_replacement};
-use leastcost::{
+use crate::evaluate::{Decisions, Outcomes};
+use crate::resample::{Stream, without_replacement};
+use crate::{
     Amount, Costs, Error, ExactSum, Label, Options, Policy, Result, Ties, count_classes, encode_labels,
     thresholds,
 };
