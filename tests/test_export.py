@@ -206,3 +206,13 @@ for call in (lambda p: export.to_sql(p, "p", dialect="duckdb"), export.to_onnx):
 """
     first, second = subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()
     assert ("leastcost[sql]" in first, "leastcost[onnx]" in second) == (True, True)
+
+
+def test_names_that_an_engine_could_not_tell_apart_are_refused():
+    cased = lc.Policy(lc.CostMatrix.binary(fp=lc.Amount("Loss"), fn=lc.Amount("loss")))
+    with pytest.raises(lc.LeastCostError, match="differ only by case"):
+        to_sql(cased, "p", dialect="duckdb")
+    alike = lc.Policy(lc.CostMatrix.binary(fp=1, fn=4).with_action("1", 0.3))
+    for export in (to_onnx, lambda policy: to_sql(policy, "p", dialect="duckdb")):
+        with pytest.raises(lc.LeastCostError, match="the same as text"):
+            export(alike)

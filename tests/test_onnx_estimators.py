@@ -6,12 +6,23 @@ import pandas as pd
 import pytest
 import skl2onnx
 from leastcost.export import to_onnx
+from leastcost.export._convertible import COMPARED
 from leastcost.sklearn import CostWeightedClassifier, MinimumCostClassifier, TunedThresholdClassifier
 from onnxruntime import InferenceSession
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.ensemble import (
+    BaggingClassifier,
+    ExtraTreesClassifier,
+    RandomForestClassifier,
+    StackingClassifier,
+    VotingClassifier,
+)
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.model_selection import GridSearchCV
+from sklearn.naive_bayes import BernoulliNB, GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
@@ -87,15 +98,26 @@ def test_named_columns_three_classes_and_a_pipeline_around():
     costs = lc.CostMatrix.ordinal(range(3)).with_action(3, 0.1 * lc.Amount("loss"))
     assert_converts(MinimumCostClassifier(make_pipeline(columns, LogisticRegression()), costs).fit(X, y), X)
     assert_converts(MinimumCostClassifier(LinearSVC(), costs, calibration="affine").fit(FRAME, y), FRAME)
+    search = GridSearchCV(
+        make_pipeline(columns, LogisticRegression()), {"logisticregression__C": [1, 2]}, cv=2
+    )
+    assert_converts(MinimumCostClassifier(search, costs).fit(X, y), X)
     around = make_pipeline(StandardScaler(), TunedThresholdClassifier(LogisticRegression(), VOTES))
     assert_converts(around.fit(FRAME, Y), FRAME.to_numpy())
 
 
 @pytest.mark.parametrize("zipmap", [True, False])
-def test_a_policy_is_appended_to_a_converted_model(zipmap):
+@pytest.mark.parametrize("opset", [9, 11, 15])
+def test_a_policy_is_appended_to_a_converted_model(zipmap, opset):
     model = LogisticRegression().fit(X := FRAME.to_numpy(), Y)
     policy = lc.Policy(VOTES, classes=None if zipmap else model.classes_)
-    _, label = run(to_onnx(policy, model=skl2onnx.to_onnx(model, X[:1], options={"zipmap": zipmap})), X)
+    converted = skl2onnx.to_onnx(model, X[:1], options={"zipmap": zipmap}, target_opset=opset)
+    _, label = run(to_onnx(policy, model=converted), X)
+    with pytest.raises(lc.LeastCostError, match="'X' is not one column"):
+        to_onnx(
+            lc.Policy(lc.CostMatrix.binary(fp=1, fn=lc.Amount("X"), **LABELS), classes=model.classes_),
+            model=converted,
+        )
     assert label.tolist() == lc.decide(model.predict_proba(X), VOTES, classes=model.classes_).tolist()
 
 
@@ -104,9 +126,63 @@ def test_a_policy_is_appended_to_a_converted_model(zipmap):
     [
         (TunedThresholdClassifier(RidgeClassifier(), VOTES), FRAME, "has no predict_proba"),
         (MinimumCostClassifier(LogisticRegression(), LOSS), FRAME.iloc[:, ::-1], "in that order"),
+        (MinimumCostClassifier(LinearDiscriminantAnalysis(), VOTES), FRAME, "changes the probabilities"),
+        (TunedThresholdClassifier(KNeighborsClassifier(weights="distance"), VOTES), FRAME, "changes the"),
+        (MinimumCostClassifier(LogisticRegression(), VOTES, calibration="isotonic"), FRAME, "'affine'"),
+        (MinimumCostClassifier(MODELS["logistic"], VOTES, calibration="sigmoid"), FRAME, "over Pipeline"),
+        (MinimumCostClassifier(MODELS["frozen"], VOTES, calibration="sigmoid"), FRAME, "'affine'"),
         (CostWeightedClassifier(LogisticRegression(), VOTES), FRAME, "CostWeightedClassifier"),
     ],
 )
 def test_what_cannot_be_converted_is_refused(estimator, X, message):
     with pytest.raises((lc.LeastCostError, RuntimeError), match=message):
         skl2onnx.to_onnx(estimator.fit(FRAME, Y), X[:1])
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning", "ignore:.*left out of the cal")
+@pytest.mark.parametrize("kind", COMPARED)
+@pytest.mark.parametrize("cuts", [[1], [-1, 1]])
+def test_each_trusted_model_keeps_its_probabilities_on_new_rows(kind, cuts):
+    X, y = FRAME.to_numpy(), np.digitize(FRAME.a + np.random.default_rng(1).logistic(size=900), cuts)
+    small = {"n_estimators": 10, "max_iter": 30, "random_state": 0}
+    inner = kind(**{name: value for name, value in small.items() if name in kind().get_params()})
+    for calibration in ["affine" if kind is LinearSVC else None, "sigmoid"][
+        : 1 + (kind is not ExtraTreesClassifier)
+    ]:
+        costs = lc.CostMatrix.ordinal(range(len(cuts) + 1))
+        model = MinimumCostClassifier(inner, costs, calibration=calibration, cv=2).fit(X[:300], y[:300])
+        label, found = run(skl2onnx.to_onnx(model, X[:1]), X[300:])
+        np.testing.assert_allclose(found, model.predict_proba(X[300:]), atol=1e-5)
+        assert label.tolist() == model.predict(X[300:]).tolist()
+
+
+def test_a_model_that_was_never_compared_gets_a_warning():
+    with pytest.warns(lc.CostWarning, match="BernoulliNB is not known to be safe"):
+        skl2onnx.to_onnx(MinimumCostClassifier(BernoulliNB(), VOTES).fit(FRAME, Y), FRAME[:1])
+
+
+OURS = MinimumCostClassifier(LogisticRegression(), lc.CostMatrix.binary(fp=1, fn=4))
+
+
+@pytest.mark.parametrize(
+    "holder",
+    [
+        StackingClassifier([("plain", LogisticRegression())], OURS),
+        StackingClassifier([("plain", LogisticRegression())], make_pipeline(StandardScaler(), OURS)),
+        VotingClassifier([("ours", OURS)], flatten_transform=False),
+        make_pipeline(StandardScaler(), BaggingClassifier(OURS, 2)),
+    ],
+)
+def test_an_ensemble_that_would_drop_the_costs_is_refused(holder):
+    with pytest.raises(lc.LeastCostError, match="would drop the costs"):
+        skl2onnx.to_onnx(holder.fit(X := FRAME.to_numpy(), (Y == "bad") * 1), X[:1])
+
+
+def test_decisions_in_the_tails_get_a_warning_and_a_threshold_there_stays_sharp():
+    X = np.tile(FRAME.to_numpy("f8"), 20)
+    tuned = TunedThresholdClassifier(GaussianNB(), lc.CostMatrix.binary(fp=2, fn=1, **LABELS)).fit(X, Y)
+    assert 0 < 1 - tuned.best_threshold_ < 1e-5
+    with pytest.warns(lc.CostWarning, match="the threshold is 0.9999"):
+        assert run(skl2onnx.to_onnx(tuned, X[:1]), X)[0].tolist() == tuned.predict(X).tolist()
+    with pytest.warns(lc.CostWarning, match="has a temperature of"):
+        skl2onnx.to_onnx(MinimumCostClassifier(GaussianNB(), VOTES, calibration="affine").fit(X, Y), X[:1])

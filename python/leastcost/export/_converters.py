@@ -3,22 +3,21 @@
 The inner model is converted by itself, the decision is added to it, and the whole is handed to skl2onnx.
 """
 
+import math
 from typing import Any
 
-import numpy as np
 import onnx
 import skl2onnx
 from skl2onnx.common import data_types
 from skl2onnx.helpers.integration import add_onnx_graph
-from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
-from sklearn.svm import LinearSVC
 from sklearn.utils.validation import check_is_fitted
 
-from .._errors import LeastCostError, listed
+from .._errors import LeastCostError, listed, warn
 from .._types import Labels
 from ..sklearn import MinimumCostClassifier, TunedThresholdClassifier
 from ..sklearn._inner import last_step
+from ._convertible import VOTING, check_holder, check_scores, unwrapped
 from ._graph import DOUBLE, OPSET, Graph
 from ._onnx import as_row, by_column
 from ._onnx_rule import Decision, labelled
@@ -26,10 +25,15 @@ from ._rule import Rule, exported_labels
 
 # skl2onnx scores in float32. Rows that tie in scikit-learn, as votes often do, must still tie after that.
 _TIED = 1e-5
+# Its probabilities are good to about 1e-7. A threshold this near 0 or 1 gets a warning,
+# as does a temperature that stretches such errors to 1e-3.
+_TAIL = 1e-4
+_STRETCHES_TAILS = 2.0
+_OURS = (MinimumCostClassifier, TunedThresholdClassifier)
 
 
 def register() -> None:
-    for kind in (MinimumCostClassifier, TunedThresholdClassifier):
+    for kind in _OURS:
         skl2onnx.update_registered_converter(
             kind, f"Leastcost{kind.__name__}", _shapes, _convert, parser=_parse, options={"zipmap": [False]}
         )
@@ -64,11 +68,16 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
     estimator, inputs = operator.raw_operator, operator.inputs
     if container.target_opset < OPSET:
         raise LeastCostError(f"{type(estimator).__name__} needs target_opset={OPSET} or later.")
-    columns = _Columns(estimator, inputs)
-    graph, scores = _inner_graph(estimator.estimator_, columns, container.target_opset)
+    for other in scope.operators.values():
+        check_holder(other.raw_operator, _OURS)
+    columns, inner = _Columns(estimator, inputs), unwrapped(estimator.estimator_)
+    check_scores(inner, _OURS)
+    graph, scores = _inner_graph(inner, columns, container.target_opset)
     if isinstance(estimator, TunedThresholdClassifier):
-        action, believed = _thresholded(graph, estimator, scores)
+        action, believed = _thresholded(graph, estimator, inner, scores)
     else:
+        if _has_tails(inner) and estimator.policy_.temperature > _STRETCHES_TAILS:
+            _warn_of_tails(f"the calibration has a temperature of {estimator.policy_.temperature:.3g}")
         amounts = {name: columns.amount(graph, name) for name in estimator.costs_.amounts}
         decision = Decision(graph, Rule(estimator.policy_), scores, amounts, 1 + _TIED)
         action, believed = decision.action, decision.believed
@@ -109,24 +118,12 @@ class _Columns:
         return [(self.inputs[at].raw_name, self.inputs[at].type, f"x{at}") for at in places]
 
 
-def _thawed(model: Any) -> Any:
-    if isinstance(model, Pipeline):
-        return Pipeline([(name, _thawed(step)) for name, step in model.steps])
-    return _thawed(model.estimator) if isinstance(model, FrozenEstimator) else model
-
-
 def _inner_graph(model: Any, columns: _Columns, opset: int) -> tuple[Graph, str]:
     """A graph with an input for each of the operator's, and the model's scores by column."""
-    graph, model = Graph(opset=opset), _thawed(model)
+    graph = Graph(opset=opset)
     for at, one in enumerate(columns.inputs):
         graph.model.graph.input.append(onnx.helper.make_value_info(f"x{at}", one.type.to_onnx_type()))
         graph.add("Identity", f"x{at}")  # skl2onnx only connects inputs that some node reads.
-    has_probabilities, final = hasattr(model, "predict_proba"), last_step(model)
-    if not (has_probabilities or isinstance(final, LinearSVC)):
-        raise LeastCostError(
-            f"{type(final).__name__} has no predict_proba, and skl2onnx may not give its decision_function "
-            "unchanged. Use LinearSVC, or a model with probabilities."
-        )
     features = columns.features(graph)
     if len(features) > 1 and not _selects_columns(model):
         double = all(isinstance(kind, data_types.DoubleTensorType) for _, kind, _ in features)
@@ -147,7 +144,7 @@ def _inner_graph(model: Any, columns: _Columns, opset: int) -> tuple[Graph, str]
     graph.model.graph.initializer.extend(inner.graph.initializer)
     graph.model.opset_import.extend(one for one in inner.opset_import if one.domain)
     output, width = inner.graph.output[1].name, len(model.classes_)
-    if width > 2 or has_probabilities:
+    if width > 2 or hasattr(model, "predict_proba"):
         return graph, by_column(graph, maps.get(output, output), width)
     # The policy takes the second class's margin beside 0.
     return graph, graph.add("Mul", as_row(graph, graph.add("Gather", output, -1, axis=1)), [[0.0], [1.0]])
@@ -158,11 +155,27 @@ def _selects_columns(model: Any) -> bool:
     return hasattr(first, "transformers_") or (isinstance(first, Pipeline) and _selects_columns(first))
 
 
-def _thresholded(graph: Graph, estimator: Any, scores: str) -> tuple[str, str]:
+def _has_tails(model: Any) -> bool:
+    return hasattr(model, "predict_proba") and not isinstance(last_step(model), VOTING)
+
+
+def _warn_of_tails(cause: str) -> None:
+    warn(
+        f"{cause}, so decisions turn on probabilities very near 0 or 1, which skl2onnx rounds. Some will "
+        "differ from predict's. Regularise the model, so that it is less sure."
+    )
+
+
+def _thresholded(graph: Graph, estimator: Any, inner: Any, scores: str) -> tuple[str, str]:
     own, threshold = list(estimator.estimator_.classes_), estimator.best_threshold_
     score = graph.add("Gather", scores, at := own.index(estimator._positive))
-    if not hasattr(estimator.estimator_, "predict_proba"):
+    scale = abs(threshold) if math.isfinite(threshold) else 0.0
+    if not hasattr(inner, "predict_proba"):
         score = graph.add("Sub", score, graph.add("Gather", scores, 1 - at))
-    reaches = graph.add("GreaterOrEqual", score, float(threshold * (1 - np.sign(threshold) * _TIED)))
+    elif scale and _has_tails(inner):
+        scale = min(threshold, 1 - threshold)
+        if scale < _TAIL:
+            _warn_of_tails(f"the threshold is {threshold}")
+    reaches = graph.add("GreaterOrEqual", score, float(threshold - scale * _TIED))
     action = graph.add("Where", graph.add("Equal", score, score), graph.add("Where", reaches, 1, 0), -1)
     return action, graph.add("Gather", scores, [own.index(label) for label in estimator.classes_])

@@ -97,9 +97,12 @@ def _with_opset(model: Any) -> Any:
     if _opset(model) >= OPSET:
         return model
     try:
-        return onnx.version_converter.convert_version(model, OPSET)
+        raised = onnx.version_converter.convert_version(model, OPSET)
     except (RuntimeError, onnx.version_converter.ConvertError) as error:
         raise LeastCostError(
             f"the model has opset {_opset(model)}, and could not be raised to {OPSET} ({error}). Export it "
             "again with a later opset."
         ) from None
+    for one in filter(_is_default, raised.opset_import):  # skl2onnx lists it twice.
+        one.version = OPSET
+    return raised

@@ -24,9 +24,19 @@ def export(rule: Rule, model: Any, output: str | None) -> onnx.ModelProto:
     else:
         rule.settings.column_order(None)
         posteriors = graph.add("Transpose", graph.take_input("posteriors", ["n", width]))
-    amounts = {name: as_row(graph, graph.take_input(name, ["n"])) for name in rule.table.amounts}
+    amounts = {name: _amount(graph, name) for name in rule.table.amounts}
     action = Decision(graph, rule, posteriors, amounts).action
     return graph.finish({"action": (action, INTEGER, [None]), "label": labelled(graph, rule.labels, action)})
+
+
+def _amount(graph: Graph, name: str) -> str:
+    graph.take_input(name, ["n"])
+    (given,) = (one for one in graph.model.graph.input if one.name == name)
+    if any(size.dim_value != 1 for size in given.type.tensor_type.shape.dim[1:]):
+        raise LeastCostError(
+            f"the model's input {name!r} is not one column, as an amount is; rename the amount."
+        )
+    return as_row(graph, name)
 
 
 def as_row(graph: Graph, column: str) -> str:

@@ -3,6 +3,7 @@
 import sys
 
 from .._decide.policy import Policy, tie_break
+from .._errors import LeastCostError, listed
 from .._types import Labels
 
 TIED = 1 + 1e-12
@@ -35,4 +36,7 @@ class Rule:
 
 def exported_labels(actions: Labels) -> Labels:
     """A column has one type, so labels of several become text."""
-    return tuple(map(str, actions)) if len(set(map(type, actions))) > 1 else actions
+    labels = tuple(map(str, actions)) if len(set(map(type, actions))) > 1 else actions
+    if len(set(labels)) < len(labels):
+        raise LeastCostError(f"two of the actions {listed(actions)} are the same as text; rename one.")
+    return labels

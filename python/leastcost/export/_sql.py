@@ -28,6 +28,12 @@ def expression(rule: Rule, columns: Any, dialect: str) -> str:
             f"columns is {listed(names)}; name another one for each of {listed(settings.labels)}, in that "
             f"order."
         )
+    read = {*names, *rule.table.amounts}
+    if len({name.lower() for name in read}) < len(read):
+        raise LeastCostError(
+            f"two of the columns {listed(sorted(read))} differ only by case, which most engines ignore. "
+            "Rename one."
+        )
     settings.check_listed(names)
     if is_single:
         settings.check_single_column(None, 1)
