@@ -3,6 +3,7 @@ VENV := .venv
 BIN := $(CURDIR)/$(VENV)/bin
 export PATH := $(BIN):$(PATH)
 export PYO3_PYTHON := $(BIN)/python
+PYTEST := pytest -q -n logical --maxprocesses 4
 
 .PHONY: demo test lint docs bench bench-engines cliffs build wheel test-wheel test-oldest test-frameworks test-sources test-platforms
 
@@ -12,7 +13,7 @@ demo: $(VENV)/demo.installed build
 test: $(VENV)/dev.installed build
 	cargo test --locked -p leastcost --lib
 	cargo test --locked -p leastcost --doc --profile dev
-	$(BIN)/python -m pytest -q
+	$(BIN)/python -m $(PYTEST)
 
 lint: $(VENV)/dev.installed
 	cargo fmt --check
@@ -51,7 +52,7 @@ test-oldest: wheel
 	$(VENV)-oldest/bin/python -m pip install --quiet --upgrade "pip>=25.1"
 	$(VENV)-oldest/bin/python -m pip install --quiet --no-compile --group oldest
 	$(VENV)-oldest/bin/python -m pip install --quiet --force-reinstall --no-deps dist/*.whl
-	HYPOTHESIS_PROFILE=brief $(VENV)-oldest/bin/python -m pytest -q tests \
+	HYPOTHESIS_PROFILE=brief $(VENV)-oldest/bin/python -m $(PYTEST) tests \
 		--ignore tests/test_docs.py --ignore tests/test_guest.py --ignore tests/test_real_data.py
 
 # Packages too heavy for CI. This needs micromamba and Java.
