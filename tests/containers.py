@@ -34,6 +34,10 @@ def _arrow_backed(values):
     return pd.Series(pd.arrays.ArrowExtensionArray(values))
 
 
+def _struct(table):
+    return pa.table(table).to_batches()[0].to_struct_array()
+
+
 def _chunked(array):
     return pa.chunked_array([array[:1], array[1:]])
 
@@ -72,12 +76,12 @@ TABLES = {
     "pandas": pd.DataFrame,
     "pandas nullable": lambda table: pd.DataFrame(table).astype("Float64"),
     "pandas arrow": lambda table: pa.table(table).to_pandas(types_mapper=pd.ArrowDtype),
-    "pandas arrow struct": lambda table: _arrow_backed(pa.array(_records(table))),
+    "pandas arrow struct": lambda table: _arrow_backed(_struct(table)),
     "polars": pl.DataFrame,
     "polars struct": lambda table: pl.DataFrame(table).to_struct(),
     "arrow table": pa.table,
     "arrow batch": pa.record_batch,
-    "arrow struct": lambda table: _chunked(pa.table(table).to_batches()[0].to_struct_array()),
+    "arrow struct": lambda table: _chunked(_struct(table)),
     "dask": lambda table: dd.from_pandas(pd.DataFrame(table), npartitions=2),
 }
 # Values by label, such as weights, priors or limits.

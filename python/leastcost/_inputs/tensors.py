@@ -1,7 +1,7 @@
 """Tensors, read in place through DLPack. Their libraries are never imported."""
 
 import contextlib
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +15,11 @@ BFLOAT16 = np.dtype("V2", metadata={"name": "bfloat16"})
 _HOST_MEMORY = (1, 3, 11)
 
 
-class _Exported(NamedTuple):
-    capsule: object
+class _Exported:
+    """No tuple, which NumPy 1.26 would unpack."""
+
+    def __init__(self, capsule: object) -> None:
+        self.capsule = capsule
 
     def __dlpack__(self, **_: object) -> object:
         return self.capsule

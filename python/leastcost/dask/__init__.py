@@ -28,7 +28,16 @@ from .._inputs.seeds import seed_of
 from .._training.resample import Draw, Method
 from .._training.resample import resample as resample_part
 from .._types import Label, Named, Seed
-from ._partitions import Lazy, Partitions, delayed, is_frame, is_lazy_number, placed, shares_graph
+from ._partitions import (
+    Lazy,
+    Partitions,
+    delayed,
+    for_every_part,
+    is_frame,
+    is_lazy_number,
+    placed,
+    shares_graph,
+)
 
 __all__ = ["decide", "resample", "total_cost"]
 
@@ -108,7 +117,7 @@ def _decide_frame(policy: Policy, posteriors: Any, columns: dict[str, Any]) -> A
         if shares_graph(values, posteriors) and own.lengths == rows().lengths:
             beside[name] = values
         else:
-            whole[name] = delayed(_joined)(own.parts, name)
+            whole[name] = for_every_part(delayed(_joined)(own.parts, name))
     ends = posteriors.map_partitions(_ones, meta=("ones", "int64")).cumsum()
     return posteriors.map_partitions(
         _decide_partition,

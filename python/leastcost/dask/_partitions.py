@@ -36,6 +36,13 @@ def shares_graph(values: Any, frame: Any) -> bool:
     return is_frame(values) and bool(are_co_aligned(values.expr, frame.expr))  # type: ignore[no-untyped-call]
 
 
+def for_every_part(value: Any) -> Any:
+    """A delayed value as an argument of `map_partitions`. Dask 2025.1 would hand it over uncomputed."""
+    from dask.dataframe.dask_expr._expr import _DelayedExpr
+
+    return _DelayedExpr(value)  # type: ignore[no-untyped-call]
+
+
 def is_lazy_number(values: Any) -> bool:
     """Such as the mean of a Dask column."""
     return hasattr(type(values), "compute") and not getattr(values, "ndim", 0)

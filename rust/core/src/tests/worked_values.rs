@@ -75,8 +75,7 @@ fn thresholds_and_decisions_follow_each_rows_amount() {
 #[test]
 fn costs_within_a_trillionth_of_the_least_are_tied() {
     let decide = |ties, miss| {
-        let mut options = Options::default();
-        options.ties = ties;
+        let options = Options { ties, ..Options::default() };
         Policy::new(by_amount(), options).unwrap().decide_one(&[0.5, 0.5], &[Amount::All(miss)]).unwrap()
     };
     assert_eq!(decide(Ties::First, 1.0 + 1e-13), 0);
