@@ -332,3 +332,16 @@ def test_the_order_of_two_classes_changes_neither_threshold_nor_decision(cells):
     other = cases.matrix(values[::-1, ::-1], classes=["yes", "no"], positive="yes")
     assert outcome(one.threshold) == outcome(other.threshold)
     np.testing.assert_array_equal(lc.decide(p, one), lc.decide(p, other))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_two_amounts_with_a_few_rows_just_beside_their_thresholds(sign, dtype):
+    """Few enough that the block stays with the screen."""
+    rng, n = np.random.default_rng(0), 40_000
+    fp, fn = (sign * lc.Amount(name, signed=sign < 0) for name in ("fp", "fn"))
+    costs, sizes = lc.CostMatrix.binary(fp=1 + fp, fn=fn, check="ignore"), rng.lognormal(4, 3, (2, n))
+    near = (1 + sizes[0]) / (1 + sizes.sum(axis=0)) * (1 - rng.normal(size=n) * 10 ** rng.uniform(-15, -6, n))
+    p = np.where(np.arange(n) % 10, rng.random(n), near.clip(0, 1)).astype(dtype)
+    amounts = {"fp": sign * sizes[0], "fn": sign * sizes[1]}
+    assert len(assert_twins(lc.decide, p, costs, amounts=amounts)) == n

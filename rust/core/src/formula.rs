@@ -14,7 +14,7 @@ use crate::simd::{dispatch_widest, prefetch};
 use crate::{Amount, Costs, Error, Result};
 
 /// Rows that are worked out at once. Their values wait in the cache.
-const BLOCK: usize = 256;
+const BLOCK: usize = 512;
 /// Rows that stay in registers from one step to the next.
 const TILE: usize = 64;
 /// Up to this many amounts and chains, one row is worked out with no allocation.
@@ -138,7 +138,7 @@ impl Formulas {
         let (mut total, mut least) = (zero, zero);
         for (amount, declared) in given.iter().zip(&self.given) {
             if let Amount::Each(values) = amount {
-                prefetch(values, row + 2 * BLOCK, TILE);
+                prefetch(values, row + BLOCK, TILE);
             }
             let values = load(simd, *amount, row);
             total += merged!(values, add);

@@ -79,10 +79,7 @@ impl Main {
 
 impl Kernel {
     pub fn new(rule: &Rule) -> Result<Self> {
-        let main = Main::new(rule)?;
-        // With amounts, the binary kernel waits on memory already.
-        let wanted = rule.costs.is_constant() || !matches!(main, Main::Binary(_));
-        Ok(Self { tiny: Tiny::new(rule).filter(|_| wanted).map(Box::new), odds: Odds::new(rule), main })
+        Ok(Self { tiny: Tiny::new(rule).map(Box::new), odds: Odds::new(rule), main: Main::new(rule)? })
     }
 
     pub fn is_tiny(&self) -> bool {
@@ -118,8 +115,10 @@ impl Kernel {
         settled: &mut [u16],
         Scratch { open, exact, .. }: &mut Scratch<'a>,
     ) -> Result<bool> {
-        // The binary kernel needs no conversion of `f64`, and ties cost it nothing.
-        let tiny = self.tiny.as_ref().filter(|_| size_of::<T>() < 8 || !matches!(self.main, Main::Binary(_)));
+        // On constant costs the binary kernel is as fast for `f64`, and ties cost it nothing.
+        let is_beaten =
+            size_of::<T>() == 8 && rule.costs.is_constant() && matches!(self.main, Main::Binary(_));
+        let tiny = self.tiny.as_ref().filter(|_| !is_beaten);
         open.clear();
         let screened = match self.odds {
             Some(odds) => odds.decide(batch.posteriors.part(start, out.len()), out, &mut open.rows),

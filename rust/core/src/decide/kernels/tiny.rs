@@ -5,7 +5,7 @@
 //! negative zero, is left to the other kernels. So is one in which many rows are close.
 //!
 //! Bound: the differences are scaled to at most 1 for the constants and for each amount, so an estimate's
-//! parts come to at most `size = sum * (1 + x + ...)`. With `c` columns in all, each part passes through
+//! parts come to at most `size = sum * (1 + |x| + ...)`. With `c` columns in all, each part passes through
 //! at most `c + 4` roundings, and an action's number moves the estimate by at most `16 u`. Either of two
 //! estimates may be off by that. The rule's own rounding and its margin for ties are under `u * size`.
 
@@ -21,7 +21,10 @@ use crate::{Amount, Float, Posteriors};
 /// The given columns, the amounts and the most actions of each version. Actions to spare are padding.
 macro_rules! shapes {
     ($each:ident) => {
-        $each!((2, 0, 2)(2, 0, 3)(3, 0, 3)(3, 0, 4)(4, 0, 4)(4, 0, 5)(5, 0, 5)(2, 1, 3)(2, 1, 4)(2, 2, 4))
+        $each! {
+            (2, 0, 2) (2, 0, 3) (3, 0, 3) (3, 0, 4) (4, 0, 4) (4, 0, 5) (5, 0, 5)
+            (2, 1, 3) (2, 1, 4) (2, 2, 2) (2, 2, 4)
+        }
     };
 }
 
@@ -40,6 +43,8 @@ pub(super) struct Tiny {
     /// For the constants, and then for each amount.
     differences: [Differences; MOST_AMOUNTS + 1],
     scales: [f64; MOST_AMOUNTS],
+    /// The bits of an amount's size. They include the sign if that would make it invalid.
+    size_bits: [u32; MOST_AMOUNTS],
     /// The error for each unit of the scaled amounts, and that of the constants.
     error: f32,
     least_error: f32,
@@ -56,9 +61,8 @@ impl Tiny {
             (shape.0, shape.1) == (columns, amounts) && shape.2 >= costs.actions()
         };
         let shape = shapes!(list).into_iter().find(fits)?;
-        let unsigned = costs.declared.iter().all(|amount| amount.lowest == 0.0);
-        (unsigned && rule.softmax.is_none() && rule.tolerance <= 1.0 && columns == costs.classes())
-            .then_some(())?;
+        (rule.softmax.is_none() && rule.tolerance <= 1.0 && columns == costs.classes()).then_some(())?;
+        let is_signed = |at: usize| costs.declared.get(at).is_some_and(|amount| amount.lowest < 0.0);
 
         let cell = |part: usize, action: usize, column: usize| {
             let terms = costs.terms[rule.class_of[column]].iter();
@@ -81,9 +85,9 @@ impl Tiny {
                 differences[part][action - 1][column] = (over_first(action, column) / units[part]) as f32;
             }
         }
-        // Padding costs more than the first action, by as much as any could.
-        for part in &mut differences {
-            part[costs.actions() - 1..].fill([1.0; MOST_COLUMNS]);
+        // Padding costs more than the first action, by as much as any could. A signed amount could lower it.
+        for part in (0..=MOST_AMOUNTS).filter(|&part| part == 0 || !is_signed(part - 1)) {
+            differences[part][costs.actions() - 1..].fill([1.0; MOST_COLUMNS]);
         }
         let unit = if units[0] > 0.0 { units[0] } else { 1.0 };
         let roundings = (columns * (1 + amounts) + 4 + 16 + 1) as f32;
@@ -92,6 +96,7 @@ impl Tiny {
             shape,
             differences,
             scales: [units[1] / unit, units[2] / unit],
+            size_bits: std::array::from_fn(|at| u32::MAX >> u32::from(is_signed(at))),
             error,
             least_error: if units[0] > 0.0 { error } else { 1e-25 },
             validity: Validity::new(columns, rule.tolerance, 0.0),
@@ -160,7 +165,7 @@ impl Tiny {
         // As unsigned bits, NaN and negative numbers are above every valid sum and amount.
         let (mut signs, mut largest_amount) = (zero.to_bits(), zero.to_bits());
         let (mut least_sum, mut greatest_sum) = (one.to_bits(), one.to_bits());
-        let Self { differences, scales, error: unit_error, least_error, .. } = *self;
+        let Self { differences, scales, size_bits, error: unit_error, least_error, .. } = *self;
         let (mut close, mut done) = ([0u8; BLOCK / 8], 0);
         for (out, close) in out.as_chunks_mut::<8>().0.iter_mut().zip(&mut close) {
             let mut p = [zero; K];
@@ -187,8 +192,9 @@ impl Tiny {
                 let (low, high) =
                     (f64x4::from_slice(simd, &values[..4]), f64x4::from_slice(simd, &values[4..]));
                 x[amount + 1] = simd.narrow_f64x4(low * scale, high * scale);
-                largest_amount = largest_amount.max(x[amount + 1].to_bits());
-                error = x[amount + 1].mul_add(unit_error, error);
+                let size = x[amount + 1].to_bits() & size_bits[amount];
+                largest_amount = largest_amount.max(size);
+                error = f32x8::from_bits(size).mul_add(unit_error, error);
             }
             let (mut best, mut second) = (zero, zero);
             for action in 1..ACTIONS {
