@@ -216,3 +216,13 @@ def test_dask_results_stay_in_the_graph_of_a_frame_from_several_files(tmp_path):
         assert decided.compute().d.tolist() == expected.tolist()
         total = leastcost.dask.total_cost(decided.y, decided.d, costs, amounts={"loss": loss})
         assert total.compute() == lc.total_cost(table.y, expected, costs, amounts=TABLE)
+
+
+def test_polars_columns_go_by_class_and_names_that_hint_at_another_order_warn():
+    frame = pl.DataFrame(TABLE.to_dict("list")).rename({"good": "good_score", "bad": "bad_score"})
+    by_class = leastcost.polars.decide(POLICY, {"good": "good_score", "bad": pl.col("bad_score")})
+    assert frame.select(by_class)["decision"].to_list() == EXPECTED.tolist()
+    with pytest.warns(lc.CostWarning, match="contradicts"):
+        leastcost.polars.decide(POLICY, ["good_score", "bad_score"])
+    with pytest.warns(lc.CostWarning, match="contradicts"):
+        POLICY.decide(frame["good_score", "bad_score"], amounts=frame)

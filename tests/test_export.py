@@ -216,3 +216,15 @@ def test_names_that_an_engine_could_not_tell_apart_are_refused():
     for export in (to_onnx, lambda policy: to_sql(policy, "p", dialect="duckdb")):
         with pytest.raises(lc.LeastCostError, match="the same as text"):
             export(alike)
+
+
+def test_columns_go_by_class_and_names_that_hint_at_another_order_warn():
+    policy = lc.Policy(lc.CostMatrix.ordinal(["ok", "worn", "broken"]), classes=["broken", "ok", "worn"])
+    by_class = {"ok": "p_ok", "worn": "p_worn", "broken": "p_broken"}
+    assert to_sql(policy, by_class, dialect="sqlite") == to_sql(
+        policy, ["p_broken", "p_ok", "p_worn"], dialect="sqlite"
+    )
+    with pytest.warns(lc.CostWarning, match="contradicts"):
+        to_sql(policy, list(by_class.values()), dialect="sqlite")
+    with pytest.raises(lc.LeastCostError, match="lacks the classes"):
+        to_sql(policy, {"ok": "p_ok"}, dialect="sqlite")

@@ -159,3 +159,11 @@ def test_an_alternative_may_lack_the_fallback_and_named_actions_have_a_passive_o
         assert module.sensitivity([0.01, math.nan, 0.2], policy, FIVE).rows.tolist() == [2]
     named = cases.matrix(FIVE.values, actions=["approve", "decline"])
     assert plot.profit_curve(Y, P, named, ax=Figure().subplots()).get_ylabel().endswith("always approve")
+
+
+def test_a_policy_for_a_matrix_and_a_name_for_a_column_are_told_their_cures():
+    policy = lc.Policy(lc.CostMatrix.binary(fp=1, fn=5))
+    with pytest.raises(TypeError, match=r"Pass policy\.costs"):
+        lc.total_cost([0], [1], policy)
+    with pytest.raises(lc.LeastCostError, match=r"such as frame\['site'\]"):
+        lc.report([0, 1], [0.1, 0.9], policy, by="site")

@@ -319,7 +319,7 @@ def reliability(
     bins: int = 10,
     ax: Axes | None = None,
 ) -> Axes:
-    """The share of positives against the probability that the policy gave them, in bins of equal size.
+    """For two classes, the share of positives against their probability, in bins of equal size.
 
     The decision boundaries are marked, since that is where an error in the probabilities costs money. With
     amounts they are those of a row whose amounts are the medians.
@@ -376,13 +376,13 @@ def reliability(
     (curve,) = ax.plot(x[sizes > 0] / sizes[sizes > 0], y[sizes > 0] / sizes[sizes > 0], "o-")
     entries: list[tuple[Artist, object]] = [
         (curve, "observed"),
-        (ax.plot([0, 1], [0, 1], color="0.7", zorder=1)[0], "calibrated"),
+        (ax.plot([0, 1], [0, 1], color="0.7", zorder=1)[0], "perfect calibration"),
     ]
     marks = [ax.axvline(end, color="0.4", linestyle="--") for end in sorted(ends - {0, 1})]
     entries += [(mark, "decision boundary" + ", at the median amounts" * bool(typical)) for mark in marks[:1]]
     ax.set_xlabel(f"probability of {costs.positive}", **_PLAIN)
     ax.set_ylabel(f"share that was {costs.positive}", **_PLAIN)
-    _legend(ax, entries)
+    _legend(ax, entries, framealpha=1)
     return ax
 
 

@@ -1,6 +1,6 @@
 """Decisions inside Polars queries, eager, lazy or streaming."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -11,19 +11,22 @@ from ._decide.policy import Policy
 from ._errors import LeastCostError, RowError
 from ._inputs.arrays import float_column
 from ._inputs.labels import label_array
+from ._types import Label
 
 __all__ = ["decide"]
 
 
-def decide(policy: Policy, columns: str | pl.Expr | Sequence[str | pl.Expr]) -> pl.Expr:
+def decide(
+    policy: Policy, columns: str | pl.Expr | Sequence[str | pl.Expr] | Mapping[Label, str | pl.Expr]
+) -> pl.Expr:
     """An expression with each row's cheapest action. Amounts are read from the columns of their names.
 
     Parameters
     ----------
     policy : Policy
-    columns : name, expression, or a list of k
-        The posteriors in the policy's order, the positive class's column alone, or one column of structs,
-        arrays or lists.
+    columns : name, expression, a list of k, or a mapping of class to one
+        The posteriors, by class or in the order of the policy's `classes=`; the positive class's column
+        alone; or one column of structs, arrays or lists.
 
     Returns
     -------
@@ -42,14 +45,16 @@ def decide(policy: Policy, columns: str | pl.Expr | Sequence[str | pl.Expr]) -> 
     """
     if not isinstance(policy, Policy):
         raise TypeError(f"policy must be a Policy, not {type(policy).__name__}; pass Policy(costs).")
-    listing = [columns] if isinstance(columns, str | pl.Expr) else columns
+    listing = policy._settings.by_class(columns) if isinstance(columns, Mapping) else columns
+    listing = [listing] if isinstance(listing, str | pl.Expr) else listing
     given = [pl.col(column) if isinstance(column, str) else column for column in listing]
     if any(column.meta.has_multiple_outputs() for column in given):
         raise LeastCostError(
             "an expression stands for several columns; list them one by one, in the policy's order."
         )
     names = [column.meta.output_name() if column.meta.is_column() else "" for column in given]
-    policy._settings.check_listed(names)
+    if not isinstance(columns, Mapping):
+        policy._settings.check_listed(names)
     if len(given) == len(policy._settings.labels) and not policy._settings.order_known:
         policy = policy.replace(classes=policy._settings.labels)
     labels = label_array(policy.costs.actions)

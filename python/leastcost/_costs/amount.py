@@ -86,6 +86,7 @@ class Amount:
         Parameters
         ----------
         low, high : Amount or float, optional
+            The least and the greatest value.
 
         Returns
         -------

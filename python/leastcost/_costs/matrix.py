@@ -46,6 +46,7 @@ class CostMatrix:
     Parameters
     ----------
     values : 2-D table of numbers or `Amount`
+        The cost of each action on each class, laid out as `rows` says.
     rows : "predicted" or "actual"
         Whether a row of `values` is an action or a true class. Required.
     classes, actions : labels, optional
@@ -603,8 +604,11 @@ matrix_of = CostMatrix._of
 
 def table_of(costs: object, what: str = "costs") -> Table:
     if not isinstance(costs, CostMatrix):
-        raise TypeError(
-            f"{what} must be a CostMatrix, not {type(costs).__name__}. "
-            'Wrap the table and say what its rows are: CostMatrix(table, rows="actual") or rows="predicted".'
+        cure = (
+            "Pass policy.costs, or the original matrix if the policy came from allocate or constrain."
+            if isinstance(getattr(costs, "costs", None), CostMatrix) and hasattr(costs, "decide")
+            else 'Wrap the table and say what its rows are: CostMatrix(table, rows="actual") or '
+            'rows="predicted".'
         )
+        raise TypeError(f"{what} must be a CostMatrix, not {type(costs).__name__}. {cure}")
     return costs._table

@@ -112,6 +112,7 @@ def allocate(
         The most rows on each action. An integer is a count, and a float is a share of the rows, rounded
         down. With `by`, a limit may be `{group: limit}`.
     budget : Budget, optional
+        A total that the actions draw on.
     by : array of shape (n,), optional
         Each row's group. The limits then apply to each group alone. Dates count as their ISO text.
     amounts : mapping or frame, optional

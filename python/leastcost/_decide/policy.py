@@ -93,6 +93,7 @@ class Policy(Engine):
     logits : bool
         Whether rows are logits or log-probabilities. One column of them is the positive class's log-odds.
     temperature : float
+        What the logits are divided by. Above 1, the probabilities become less sure.
     bias : mapping of class to number, optional
         With these or `logits`, a row first becomes `softmax(z / temperature + bias)`, where z is the logits
         or the logarithm of the probabilities. A class left out has a bias of 0.

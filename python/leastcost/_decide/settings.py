@@ -192,6 +192,12 @@ class Settings:
             names, self.labels, declared=declared, by_position=by_position, others=self.costs.classes
         )
 
+    def by_class(self, columns: Mapping[Label, Any]) -> list[Any]:
+        """A query's columns, given by class, in the order of `labels`."""
+        given = by_label(columns, "columns")
+        positions(tuple(given), self.labels, "columns", "classes")
+        return in_order(given, self.labels, "columns")
+
     def check_listed(self, names: list[str]) -> None:
         """Columns that a query lists go by position, but their names must not contradict that."""
         if len(names) == len(self.labels):

@@ -45,12 +45,12 @@ def _grids(report: dict[str, Any]) -> Iterator[_Grid]:
         [f"baseline: {report['baseline']}", _money(report["baseline_total"])],
         ["savings against it", _percent(report["savings"])],
         ["mean cost expected", _money(report["expected"])],
-        ["mean cost that came", _money(report["realised"])],
+        ["mean cost realised", _money(report["realised"])],
         ["calibration would save, per row", _money(report["calibration_loss"])],
         ["rows that fell back", f"{report['fell_back']:,}"],
     ]
     yield _Grid(f"Report on {report['rows']:,} rows", summary, has_header=False)
-    yield _crossed("Rows", report, "counts", "{:,}".format)
+    yield _crossed("Counts", report, "counts", "{:,}".format)
     yield _crossed("Money", report, "money", _money)
     if segments := report["segments"]:
         largest = set(sorted(segments, key=lambda label: -segments[label]["rows"])[:_MOST_SEGMENTS])

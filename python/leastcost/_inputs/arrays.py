@@ -105,7 +105,8 @@ def one_dimension(given: Any, array: NDArray[Any], what: str, rows: Alignment | 
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != 1:
-        raise LeastCostError(f"{what} has shape {array.shape}; pass one value for each row.")
+        cure = f", such as frame[{given!r}]" if isinstance(given, str) else ""
+        raise LeastCostError(f"{what} has shape {array.shape}; pass one value for each row{cure}.")
     if rows is not None and rows.repeats and len(array) == 1:
         return np.repeat(array, rows.count or 0)
     if rows is not None:

@@ -1,6 +1,7 @@
 """Posteriors and scores, and which class each of their columns belongs to."""
 
 import math
+import os
 from collections.abc import Mapping, Sized
 from typing import Any
 
@@ -163,13 +164,7 @@ def column_order(
             if not isinstance(names, _Hints):
                 raise LeastCostError(unknown)
             warn(unknown)
-        known = set(map(spelled, labels + others))
-        pairs = zip(map(spelled, names), map(spelled, labels), strict=False)
-        if any(name != label and name in known for name, label in pairs):
-            raise LeastCostError(
-                f"the columns are named {listed(names)}, which contradicts the classes that they are taken "
-                f"for by position, {listed(labels)}. Make the two agree."
-            )
+        _check_positions(names, labels, others)
     if order is None and not (declared or is_sorted(labels)):
         raise LeastCostError(
             f"the classes {listed(labels)} are not in sorted order, but libraries sort the columns of "
@@ -181,6 +176,31 @@ def column_order(
             f"classes={listed(labels)} gives another order. Pass an array, or leave classes= out."
         )
     return order or places
+
+
+def _check_positions(names: list[Any], labels: Labels, others: Labels) -> None:
+    """Names that are classes in other places are refused. Those like "p_bad" only warn."""
+    given, wanted = list(map(spelled, names)), list(map(spelled, labels))
+    known = {*wanted, *map(spelled, others)}
+    is_refused = any(name != label and name in known for name, label in zip(given, wanted, strict=False))
+    given, wanted = _stems(given), _stems(wanted)
+    positions = list(map(str, range(len(given))))  # As in "column_0".
+    if is_refused or (given not in (wanted, positions) and sorted(given) == sorted(wanted)):
+        message = (
+            f"the columns are named {listed(names)}, which contradicts the classes that they are taken "
+            f"for by position, {listed(labels)}. Make the two agree."
+        )
+        if is_refused:
+            raise LeastCostError(message)
+        warn(message)
+
+
+def _stems(texts: list[str]) -> list[str]:
+    """Without what they all begin and end with."""
+    for _ in range(2):
+        shared = len(os.path.commonprefix(texts))  # noqa: RUF071, since these are no paths
+        texts = [text[shared:][::-1] for text in texts]
+    return texts
 
 
 def _order_by_name(names: list[Any], labels: Labels) -> list[int] | None:

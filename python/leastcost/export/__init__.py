@@ -5,10 +5,11 @@ importing this teaches it `MinimumCostClassifier` and `TunedThresholdClassifier`
 """
 
 import importlib.util
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from .._decide.policy import Policy
+from .._types import Label
 from ._rule import Rule
 
 __all__ = ["to_onnx", "to_sql"]
@@ -24,7 +25,7 @@ def _require(package: str, extra: str) -> None:
         raise ImportError(f"to_{extra} needs {package}. Install it with: pip install 'leastcost[{extra}]'")
 
 
-def to_sql(policy: Policy, columns: str | Sequence[str], *, dialect: str) -> str:
+def to_sql(policy: Policy, columns: str | Sequence[str] | Mapping[Label, str], *, dialect: str) -> str:
     """One SQL expression that gives each row's action.
 
     Its decisions are exactly the policy's. With logits, a temperature or a bias it uses the engine's own
@@ -35,9 +36,9 @@ def to_sql(policy: Policy, columns: str | Sequence[str], *, dialect: str) -> str
     policy : Policy
         With at most 32 actions and 100 classes; fewer with amounts or a softmax, since the expression may
         hold at most 50,000 values.
-    columns : str or sequence of str
-        The names of the posteriors' columns in the policy's order, or that of the positive class alone.
-        Amounts are read from the columns that bear their names.
+    columns : mapping of class to str, sequence of str, or str
+        The column of each class; or those names in the order of the policy's `classes=`; or the positive
+        class's column alone. Amounts are read from the columns that bear their names.
     dialect : str
         "sqlite", "duckdb", "postgres", "spark", or another that sqlglot writes.
 

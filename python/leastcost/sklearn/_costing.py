@@ -32,10 +32,12 @@ class CostingClassifier(Ensemble):
     costs : CostMatrix, optional
         One action for each class. By default, 0-1 costs with ties to the first class.
     n_estimators : int
+        How many models.
     drop_amounts : bool or list of names
         Keep those columns of X, or all the amounts', from the inner model.
         `predict` then does not need them.
     n_jobs : int, optional
+        How many models to fit at once, as in scikit-learn.
     random_state : int or RandomState, optional
         Seeds the samples, and each model's own `random_state`.
     verbose : int

@@ -53,6 +53,7 @@ class MetaCostClassifier(Ensemble):
         Keep those columns of X, or all the amounts', from the inner model.
         `predict` then does not need them.
     n_jobs : int, optional
+        How many models to fit at once, as in scikit-learn.
     random_state : int or RandomState, optional
         Seeds the bags, and each model's own `random_state`.
     verbose : int
@@ -60,8 +61,10 @@ class MetaCostClassifier(Ensemble):
 
     Attributes
     ----------
-    estimator_ : the final model. If the actions mix text and numbers, its labels are their positions.
-    relabelled_ : array of shape (n,), the action of each training row
+    estimator_ : classifier
+        The final model. If the actions mix text and numbers, its labels are their positions.
+    relabelled_ : array of shape (n,)
+        The action of each training row.
     classes_ : array of shape (k,)
     costs_ : CostMatrix
 

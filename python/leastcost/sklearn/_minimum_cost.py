@@ -45,9 +45,12 @@ class MinimumCostClassifier(CostClassifier):
 
     Attributes
     ----------
-    estimator_ : the fitted, and perhaps calibrated, model
+    estimator_ : classifier
+        The fitted model, inside `CalibratedClassifierCV` for "sigmoid" and "isotonic".
     policy_ : Policy
-    classes_ : array of shape (k,), the columns of `predict_proba`
+        Decides on the scores of `estimator_`. Under "affine", `predict_proba` is calibrated already.
+    classes_ : array of shape (k,)
+        The columns of `predict_proba`.
     costs_ : CostMatrix
 
     Examples

@@ -27,11 +27,14 @@ class CostSampler(BaseEstimator):  # type: ignore[misc]
     strategy, deterministic, size
         As for `leastcost.rebalance`.
     random_state : int or generator, optional
+        Seeds the draws.
 
     Attributes
     ----------
-    sample_indices_ : array, the row of X for each row of the sample
-    rates_ : dict, each class's achieved factor. Absent if the costs have amounts.
+    sample_indices_ : array of int
+        The row of X for each row of the sample.
+    rates_ : dict
+        Each class's achieved factor. Absent if the costs have amounts.
 
     Examples
     --------

@@ -43,9 +43,12 @@ class TunedThresholdClassifier(CostClassifier):
 
     Attributes
     ----------
-    estimator_ : the model, fitted on all rows
-    best_threshold_ : float, from which the positive action is taken
-    best_cost_ : float, the mean cost of that threshold on the out-of-fold scores
+    estimator_ : classifier
+        The model, fitted on all rows.
+    best_threshold_ : float
+        The score from which the positive action is taken.
+    best_cost_ : float
+        The mean cost of that threshold on the out-of-fold scores.
     classes_ : array of shape (2,)
     costs_ : CostMatrix
 

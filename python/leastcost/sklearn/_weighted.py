@@ -31,7 +31,8 @@ class CostWeightedClassifier(CostClassifier):
 
     Attributes
     ----------
-    estimator_ : the fitted model
+    estimator_ : classifier
+        The fitted model.
     classes_ : array of shape (k,)
     costs_ : CostMatrix
 

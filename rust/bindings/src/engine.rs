@@ -87,7 +87,7 @@ impl Engine {
         })
     }
 
-    /// The cheapest action for one row. Arrays, lists, tuples and dicts of amounts run no Python code.
+    /// The cheapest action for one row. It is fastest on an array, a list or a tuple, with amounts in a dict.
     ///
     /// Parameters
     /// ----------
