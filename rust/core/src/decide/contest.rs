@@ -2,6 +2,8 @@
 //!
 //! The survivors must include every action that the rule could take, and no expected cost may overflow.
 
+use std::ops::Range;
+
 use fearless_simd::{f64x8, prelude::*};
 
 use super::exact::Measure;
@@ -72,9 +74,14 @@ impl Contest {
     /// No survivors stands for all the actions.
     #[inline(always)]
     pub fn decide<S: Simd>(&mut self, simd: S, rule: &Rule, amounts: &[Amount], survivors: &[u16]) -> u16 {
-        let are_many = survivors.len() > 2 && rule.costs.actions() <= ACTIONS_PER_SURVIVOR * survivors.len();
+        // Survivors are often neighbours, as under ordinal costs.
+        let groups = match *survivors {
+            [first, .., last] if survivors.is_sorted() => usize::from(first / 8)..usize::from(last / 8) + 1,
+            _ => 0..rule.rank.len() / 8,
+        };
+        let are_many = survivors.len() > 2 && 8 * groups.len() <= ACTIONS_PER_SURVIVOR * survivors.len();
         if rule.costs.is_constant() && (survivors.is_empty() || are_many) {
-            return self.decide_by_groups(simd, rule);
+            return self.decide_by_groups(simd, rule, groups);
         }
         self.enter(if survivors.is_empty() { &rule.order } else { survivors });
         // With amounts, regrets need every cell of the row, so the costs as given are tried first.
@@ -168,14 +175,15 @@ impl Contest {
         }
     }
 
-    /// Among all the actions of constant costs, eight at a time.
+    /// Among the actions in some groups of eight, for constant costs.
     #[inline(always)]
-    fn decide_by_groups<S: Simd>(&mut self, simd: S, rule: &Rule) -> u16 {
+    fn decide_by_groups<S: Simd>(&mut self, simd: S, rule: &Rule, groups: Range<usize>) -> u16 {
         let infinity = f64x8::splat(simd, f64::INFINITY);
         self.numbers.resize(rule.rank.len(), 0.0);
-        let (expected, ranks) = (self.numbers.as_chunks_mut::<8>().0, rule.rank.as_chunks::<8>().0);
+        let (expected, ranks) =
+            (self.numbers.as_chunks_mut::<8>().0, &rule.rank.as_chunks::<8>().0[groups.clone()]);
         let (mut least, mut best) = (infinity, infinity);
-        for (group, (expected, ranks)) in expected.iter_mut().zip(ranks).enumerate() {
+        for (group, (expected, ranks)) in groups.zip(expected.iter_mut().zip(ranks)) {
             let (regrets, mut sum) = (rule.regrets.group(group), f64x8::splat(simd, 0.0));
             for &(class, p) in &self.present[..self.count] {
                 sum += f64x8::load_array_ref(simd, &regrets[class]) * p;

@@ -177,7 +177,13 @@ impl<'a> Exact<'a> {
                 let chosen = self.choose(simd, &self.rule.order);
                 for (lane, actions) in (0..8).zip(actions.chunks_exact_mut(count)) {
                     actions[place] = chosen[lane];
-                    self.expected[usize::from(chosen[lane])][lane] = f64::INFINITY;
+                }
+                // Whole vectors are written, since reading one would stall on a write to a single lane.
+                let chosen = f64x8::load_array(simd, chosen.map(f64::from));
+                for (action, expected) in self.expected.iter_mut().enumerate() {
+                    let (now, gone) =
+                        (f64x8::load_array_ref(simd, expected), f64x8::splat(simd, f64::INFINITY));
+                    chosen.simd_eq(action as f64).select(gone, now).store_array(expected);
                 }
             }
             self.average(simd, Measure::AsGiven);
@@ -260,6 +266,16 @@ impl<'a> Exact<'a> {
                 for (expected, sum) in self.expected[4 * quad..][..4].iter_mut().zip(sums) {
                     sum.store_array(expected);
                 }
+            }
+            return;
+        }
+        if costs.is_constant() {
+            for (action, expected) in self.expected[..costs.actions()].iter_mut().enumerate() {
+                let mut sum = zero;
+                for (&cell, p) in costs.constants(action).iter().zip(&self.p) {
+                    sum += f64x8::load_array_ref(simd, p) * cell;
+                }
+                sum.store_array(expected);
             }
             return;
         }

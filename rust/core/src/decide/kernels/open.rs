@@ -13,9 +13,6 @@ use crate::{Error, Float, Result};
 /// Fewer rows than this go one by one, not to a kernel with idle lanes.
 pub(super) const FEWEST_ROWS: usize = 4;
 
-/// Up to this many cells, summing them all is quicker than listing a row's survivors.
-pub(super) const FEW_CELLS: usize = 4200;
-
 /// Rows, each with actions among which are all that are tied for it. None stands for all.
 #[derive(Default)]
 pub(super) struct Contests {

@@ -6,7 +6,7 @@ use fearless_simd::{f32x16, prelude::*};
 
 use super::panels::{Panels, by_width};
 use super::tile::{self, Column, TILE};
-use crate::decide::kernels::open::{FEW_CELLS, Open, Survivors};
+use crate::decide::kernels::open::{Open, Survivors};
 use crate::decide::kernels::regrets::Regrets;
 use crate::decide::kernels::screen::{Podium, Screen, Tally};
 use crate::simd::{Octet, dispatch_widest, for_each_bit};
@@ -14,6 +14,8 @@ use crate::{Float, Posteriors, Result};
 
 /// Up to this many cells, the rule is quickest on eight open rows at once.
 const FEWEST_CELLS: usize = 400;
+/// Up to this many, summing them all is quicker than listing a row's survivors.
+const UNLISTED_CELLS: usize = 2500;
 
 pub(in crate::decide::kernels) struct Dense {
     screen: Screen,
@@ -106,7 +108,7 @@ impl Dense {
                 };
                 for_each_bit!(lane in left ^ close => open.rows.push(rows[lane]));
                 for_each_bit!(lane in close & !screen.valid.lanes(tally).to_bitmask() => open.doubtful.push(rows[lane]));
-                if actions * columns <= FEW_CELLS {
+                if actions * columns <= UNLISTED_CELLS {
                     for_each_bit!(lane in close => open.contests.push(rows[lane], &[]));
                 } else if close != 0 {
                     let reach = screen.reaches(podium, tally.sum);

@@ -17,7 +17,7 @@ use fearless_simd::{f32x8, i32x16, prelude::*, u32x8, u32x16};
 
 use super::panels::{Panels, by_width};
 use super::tile::{self, Column, TILE};
-use crate::decide::kernels::open::{Contests, FEW_CELLS, FEWEST_ROWS, Survivors};
+use crate::decide::kernels::open::{Contests, FEWEST_ROWS, Survivors};
 use crate::decide::kernels::regrets::Regrets;
 use crate::decide::kernels::screen::{Podium, Screen, Tally};
 use crate::simd::{Isa, active, dispatch, for_each_bit, widest};
@@ -30,6 +30,8 @@ const SURVIVOR_COST: usize = 8;
 /// With more, the rounding of a row's sum could make the integer sums overflow.
 const MOST_COLUMNS: usize = 1 << 16;
 const REST: usize = 7;
+/// Up to this many cells, the `f32` kernel is quicker than listing a row's survivors.
+const FEW_CELLS: usize = 4200;
 const LARGEST_ENTRY: f32 = 32_000.0;
 /// Adding this leaves a small number, rounded, in the low bits of an `f32`.
 const ROUNDER: f32 = (1 << 23) as f32;
