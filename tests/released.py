@@ -25,8 +25,9 @@ MODULES = [
 ROWS = np.arange(120)
 X = pd.DataFrame({"a": np.sin(ROWS), "b": np.cos(0.7 * ROWS), "loss": 1.0 + ROWS % 7})
 Y = np.where(X["a"] + 0.8 * np.sin(3.1 * ROWS) > 0.5, "bad", "good")
-COSTS = lc.CostMatrix.binary(fp=1, fn=5, negative="good", positive="bad")
-LOSS = lc.CostMatrix.binary(fp=1, fn=lc.Amount("loss"), negative="good", positive="bad")
+LABELS = {"negative": "good", "positive": "bad"}
+COSTS = lc.CostMatrix.binary(fp=1, fn=5, **LABELS)
+LOSS = lc.CostMatrix.binary(fp=1, fn=lc.Amount("loss"), **LABELS)
 
 
 def public_objects():
@@ -60,7 +61,8 @@ def refusal(function, *args, **options):
 
 def plain_objects():
     risks, varying = (X["a"].to_numpy() + 1) / 2, {"loss": X["loss"].to_numpy()}
-    decided = lc.decide(risks, COSTS)
+    decided, both = lc.decide(risks, COSTS), np.column_stack([risks, 1 - risks])
+    true = lc.calibrate(Y, both, COSTS, classes=["bad", "good"]).probabilities(both)
     results = [
         lc.allocate(risks, LOSS.with_action("review", 0.3), capacity={"review": 9}, amounts=varying),
         lc.best_threshold(Y, risks, COSTS),
@@ -75,10 +77,24 @@ def plain_objects():
         refusal(lc.decide, [0.5, 7], COSTS),
         refusal(lc.resample, [1, -1]),
         refusal(lc.resample, []),
+        lc.Policy(COSTS).explain({"good": 0.7, "bad": 0.3}),
+        lc.Policy(COSTS).top(risks, 2),
+        lc.report(Y, risks, COSTS),
+        lc.expected_best_cost(Y, risks, LOSS, scenarios={"loss": [2, 8]}),
+        lc.estimate_priors(true, reference=true, y_reference=Y),
+        budget := lc.Budget(20, {"review": lc.Amount("loss")}),
     ]
+    capped = lc.CostMatrix.binary(fp=1, fn=lc.minimum(lc.Amount("loss") * lc.Amount("loss"), 9), **LABELS)
+    reviewing = LOSS.with_action("review", 0.3)
+    others = {
+        "formulas": capped,
+        "calibrated": lc.Policy(capped, temperature=2, bias={"bad": -1}, fallback="bad"),
+        "within a budget": lc.allocate(risks, reviewing, budget=budget, amounts=varying),
+        "epochs": lc.EpochSampler(X["loss"], seed=0),
+    }
     # Methods are left out, since they are pickled through their class.
     by_reference = {name: value for name, value in public_objects() if name.rpartition(".")[0] in MODULES}
-    return {type(result).__name__: result for result in results} | by_reference
+    return {type(result).__name__: result for result in results} | others | by_reference
 
 
 def estimators():
@@ -86,6 +102,7 @@ def estimators():
     fitted = {
         "minimum cost": wrappers.MinimumCostClassifier(model, LOSS, drop_amounts=True),
         "calibrated": wrappers.MinimumCostClassifier(model, COSTS, calibration="sigmoid", cv=2),
+        "affine": wrappers.MinimumCostClassifier(model, COSTS, calibration="affine", cv=2),
         "tuned": wrappers.TunedThresholdClassifier(model, LOSS, cv=2),
         "weighted": wrappers.CostWeightedClassifier(model, LOSS, drop_amounts=True),
         "costing": wrappers.CostingClassifier(model, COSTS, **few),
@@ -118,6 +135,8 @@ def answer(value):
         return repr(value), answer(value.threshold(amounts=X))
     if isinstance(value, lc.Amount):
         return repr(value + 1), lc.Policy(lc.CostMatrix.binary(fp=1, fn=value)).to_json()
+    if isinstance(value, lc.EpochSampler):
+        return list(value)
     if isinstance(value, Exception):
         return type(value).__name__, str(value), getattr(value, "row", None)
     if dataclasses.is_dataclass(value):

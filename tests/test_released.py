@@ -37,12 +37,14 @@ def test_every_released_call_still_binds(name, before):
 
 
 @pytest.mark.parametrize(("name", "entry"), entries("objects.pickle", pickle.loads))
-def test_released_pickles_load_and_answer_the_same(name, entry):
+def test_released_pickles_load_and_answer_the_same(name, entry, request):
     data, expected = entry
     loaded = pickle.loads(data)
-    if name == "Amount":  # It prints its signed columns as such now, so that the text can be read back.
-        expected = (expected[0].replace("fee", "signed(fee)"), *expected[1:])
-    assert loaded is PUBLIC.get(ONCE_THE_SAME.get(name, name), loaded)
+    if "release-0.1.0" in request.node.name:
+        if name == "Amount":  # It prints its signed columns as such now, so that the text can be read back.
+            expected = (expected[0].replace("fee", "signed(fee)"), *expected[1:])
+        name = ONCE_THE_SAME.get(name, name)
+    assert loaded is PUBLIC.get(name, loaded)
     assert released.answer(loaded) == released.answer(pickle.loads(pickle.dumps(loaded))) == expected
 
 
