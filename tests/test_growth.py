@@ -1,23 +1,14 @@
 """Large matrices take memory in proportion to what they hold."""
 
 import pickle
-import tracemalloc
 
 import cases
 import leastcost as lc
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
+from memory import peak_bytes
 from twins import assert_twins
-
-
-def peak_bytes(call):
-    tracemalloc.start()
-    try:
-        call()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
 
 def test_an_amount_for_each_class_takes_no_table_of_its_own():

@@ -1,10 +1,10 @@
 """What people with networks hold: logits, tensors, axes, padding, trees and epochs."""
 
 import ctypes
+import functools
 import json
 import math
 import pickle
-import tracemalloc
 
 import cases
 import dask.array as da
@@ -19,6 +19,7 @@ import pyarrow as pa
 import pytest
 from leastcost import reference
 from leastcost._inputs.alignment import Alignment
+from memory import peak_bytes
 from twins import assert_twins
 
 NINE = lc.CostMatrix.binary(fp=1, fn=9)
@@ -179,11 +180,9 @@ def test_tensors_are_read_in_place(dtype, order):
     policy, out = lc.Policy(lc.CostMatrix.ordinal(range(5)), logits=True), np.empty((4, 64, 64), np.uint8)
     expected = reference.decide(z.astype("f8"), policy, axis=1)
     for held in (z, Tensor(z.view(np.uint16) if dtype is ml_dtypes.bfloat16 else z, requires_grad=True)):
-        tracemalloc.start()
-        policy.argmin(held, axis=1, out=out)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        assert peak < z.nbytes / 4
+        # A copy would show in every call, unlike a first import or another thread's work.
+        call = functools.partial(policy.argmin, held, axis=1, out=out)
+        assert min(peak_bytes(call) for _ in range(3)) < z.nbytes / 4
         np.testing.assert_array_equal(out, expected)
 
 
