@@ -345,3 +345,13 @@ def test_two_amounts_with_a_few_rows_just_beside_their_thresholds(sign, dtype):
     p = np.where(np.arange(n) % 10, rng.random(n), near.clip(0, 1)).astype(dtype)
     amounts = {"fp": sign * sizes[0], "fn": sign * sizes[1]}
     assert len(assert_twins(lc.decide, p, costs, amounts=amounts)) == n
+
+
+@pytest.mark.parametrize("k", [2, 3, 6, 20])
+def test_a_vast_shared_amount_rounds_the_cells_as_in_the_reference(k):
+    rng = np.random.default_rng(k)
+    values = cases.random_costs(rng, k)
+    rows = cases.near_boundaries(rng, cases.flat(rng, 20_000, k), values, np.geomspace(1e-6, 1e-2, 20))
+    costs = cases.matrix([[cell + lc.Amount("shared") for cell in row] for row in values.tolist()])
+    found = assert_twins(lc.decide, rows, costs, amounts={"shared": np.full(len(rows), 1e13)})
+    assert (found != lc.decide(rows, cases.matrix(values))).any()

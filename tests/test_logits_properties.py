@@ -176,3 +176,15 @@ def test_the_fixed_softmax_is_accurate():
     )
     roots = np.sqrt(p) / np.sqrt(p).sum(axis=1, keepdims=True)
     np.testing.assert_allclose(lc.Policy(costs, temperature=2).probabilities(p), roots, rtol=2e-13)
+
+
+@pytest.mark.parametrize("k", [3, 6, 20])
+@pytest.mark.parametrize("logits", [True, False])
+def test_rows_whose_softmax_is_coarse_in_float32(k, logits):
+    rng, temperature = np.random.default_rng(k), 1 if logits else 0.02
+    values = cases.random_costs(rng, k)
+    beliefs = cases.near_boundaries(rng, cases.flat(rng, 20_000, k), values, np.geomspace(1e-7, 1e-4, 20))
+    with np.errstate(divide="ignore"):
+        z = np.log(beliefs) * temperature
+    policy = lc.Policy(cases.matrix(values), logits=logits, temperature=temperature)
+    assert len(assert_twins(lc.decide, z + 68 if logits else cases.softmax(z), policy)) == len(z)
