@@ -10,14 +10,14 @@ use fearless_simd::{f64x8, prelude::*};
 use crate::costs::{Declared, check_row};
 use crate::error::require;
 use crate::memory::zeroed;
-use crate::simd::{dispatch_widest, prefetch};
+use crate::simd::{Line, dispatch_widest, prefetch};
 use crate::{Amount, Costs, Error, Result};
 
-/// Rows that are worked out at once. Their values wait in the cache.
-const BLOCK: usize = 512;
+/// Rows that are worked out at once. They and the next block stay in the first-level cache.
+const BLOCK: usize = 256;
 /// Rows that stay in registers from one step to the next.
 const TILE: usize = 64;
-/// Up to this many amounts and chains, one row is worked out with no allocation.
+/// Lists of up to this many amounts or chains need no allocation.
 const FEW: usize = 8;
 
 /// What a step does to the value so far and its operand.
@@ -204,24 +204,29 @@ impl Formulas {
     /// Runs `work` on the amounts that the cells are linear in, for one row.
     #[inline]
     pub fn for_one_row<R>(&self, given: &[Amount], work: impl FnOnce(&[Amount]) -> Result<R>) -> Result<R> {
-        let (mut few, mut many);
-        let (chains, derived): (&mut [f64], &mut [Amount]) =
-            if self.chains.len().max(self.results.len()) <= FEW {
-                few = ([0.0; FEW], [Amount::All(0.0); FEW]);
-                (&mut few.0, &mut few.1[..self.results.len()])
-            } else {
-                many = (vec![0.0; self.chains.len()], vec![Amount::All(0.0); self.results.len()]);
-                (&mut many.0, &mut many.1)
-            };
-        self.one_row(given, 0, chains, 1);
-        for (out, result) in derived.iter_mut().zip(&self.results) {
+        with_list(self.chains.len(), 0.0, |chains| {
+            self.one_row(given, 0, chains, 1);
+            with_list(self.results.len(), Amount::All(0.0), |derived| {
+                self.list_results(derived, |at| given[at], |at| Amount::All(chains[at]));
+                work(derived).map_err(|error| self.explained(error, given, 0))
+            })
+        })
+    }
+
+    #[inline(always)]
+    fn list_results<'a>(
+        &self,
+        out: &mut [Amount<'a>],
+        given: impl Fn(usize) -> Amount<'a>,
+        chain: impl Fn(usize) -> Amount<'a>,
+    ) {
+        for (out, result) in out.iter_mut().zip(&self.results) {
             *out = match *result {
                 Operand::Number(value) => Amount::All(value),
-                Operand::Given(at) => given[at],
-                Operand::Chain(at) => Amount::All(chains[at]),
+                Operand::Given(at) => given(at),
+                Operand::Chain(at) => chain(at),
             };
         }
-        work(derived).map_err(|error| self.explained(error, given, 0))
     }
 
     /// A refusal of a derived amount, as that of the given one or the formula at fault.
@@ -232,6 +237,16 @@ impl Formulas {
             .err()
             .unwrap_or(Error::Formula { row: first + row, text: name })
     }
+}
+
+/// Lends `work` a list of `len` copies of `blank`.
+#[inline(always)]
+fn with_list<T: Copy, R>(len: usize, blank: T, work: impl FnOnce(&mut [T]) -> R) -> R {
+    let (mut few, mut many) = ([blank; FEW], Vec::new());
+    work(few.get_mut(..len).unwrap_or_else(|| {
+        many.resize(len, blank);
+        &mut many
+    }))
 }
 
 type Tile<S> = [f64x8<S>; TILE / 8];
@@ -275,17 +290,16 @@ impl Costs {
     /// a derived one.
     pub(crate) fn in_blocks(&self, given: &[Amount], rows: Range<usize>, work: &mut Work) -> Result<()> {
         let Some(formulas) = &self.formulas else { return work(given, rows, 0) };
-        let mut chains = zeroed::<f64>(formulas.chains.len() * rows.len().min(BLOCK))?;
+        let mut lines = zeroed::<Line>((formulas.chains.len() * rows.len().min(BLOCK)).div_ceil(8))?;
+        let chains: &mut [f64] = bytemuck::cast_slice_mut(&mut lines);
         for first in rows.clone().step_by(BLOCK) {
             let rows = first..rows.end.min(first + BLOCK);
-            formulas.fill(given, rows.clone(), &mut chains);
-            let derived = formulas.results.iter().map(|result| match *result {
-                Operand::Number(value) => Amount::All(value),
-                Operand::Given(at) => given[at].part(rows.clone()),
-                Operand::Chain(at) => Amount::Each(&chains[at * rows.len()..][..rows.len()]),
-            });
-            let derived: Vec<_> = derived.collect();
-            work(&derived, 0..rows.len(), first).map_err(|error| formulas.explained(error, given, first))?;
+            formulas.fill(given, rows.clone(), chains);
+            with_list(formulas.results.len(), Amount::All(0.0), |derived| {
+                let chain = |at| Amount::Each(&chains[at * rows.len()..][..rows.len()]);
+                formulas.list_results(derived, |at| given[at].part(rows.clone()), chain);
+                work(derived, 0..rows.len(), first).map_err(|error| formulas.explained(error, given, first))
+            })?;
         }
         Ok(())
     }

@@ -35,7 +35,7 @@ pub(crate) fn active() -> Isa {
     Isa::Portable(Fallback::new())
 }
 
-/// AVX-512, which only the matrix products gain enough from to use.
+/// AVX-512, which only some kernels gain enough from to use.
 #[cfg(target_arch = "x86_64")]
 #[inline]
 pub(crate) fn widest() -> Option<fearless_simd::Avx512> {
@@ -100,6 +100,15 @@ pub(crate) use dispatch_widest;
 
 /// As [`dispatch`], for a kernel that is not worth its size without vectors: it then gives `None`.
 macro_rules! dispatch_vectors {
+    (widest if $gains:expr, $simd:pat => $body:expr) => {
+        'done: {
+            #[cfg(target_arch = "x86_64")]
+            if const { $gains } && let Some(token) = $crate::simd::widest() {
+                break 'done $crate::simd::dispatch!(@run token, $simd, $body);
+            }
+            break 'done $crate::simd::dispatch_vectors!($simd => $body);
+        }
+    };
     ($simd:pat => $body:expr) => {
         match $crate::simd::active() {
             #[cfg(target_arch = "x86_64")]
@@ -246,6 +255,11 @@ impl Octet {
         vector.store_array(&mut self.0);
     }
 }
+
+/// Eight `f64` that fill a cache line.
+#[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
+pub(crate) struct Line(pub [f64; 8]);
 
 /// Calls `$body` with the position of each set bit, lowest first.
 macro_rules! for_each_bit {

@@ -9,7 +9,7 @@
 //! at most `c + 4` roundings, and an action's number moves the estimate by at most `16 u`. Either of two
 //! estimates may be off by that. The rule's own rounding and its margin for ties are under `u * size`.
 
-use fearless_simd::{f32x8, f64x4, prelude::*, u32x8};
+use fearless_simd::{f32x8, f64x8, prelude::*, u32x8};
 
 use super::narrow::load;
 use super::screen::{LARGEST_SUM, UNIT_ROUNDOFF, Validity};
@@ -31,6 +31,7 @@ macro_rules! shapes {
 const MOST_ACTIONS: usize = 5;
 const MOST_COLUMNS: usize = 5;
 const MOST_AMOUNTS: usize = 2;
+const AHEAD_BYTES: usize = 2048;
 const NUMBER_BITS: u32 = 7;
 /// The most that cells may exceed their differences. The rule's rounding is relative to them.
 const MOST_OFFSET: f64 = 1e6;
@@ -125,7 +126,8 @@ impl Tiny {
         // The layout is named again, so that each copy of the loop knows it.
         macro_rules! run {
             ($k:literal, $a:literal, $m:literal, $layout:expr) => {
-                dispatch_vectors!(simd => {
+                // With amounts, AVX2 has too few registers.
+                dispatch_vectors!(widest if $a > 0, simd => {
                     let from = Posteriors { layout: $layout, ..from };
                     self.run::<_, T, $k, $a, $m>(simd, from, amounts, out, open)
                 })
@@ -170,7 +172,7 @@ impl Tiny {
         for (out, close) in out.as_chunks_mut::<8>().0.iter_mut().zip(&mut close) {
             let mut p = [zero; K];
             if let (2, Layout::Single(given)) = (K, from.layout) {
-                prefetch(from.data, done + 512, 8);
+                prefetch(from.data, done + AHEAD_BYTES / size_of::<T>(), 8);
                 let own = T::octet(simd, &from.data[done..]);
                 (p[0], p[1]) = if given == 0 { (own, one - own) } else { (one - own, own) };
             } else {
@@ -189,9 +191,8 @@ impl Tiny {
             for amount in 0..AMOUNTS {
                 let (values, scale) = (&amounts[amount].0[(done / 8) & amounts[amount].1], scales[amount]);
                 prefetch(values, 256, 8);
-                let (low, high) =
-                    (f64x4::from_slice(simd, &values[..4]), f64x4::from_slice(simd, &values[4..]));
-                x[amount + 1] = simd.narrow_f64x4(low * scale, high * scale);
+                let (low, high) = (f64x8::load_array_ref(simd, values) * scale).split();
+                x[amount + 1] = simd.narrow_f64x4(low, high);
                 let size = x[amount + 1].to_bits() & size_bits[amount];
                 largest_amount = largest_amount.max(size);
                 error = f32x8::from_bits(size).mul_add(unit_error, error);
@@ -217,12 +218,14 @@ impl Tiny {
             *close = (second - best).simd_le(error).to_bitmask() as u8;
             done += 8;
         }
-        for (word, close) in close.as_chunks::<8>().0.iter().enumerate() {
-            for_each_bit!(bit in u64::from_le_bytes(*close) => open.push(64 * word + bit));
-        }
+        // Before any call, which would make the loop keep these four in memory.
         let within = |sum: u32| self.validity.holds(f32::from_bits(sum), 0);
         let valid =
             signs.reduce_max() < 1 << 31 && largest_amount.reduce_max() <= (LARGEST_SUM as f32).to_bits();
-        (valid && within(least_sum.reduce_min()) && within(greatest_sum.reduce_max())).then_some(done)
+        (valid && within(least_sum.reduce_min()) && within(greatest_sum.reduce_max())).then_some(())?;
+        for (word, close) in close.as_chunks::<8>().0[..done.div_ceil(64)].iter().enumerate() {
+            for_each_bit!(bit in u64::from_le_bytes(*close) => open.push(64 * word + bit));
+        }
+        Some(done)
     }
 }
