@@ -241,21 +241,25 @@ class Distinct(NamedTuple):
 
 def distinct(column: LabelColumn, what: str) -> Distinct:
     """Dates count too, as their text."""
-    held = column.held
+    held, are_integers = column.held, False
     if hasattr(held, "codes"):
         values, codes = held.categories.tolist(), held.codes
         missing = codes < 0
     else:
         array = column.array
         values, codes = _numbered(array, what)
-        is_blank = np.fromiter(map(is_missing, values), bool, len(values))
+        are_integers = array.dtype.kind in "iu"
+        is_blank = np.fromiter(map(is_missing, () if are_integers else values), bool)
         missing = is_blank[codes] if is_blank.any() else is_blank
     if missing.any():
         raise _unknown_label(None, int(missing.argmax()), (), what, "labels")
     order = np.flatnonzero(sizes := np.bincount(codes, minlength=len(values))).tolist()
-    with contextlib.suppress(TypeError):
-        order = order if getattr(held, "ordered", False) else sorted(order, key=values.__getitem__)
-    labels = tuple(as_group(values[at], what) for at in order)
+    if are_integers:  # They are in order already, and plain.
+        labels = tuple(map(values.__getitem__, order))
+    else:
+        with contextlib.suppress(TypeError):
+            order = order if getattr(held, "ordered", False) else sorted(order, key=values.__getitem__)
+        labels = tuple(as_group(values[at], what) for at in order)
     if len(order) == len(values) and order == list(range(len(order))):
         return Distinct(labels, codes.astype(np.intp, copy=False), sizes)
     places = np.zeros(len(values), np.intp)

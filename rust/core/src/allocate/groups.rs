@@ -1,8 +1,4 @@
-//! Putting the rows of each group side by side, and back.
-
-use std::ops::Range;
-
-use bytemuck::Pod;
+//! The rows of each group.
 
 use crate::Result;
 use crate::error::require;
@@ -10,47 +6,35 @@ use crate::memory::{collect, zeroed};
 use crate::simd::prefetch;
 use crate::threads::poll_at;
 
-/// A row's new place is fetched so many rows ahead, since each may be in another line of memory.
+/// A row's place is fetched so many rows ahead, since each may be in another line of memory.
 const AHEAD: usize = 24;
 
-pub(super) struct Groups<'a> {
-    group_of: &'a [usize],
-    /// Where each group's rows start once they are sorted, and then where the last end.
+pub(super) struct Groups {
+    /// The rows, group after group, and ascending within each.
+    order: Vec<usize>,
+    /// Where each group starts in that order, and then where the last ends.
     starts: Vec<usize>,
 }
 
-impl<'a> Groups<'a> {
-    pub fn new(group_of: &'a [usize], groups: usize) -> Result<Self> {
+impl Groups {
+    pub fn new(group_of: &[usize], groups: usize) -> Result<Self> {
         let mut starts = zeroed::<usize>(groups + 1)?;
         for &group in group_of {
             require(group < groups, "a position is not that of a group")?;
             starts[group + 1] += 1;
         }
         (0..groups).for_each(|group| starts[group + 1] += starts[group]);
-        Ok(Self { group_of, starts })
-    }
-
-    pub fn rows(&self, group: usize) -> Range<usize> {
-        self.starts[group]..self.starts[group + 1]
-    }
-
-    /// A table with `width` entries for each row, in order of group.
-    pub fn sorted<T: Pod>(&self, table: &[T], width: usize) -> Result<Vec<T>> {
-        let (mut out, mut next) = (zeroed::<T>(table.len())?, collect(self.starts.iter().copied())?);
-        by_width!(width, width => for (row, (entries, &group)) in table.chunks_exact(width).zip(self.group_of).enumerate() {
-            prefetch(&out, next[*self.group_of.get(row + AHEAD).unwrap_or(&group)] * width, 1);
-            out[next[group] * width..][..width].copy_from_slice(entries);
+        let (mut order, mut next) = (zeroed::<usize>(group_of.len())?, collect(starts.iter().copied())?);
+        for (row, &group) in group_of.iter().enumerate() {
+            prefetch(&order, next[*group_of.get(row + AHEAD).unwrap_or(&group)], 1);
+            order[next[group]] = row;
             next[group] += 1;
             poll_at(row)?;
-        });
-        Ok(out)
+        }
+        Ok(Self { order, starts })
     }
 
-    pub fn restored(&self, sorted: &[u16]) -> Result<Vec<u16>> {
-        let mut next = collect(self.starts.iter().copied())?;
-        collect(self.group_of.iter().map(|&group| {
-            next[group] += 1;
-            sorted[next[group] - 1]
-        }))
+    pub fn rows(&self, group: usize) -> &[usize] {
+        &self.order[self.starts[group]..self.starts[group + 1]]
     }
 }

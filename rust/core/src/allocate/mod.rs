@@ -6,7 +6,8 @@
 //! price is at least full. Once no sink is overfull, those are the conditions for an optimum.
 //!
 //! `warm_start` and `auction` remove most of the excess in linear passes, and with one limit `auction`
-//! removes it all. `paths` removes the rest by shortest paths. `budget` builds on that.
+//! removes it all. `paths` removes the rest by shortest paths. `insertion` takes small problems whole.
+//! `budget` builds on that.
 
 /// Runs `$body` with the number of sinks as a constant if it is small, so that loops over them unroll.
 macro_rules! by_width {
@@ -36,6 +37,7 @@ macro_rules! by_width {
 mod auction;
 mod budget;
 mod groups;
+mod insertion;
 mod paths;
 mod problem;
 mod warm_start;
@@ -46,7 +48,7 @@ use groups::Groups;
 use problem::Problem;
 
 use crate::error::require;
-use crate::memory::{collect, with_room};
+use crate::memory::{collect, zeroed};
 use crate::threads::{Split, poll};
 use crate::{Amount, Error, Float, Policy, Posteriors, Result};
 
@@ -149,18 +151,19 @@ impl Limits<'_> {
     }
 
     /// Each row's sink, and each group's outcome.
-    fn solve_groups(&self, mut whole: Knapsack) -> Result<(Vec<u16>, Vec<Solved>)> {
+    fn solve_groups(&self, whole: Knapsack) -> Result<(Vec<u16>, Vec<Solved>)> {
         let (groups, rows) = (Groups::new(self.group_of, self.groups)?, self.group_of.len());
-        whole.sort(&groups)?;
         let are_small = (0..self.groups).all(|group| groups.rows(group).len() <= SMALL_GROUP);
         let nanos = if are_small { NANOS_PER_ROW * rows as f64 / self.groups.max(1) as f64 } else { 0.0 };
         let parts = Split::new(self.groups, nanos, 1).map(|some| {
-            let solve = |group| poll().and_then(|()| self.solve(whole.part(groups.rows(group))?, group));
+            let solve = |group| poll().and_then(|()| self.solve(whole.subset(groups.rows(group))?, group));
             some.map(solve).collect::<Result<Vec<_>>>()
         })?;
-        let (solved, mut sinks) = (collect(parts.into_iter().flatten())?, with_room(rows)?);
-        solved.iter().for_each(|one| sinks.extend_from_slice(&one.sinks));
-        Ok((groups.restored(&sinks)?, solved))
+        let (solved, mut sinks) = (collect(parts.into_iter().flatten())?, zeroed::<u16>(rows)?);
+        for (group, one) in solved.iter().enumerate() {
+            groups.rows(group).iter().zip(&one.sinks).for_each(|(&row, &sink)| sinks[row] = sink);
+        }
+        Ok((sinks, solved))
     }
 }
 
@@ -175,8 +178,10 @@ fn solve(problem: &mut Problem) -> Result<Vec<f64>> {
         auction::raise_price(problem, &mut prices, usize::from(problem.excess_of(1) > 0))?;
         return Ok(prices);
     }
-    warm_start::raise_prices(problem, &mut prices)?;
-    auction::reduce_excess(problem, &mut prices)?;
-    paths::remove_excess(problem, &mut prices)?;
+    if !insertion::try_seating(problem)? {
+        warm_start::raise_prices(problem, &mut prices)?;
+        auction::reduce_excess(problem, &mut prices)?;
+        paths::remove_excess(problem, &mut prices)?;
+    }
     problem.least_prices()
 }

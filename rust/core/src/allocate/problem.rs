@@ -1,8 +1,5 @@
 //! The rows' costs in each sink, and where each row is now.
 
-use std::ops::Range;
-
-use super::groups::Groups;
 use crate::decide::exact::{Exact, eight_rows};
 use crate::error::require;
 use crate::labels::count_classes;
@@ -36,10 +33,10 @@ pub(super) fn decisions(sink_of: &[u16], actions: &[usize], mut unlimited: Vec<u
 /// The entries of `rows`, from a table with `width` for each row.
 pub(super) fn gathered(table: &[f64], width: usize, rows: &[usize]) -> Result<Vec<f64>> {
     let mut found = zeroed::<f64>(rows.len() * width)?;
-    for (at, (out, &row)) in found.chunks_exact_mut(width).zip(rows).enumerate() {
+    by_width!(width, width => for (at, (out, &row)) in found.chunks_exact_mut(width).zip(rows).enumerate() {
         prefetch(table, rows.get(at + 16).unwrap_or(&row) * width, width);
-        out.iter_mut().zip(&table[row * width..]).for_each(|(out, value)| *out = *value);
-    }
+        out.copy_from_slice(&table[row * width..][..width]);
+    });
     Ok(found)
 }
 
@@ -133,17 +130,6 @@ impl Problem {
     pub fn subset(&self, rows: &[usize], capacity: Vec<usize>) -> Result<Self> {
         let sink_of = collect(rows.iter().map(|&row| self.sink_of[row]))?;
         Self::of(gathered(&self.costs, self.sinks(), rows)?, sink_of, capacity)
-    }
-
-    pub fn sort(&mut self, groups: &Groups) -> Result<()> {
-        (self.costs, self.sink_of) =
-            (groups.sorted(&self.costs, self.sinks())?, groups.sorted(&self.sink_of, 1)?);
-        Ok(())
-    }
-
-    pub fn part(&self, rows: Range<usize>) -> Result<Self> {
-        let costs = collect(self.costs[rows.start * self.sinks()..rows.end * self.sinks()].iter().copied())?;
-        Self::of(costs, collect(self.sink_of[rows].iter().copied())?, self.capacity.clone())
     }
 
     pub fn excess_of(&self, sink: usize) -> usize {

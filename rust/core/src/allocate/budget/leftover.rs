@@ -16,8 +16,9 @@ impl Knapsack {
     /// through full sinks, so every step is within the capacities and still cheapest at the prices. Where
     /// each action uses 0 or 1, no chain uses more than 1, so a whole budget is met exactly.
     pub(super) fn spend_on_ties(&self, sinks: &mut [u16], over: &[u16], spent: &mut Sum) -> Result<()> {
-        let tied =
-            collect(super::price::moves(sinks, over).map(|(row, (from, _))| (row, usize::from(from))))?;
+        let tied = collect(
+            (0..over.len()).filter(|&row| sinks[row] != over[row]).map(|row| (row, usize::from(sinks[row]))),
+        )?;
         // For each sink, the rows yet to leave it, and by how many they outnumber those yet to enter.
         let (mut leaving, mut surplus) =
             (vec![Vec::new(); self.problem.sinks()], vec![0; self.problem.sinks()]);

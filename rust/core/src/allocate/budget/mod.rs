@@ -4,17 +4,16 @@
 //! assignments are both cheapest, one within the budget and one over it. `leftover` goes from the first
 //! towards the second for as long as the budget lasts, and spends what remains greedily.
 
-mod alone;
+mod blocks;
 mod leftover;
 mod narrowing;
 mod price;
 
-use std::ops::Range;
+use std::ops::{Add, Range, Sub};
 
-use super::groups::Groups;
 use super::problem::{Problem, gathered};
 use crate::error::require;
-use crate::memory::{collect, zeroed};
+use crate::memory::zeroed;
 use crate::threads::Split;
 use crate::{Amount, Costs, Error, Policy, Result, pace};
 
@@ -102,21 +101,26 @@ impl Budget<'_> {
 
 /// A sum with its rounding errors beside it, so that millions of terms are rounded as if once.
 #[derive(Clone, Copy, Default)]
-struct Sum {
-    rounded: f64,
-    lost: f64,
+struct Sum<T = f64> {
+    rounded: T,
+    lost: T,
 }
 
-impl Sum {
+impl<T: Copy + Add<Output = T> + Sub<Output = T>> Sum<T> {
     #[inline(always)]
-    fn plus(self, term: f64) -> Self {
+    fn of(zero: T) -> Self {
+        Self { rounded: zero, lost: zero }
+    }
+
+    #[inline(always)]
+    fn plus(self, term: T) -> Self {
         let rounded = self.rounded + term;
         let taken = rounded - self.rounded;
         Self { rounded, lost: self.lost + ((self.rounded - (rounded - taken)) + (term - taken)) }
     }
 
     #[inline(always)]
-    fn value(self) -> f64 {
+    fn value(self) -> T {
         self.rounded + self.lost
     }
 }
@@ -140,27 +144,7 @@ impl Knapsack {
         Self { problem, uses, stride, limited, total: 0.0, already: Sum::default() }
     }
 
-    pub fn sort(&mut self, groups: &Groups) -> Result<()> {
-        if self.stride > 0 {
-            self.uses = groups.sorted(&self.uses, self.stride)?;
-        }
-        self.problem.sort(groups)
-    }
-
-    pub fn part(&self, rows: Range<usize>) -> Result<Self> {
-        let entries = if self.stride == 0 {
-            0..self.uses.len()
-        } else {
-            rows.start * self.stride..rows.end * self.stride
-        };
-        Ok(Self {
-            problem: self.problem.part(rows)?,
-            uses: collect(self.uses[entries].iter().copied())?,
-            ..*self
-        })
-    }
-
-    fn subset(&self, rows: &[usize]) -> Result<Self> {
+    pub fn subset(&self, rows: &[usize]) -> Result<Self> {
         let problem = self.problem.subset(rows, self.problem.capacity.clone())?;
         let uses =
             if self.stride == 0 { self.uses.clone() } else { gathered(&self.uses, self.stride, rows)? };

@@ -26,6 +26,9 @@ impl Knapsack {
         if rows < FEWEST_ROWS {
             return Ok(None);
         }
+        if let Some(relaxed) = self.by_the_rule()? {
+            return Ok(Some(relaxed));
+        }
         let mut some = self.subset(&sample(rows, ONE_IN)?)?;
         some.problem.capacity[..self.limited].iter_mut().for_each(|places| *places = places.div_ceil(ONE_IN));
         (some.total, some.already) =
@@ -58,6 +61,15 @@ impl Knapsack {
             wanted = 3 * near.len();
             poll()?;
         }
+    }
+
+    /// The rule's own decisions, if nothing binds.
+    fn by_the_rule(&self) -> Result<Option<Relaxed>> {
+        let sinks = &self.problem.sink_of;
+        let spent = (self.problem.excess() == 0).then(|| self.spent(sinks));
+        let Some(spent) = spent.filter(|&spent| self.fits(spent)) else { return Ok(None) };
+        let (prices, under) = (vec![0.0; self.problem.sinks()], collect(sinks.iter().copied())?);
+        Ok(Some(Relaxed { price: 0.0, prices, under, over: Vec::new(), spent, near: Near::default() }))
     }
 
     #[inline(always)]
