@@ -3,6 +3,10 @@
 use crate::{Error, Result};
 
 pub(crate) fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
+    // glibc keeps small blocks at hand for `malloc`, but not for `calloc`.
+    if len <= 1024 / size_of::<T>() {
+        return collect(std::iter::repeat_with(T::zeroed).take(len));
+    }
     let buffer = bytemuck::try_zeroed_vec::<T>(len).map_err(|()| refusal::<T>(len))?;
     #[cfg(target_os = "linux")]
     if let bytes @ 0x40_0000.. = size_of_val(&buffer[..]) {

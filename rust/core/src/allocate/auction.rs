@@ -40,16 +40,23 @@ pub(super) fn raise_price(problem: &mut Problem, prices: &mut [f64], sink: usize
         }
         Ok(())
     })?;
-    let cut = smallest(&margins, problem.excess_of(sink))?;
-    prices[sink] = prices[sink].max(from_ordered_key(cut.key));
-    // Among equal margins the last rows leave, so that the first keep their places.
-    let mut equals = 0;
-    for (index, &row) in members.iter().enumerate().rev() {
-        equals += usize::from(margins[index] == cut.key);
-        let leaves = (margins[index] < cut.key) | (margins[index] == cut.key) & (equals <= cut.equals);
-        problem.sink_of[row] = std::hint::select_unpredictable(leaves, next_best[index], sink as u16);
-        poll_at(index)?;
-    }
+    let price = turn_away(&margins, problem.excess_of(sink), |at, leaves| {
+        problem.sink_of[members[at]] = std::hint::select_unpredictable(leaves, next_best[at], sink as u16);
+    })?;
+    prices[sink] = prices[sink].max(price);
     problem.load = crate::count_classes(&problem.sink_of, prices.len())?;
     Ok(())
+}
+
+/// Tells `each` row whether it is among the `excess` with the least margins, and returns the largest of those.
+/// Among equal margins the last rows leave, so that the first keep their places.
+#[inline(always)]
+pub(super) fn turn_away(margins: &[u64], excess: usize, mut each: impl FnMut(usize, bool)) -> Result<f64> {
+    let (cut, mut equals) = (smallest(margins, excess)?, 0);
+    for (at, &margin) in margins.iter().enumerate().rev() {
+        equals += usize::from(margin == cut.key);
+        each(at, (margin < cut.key) | (margin == cut.key) & (equals <= cut.equals));
+        poll_at(at)?;
+    }
+    Ok(from_ordered_key(cut.key))
 }

@@ -156,7 +156,13 @@ impl Limits<'_> {
         let are_small = (0..self.groups).all(|group| groups.rows(group).len() <= SMALL_GROUP);
         let nanos = if are_small { NANOS_PER_ROW * rows as f64 / self.groups.max(1) as f64 } else { 0.0 };
         let parts = Split::new(self.groups, nanos, 1).map(|some| {
-            let solve = |group| poll().and_then(|()| self.solve(whole.subset(groups.rows(group))?, group));
+            let solve = |group| {
+                let own = whole.subset(groups.rows(group))?;
+                if are_small && group + 1 < self.groups {
+                    whole.prefetch(groups.rows(group + 1));
+                }
+                poll().and_then(|()| self.solve(own, group))
+            };
             some.map(solve).collect::<Result<Vec<_>>>()
         })?;
         let (solved, mut sinks) = (collect(parts.into_iter().flatten())?, zeroed::<u16>(rows)?);

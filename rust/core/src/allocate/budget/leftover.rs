@@ -70,16 +70,16 @@ impl Knapsack {
                 .zip(capacity)
                 .map(|(load, most)| if load < most { left } else { f64::NAN })
                 .collect();
-            for row in rows.clone() {
-                let (costs, uses, from) = (self.problem.costs(row), self.uses(row), usize::from(sinks[row]));
-                for (to, ((cost, used), &left)) in costs.iter().zip(uses).zip(&left).enumerate() {
+            by_width!(capacity.len(), width => for row in rows.clone() {
+                let ((costs, uses), from) = (self.row(row, width), usize::from(sinks[row]));
+                for (to, ((cost, used), &left)) in costs.iter().zip(uses).zip(&left[..width]).enumerate() {
                     let (saved, used) = (costs[from] - cost, used - uses[from]);
                     // One branch, since most sinks pass just one of the two tests.
                     if select_unpredictable(saved > 0.0, used, f64::NAN) <= left {
                         push(&mut moves, (ordered_key(used / saved), row, to as u16))?;
                     }
                 }
-            }
+            });
             let mut tried = FIRST_TRIED;
             while let Some(last) = tried.min(moves.len()).checked_sub(1) {
                 moves.select_nth_unstable(last).0.sort_unstable();

@@ -4,6 +4,7 @@
 //! assignments are both cheapest, one within the budget and one over it. `leftover` goes from the first
 //! towards the second for as long as the budget lasts, and spends what remains greedily.
 
+mod assignment;
 mod blocks;
 mod leftover;
 mod narrowing;
@@ -14,6 +15,7 @@ use std::ops::{Add, Range, Sub};
 use super::problem::{Problem, gathered};
 use crate::error::require;
 use crate::memory::zeroed;
+use crate::simd::prefetch;
 use crate::threads::Split;
 use crate::{Amount, Costs, Error, Policy, Result, pace};
 
@@ -142,6 +144,19 @@ impl Knapsack {
     pub fn new(problem: Problem, uses: Vec<f64>, limited: usize) -> Self {
         let stride = if uses.len() > problem.sinks() { problem.sinks() } else { 0 };
         Self { problem, uses, stride, limited, total: 0.0, already: Sum::default() }
+    }
+
+    /// Asks for the lines of memory that `subset` will read.
+    pub fn prefetch(&self, rows: &[usize]) {
+        for &row in rows {
+            prefetch(&self.problem.sink_of, row, 1);
+            for (table, width) in [(&self.problem.costs, self.problem.sinks()), (&self.uses, self.stride)] {
+                if width > 0 {
+                    prefetch(table, row * width, 1);
+                    prefetch(table, row * width + width - 1, 1);
+                }
+            }
+        }
     }
 
     pub fn subset(&self, rows: &[usize]) -> Result<Self> {

@@ -5,9 +5,11 @@
 //! at which they cross. If nothing is cheaper there, it is the corner sought. Otherwise the cheaper
 //! assignment replaces one of the two (Eisner and Severance, 1976).
 
-use super::blocks::{Assignment, Blocks};
+use super::assignment::Assignment;
+use super::blocks::Blocks;
 use super::{Knapsack, Sum};
 use crate::error::require;
+use crate::memory::collect;
 use crate::{Error, Result};
 
 /// A saving under this share of the priced costs is rounding.
@@ -39,26 +41,23 @@ impl Knapsack {
     }
 
     fn relax_by_crossing(&self) -> Result<Relaxed> {
-        let (blocks, rows) = (Blocks::new(self)?, self.rows());
-        let relaxed = |price, prices, under: Assignment, over| {
-            Ok(Relaxed {
-                price,
-                prices,
-                spent: under.spent,
-                under: under.sinks(rows),
-                over,
-                near: Near::default(),
-            })
+        let (mut blocks, rows) = (Blocks::new(self)?, self.rows());
+        let blank = || Assignment::blank(rows, self.problem.sinks());
+        let relaxed = |price, prices, under: &Assignment, over| {
+            let (spent, under) = (under.spent, collect(under.sinks(rows))?);
+            Ok(Relaxed { price, prices, under, over, spent, near: Near::default() })
         };
-        let mut over = blocks.assignment(0.0)?;
+        let mut over = blank()?;
+        blocks.assign(0.0, &mut over)?;
         if self.fits(over.spent) {
-            return relaxed(0.0, over.prices.clone(), over, Vec::new());
+            return relaxed(0.0, over.prices.clone(), &over, Vec::new());
         }
-        let mut under = blocks.assignment(f64::INFINITY)?;
+        let mut under = blank()?;
+        blocks.assign(f64::INFINITY, &mut under)?;
         if !self.fits(under.spent) {
             return Err(Error::OverBudget { group: 0, least: under.spent.value() });
         }
-        let (mut between, mut trial) = (under.change_to(&over, 0.0), blocks.blank()?);
+        let (mut between, mut trial) = (under.change_to(&over, 0.0), blank()?);
         loop {
             let price =
                 if between.saved > 0.0 && between.used > 0.0 { between.saved / between.used } else { 0.0 };
@@ -67,7 +66,7 @@ impl Knapsack {
             let change = under.change_to(&trial, price);
             let gain = change.saved - price * change.used;
             if gain <= ROUNDING * change.size || gain.is_nan() {
-                return relaxed(price, trial.prices, under, over.sinks(rows));
+                return relaxed(price, trial.prices, &under, collect(over.sinks(rows))?);
             } else if self.fits(trial.spent) {
                 std::mem::swap(&mut under, &mut trial);
                 between = under.change_to(&over, 0.0);
