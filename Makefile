@@ -3,6 +3,8 @@ VENV := .venv
 BIN := $(CURDIR)/$(VENV)/bin
 export PATH := $(BIN):$(PATH)
 export PYO3_PYTHON := $(BIN)/python
+# Without cached bytecode, each Python that a test starts compiles its imports again.
+unexport PYTHONDONTWRITEBYTECODE
 PYTEST := pytest -q -n logical --maxprocesses 4
 
 .PHONY: demo test lint docs bench bench-engines cliffs build wheel test-wheel test-oldest test-frameworks test-sources test-platforms

@@ -8,6 +8,8 @@ use crate::threads::Split;
 
 /// A key that no selection includes.
 pub(crate) const NEVER: u64 = u64::MAX;
+/// Up to this many keys, comparing every pair beats a search whose branches are mispredicted.
+const FEW: usize = 48;
 /// From this many keys, a sample of them first narrows the search.
 const MANY: usize = 1 << 12;
 
@@ -32,6 +34,9 @@ pub(crate) fn from_ordered_key(key: u64) -> f64 {
 
 /// The cut after the `count` smallest keys, for a count from 1 to the number of keys.
 pub(crate) fn smallest(keys: &[u64], count: usize) -> Result<Cut> {
+    if keys.len() <= FEW {
+        return Ok(dispatch!(_ => by_counting(keys, count)));
+    }
     if keys.len() < MANY {
         return Ok(select(&mut keys.to_vec(), count));
     }
@@ -40,6 +45,25 @@ pub(crate) fn smallest(keys: &[u64], count: usize) -> Result<Cut> {
         return Ok(select(&mut near, count - below));
     }
     Ok(select(&mut sift(keys, (0, u64::MAX))?.1, count))
+}
+
+#[inline(always)]
+fn by_counting(keys: &[u64], count: usize) -> Cut {
+    // Vectors compare signed numbers.
+    let signed = |key: u64| (key ^ 1 << 63) as i64;
+    let (mut all, mut below) = ([i64::MAX; FEW], [0u64; FEW]);
+    all.iter_mut().zip(keys).for_each(|(out, &key)| *out = signed(key));
+    let eights = all.as_chunks::<8>().0.iter().zip(below.as_chunks_mut::<8>().0);
+    for (own, below) in eights.take(keys.len().div_ceil(8)) {
+        for &other in &all[..keys.len()] {
+            (0..8).for_each(|lane| below[lane] += u64::from(other < own[lane]));
+        }
+    }
+    // Of the keys with fewer than `count` below them, the one with most.
+    let ranked =
+        (0..keys.len()).map(|at| if below[at] < count as u64 { below[at] << 8 | at as u64 } else { 0 });
+    let last = ranked.max().unwrap_or(0) as usize;
+    Cut { key: keys[last & 0xFF], equals: count - (last >> 8) }
 }
 
 /// A range that holds the boundary, unless an even sample is off by four standard deviations.
@@ -84,6 +108,20 @@ fn select(keys: &mut [u64], count: usize) -> Cut {
 #[cfg(test)]
 mod tests {
     use super::smallest;
+
+    #[test]
+    fn every_cut_of_a_few_keys_is_that_of_sorting() {
+        for (len, distinct) in (1..60).flat_map(|len| [(len, 3), (len, 61)]) {
+            let keys: Vec<u64> =
+                (0..len).map(|at| (at * 37 + len) % distinct * (u64::MAX / (distinct - 1))).collect();
+            let mut sorted = keys.clone();
+            sorted.sort_unstable();
+            for (at, &key) in sorted.iter().enumerate() {
+                let cut = smallest(&keys, at + 1).unwrap();
+                assert_eq!((cut.key, cut.equals), (key, at + 1 - sorted.partition_point(|&x| x < key)));
+            }
+        }
+    }
 
     #[test]
     fn a_misleading_sample_only_costs_time() {

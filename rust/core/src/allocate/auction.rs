@@ -48,7 +48,7 @@ pub(super) fn raise_price(problem: &mut Problem, prices: &mut [f64], sink: usize
     Ok(())
 }
 
-/// Tells `each` row whether it is among the `excess` with the least margins, and returns the largest of those.
+/// Tells `each` row, from the last, whether it is among the `excess` with the least margins, and returns the largest of those.
 /// Among equal margins the last rows leave, so that the first keep their places.
 #[inline(always)]
 pub(super) fn turn_away(margins: &[u64], excess: usize, mut each: impl FnMut(usize, bool)) -> Result<f64> {

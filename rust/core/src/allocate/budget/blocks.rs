@@ -14,7 +14,7 @@ use super::assignment::{Assignment, Places};
 use crate::Result;
 use crate::memory::{collect, with_room, zeroed};
 use crate::select::ordered_key;
-use crate::simd::dispatch;
+use crate::simd::{dispatch, for_each_bit};
 use crate::threads::{poll, poll_at};
 
 /// Keeps the differences of priced costs finite.
@@ -44,22 +44,24 @@ pub(super) struct Blocks<'a> {
     places: Vec<Places>,
     /// For each row, what its best limited sink saves against its best other one.
     margins: Vec<[f64; 4]>,
+    /// Room for a list of rows, and for their margins.
     applicants: Vec<usize>,
+    keys: Vec<u64>,
 }
 
 impl<'a> Blocks<'a> {
     pub fn new(rows: &'a Knapsack) -> Result<Self> {
-        let blocks = rows.rows().div_ceil(4);
+        let (count, blocks) = (rows.rows(), rows.rows().div_ceil(4));
         let mut places = zeroed::<Places>(blocks * rows.problem.sinks())?;
-        by_width!(rows.problem.sinks(), width => for row in 0..rows.rows() {
-            let (costs, uses) = rows.row(row, width);
-            for (sink, places) in places[row / 4 * width..][..width].iter_mut().enumerate() {
-                (places.cost[row % 4], places.used[row % 4]) = (costs[sink], uses[sink]);
+        by_width!(rows.problem.sinks(), width => for (block, places) in places.chunks_exact_mut(width).enumerate() {
+            for lane in (0..4).take_while(|lane| 4 * block + lane < count) {
+                let (costs, uses) = rows.row(4 * block + lane, width);
+                (0..width).for_each(|at| (places[at].cost[lane], places[at].used[lane]) = (costs[at], uses[at]));
             }
-            poll_at(row)?;
+            poll_at(block)?;
         });
-        let applicants = zeroed(if rows.limited > 0 { rows.rows() } else { 0 })?;
-        Ok(Self { rows, places, margins: zeroed(blocks)?, applicants })
+        let room = if rows.limited > 0 { count } else { 0 };
+        Ok(Self { rows, places, margins: zeroed(blocks)?, applicants: zeroed(room)?, keys: zeroed(room)? })
     }
 
     /// At no price, ties go as the rule has them, and otherwise to the first sink. At an infinite price, only
@@ -80,13 +82,9 @@ impl<'a> Blocks<'a> {
             }
         }
         if limited > 0 {
-            let (margins, mut count) = (self.margins.as_flattened(), 0);
-            for (row, (&margin, &sink)) in margins.iter().zip(by_rule).enumerate() {
-                self.applicants[count] = row;
-                count += usize::from(if price == 0.0 { usize::from(sink) < limited } else { margin >= 0.0 });
-            }
+            let count = dispatch!(simd => self.list_applicants(simd, price));
             match limited {
-                1 => self.admit_the_best(&self.applicants[..count], out)?,
+                1 => self.admit_the_best(count, out)?,
                 _ => self.share_out(&self.applicants[..count], weights, out)?,
             }
         }
@@ -125,20 +123,43 @@ impl<'a> Blocks<'a> {
         }
     }
 
+    /// Returns how many there are.
+    #[inline(always)]
+    fn list_applicants<S: Simd>(&mut self, simd: S, price: f64) -> usize {
+        let (by_rule, margins, mut count) = (&self.rows.problem.sink_of, self.margins.as_flattened(), 0);
+        for (run, (fours, by_rule)) in self.margins.chunks(16).zip(by_rule.chunks(64)).enumerate() {
+            let mut bits = 0;
+            if price == 0.0 {
+                for (bit, &sink) in by_rule.iter().enumerate() {
+                    bits |= u64::from(usize::from(sink) < self.rows.limited) << bit;
+                }
+            } else {
+                for four in fours.iter().rev() {
+                    bits = bits << 4 | f64x4::load_array_ref(simd, four).simd_ge(0.0).to_bitmask();
+                }
+            }
+            for_each_bit!(bit in bits & u64::MAX >> (64 - by_rule.len()) => {
+                let row = 64 * run + bit;
+                (self.applicants[count], self.keys[count]) = (row, ordered_key(margins[row]));
+                count += 1;
+            });
+        }
+        count
+    }
+
     /// One limited sink is a selection.
-    fn admit_the_best(&self, applicants: &[usize], out: &mut Assignment) -> Result<()> {
-        let (places, margins) = (self.rows.problem.capacity[0], self.margins.as_flattened());
-        let (mut admitted, mut count) = (collect(applicants.iter().copied())?, 0);
+    fn admit_the_best(&mut self, count: usize, out: &mut Assignment) -> Result<()> {
+        let (applicants, mut first) = (&mut self.applicants[..count], 0);
         out.prices[0] = 0.0;
-        if let excess @ 1.. = applicants.len().saturating_sub(places) {
-            let keys = collect(applicants.iter().map(|&row| ordered_key(margins[row])))?;
-            let price = turn_away(&keys, excess, |at, leaves| {
-                admitted[count] = applicants[at];
-                count += usize::from(!leaves);
+        if let excess @ 1.. = count.saturating_sub(self.rows.problem.capacity[0]) {
+            first = count;
+            let price = turn_away(&self.keys[..count], excess, |at, leaves| {
+                applicants[first - 1] = applicants[at];
+                first -= usize::from(!leaves);
             })?;
             out.prices[0] = price.max(0.0);
         }
-        admitted.iter().take(places).for_each(|&row| self.put(row, 0, out));
+        self.applicants[first..count].iter().for_each(|&row| self.put(row, 0, out));
         Ok(())
     }
 

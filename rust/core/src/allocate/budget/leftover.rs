@@ -1,10 +1,9 @@
 //! From the relaxation's assignment within the budget to one that leaves little of it.
 
-use std::hint::select_unpredictable;
-
 use super::{Knapsack, Sum};
-use crate::memory::{collect, push};
+use crate::memory::{collect, push, with_room};
 use crate::select::ordered_key;
+use crate::simd::{dispatch, for_each_bit};
 use crate::threads::{poll, poll_at};
 use crate::{Result, count_classes};
 
@@ -64,22 +63,12 @@ impl Knapsack {
         let (capacity, mut total, mut again) = (&self.problem.capacity, 0.0, true);
         let mut load = count_classes(sinks, capacity.len())?;
         while std::mem::take(&mut again) {
-            let (mut moves, left) = (Vec::new(), self.left(*spent));
-            let left: Vec<_> = load
-                .iter()
-                .zip(capacity)
-                .map(|(load, most)| if load < most { left } else { f64::NAN })
-                .collect();
-            by_width!(capacity.len(), width => for row in rows.clone() {
-                let ((costs, uses), from) = (self.row(row, width), usize::from(sinks[row]));
-                for (to, ((cost, used), &left)) in costs.iter().zip(uses).zip(&left[..width]).enumerate() {
-                    let (saved, used) = (costs[from] - cost, used - uses[from]);
-                    // One branch, since most sinks pass just one of the two tests.
-                    if select_unpredictable(saved > 0.0, used, f64::NAN) <= left {
-                        push(&mut moves, (ordered_key(used / saved), row, to as u16))?;
-                    }
-                }
-            });
+            let left = self.left(*spent);
+            let room =
+                load.iter().zip(capacity).map(|(load, most)| if load < most { left } else { f64::NAN });
+            let (room, rows) = (collect(room)?, rows.clone());
+            let mut moves =
+                dispatch!(_ => by_width!(room.len(), width => self.savings(rows, sinks, &room[..width])))?;
             let mut tried = FIRST_TRIED;
             while let Some(last) = tried.min(moves.len()).checked_sub(1) {
                 moves.select_nth_unstable(last).0.sort_unstable();
@@ -100,6 +89,32 @@ impl Knapsack {
             poll()?;
         }
         Ok(total)
+    }
+
+    /// The moves that save something and use no more than their sink's `room`, with their use for each unit saved.
+    #[inline(always)]
+    fn savings(
+        &self,
+        rows: impl Iterator<Item = usize>,
+        sinks: &[u16],
+        room: &[f64],
+    ) -> Result<Vec<(u64, usize, u16)>> {
+        let mut moves = with_room(2 * FIRST_TRIED)?;
+        for row in rows {
+            let ((costs, uses), from) = (self.row(row, room.len()), usize::from(sinks[row]));
+            for first in (0..room.len()).step_by(64) {
+                let mut bits = 0;
+                for to in first..room.len().min(first + 64) {
+                    let fits = (costs[to] < costs[from]) & (uses[to] - uses[from] <= room[to]);
+                    bits |= u64::from(fits) << (to - first);
+                }
+                for_each_bit!(bit in bits => {
+                    let (saved, used) = self.change(row, (from as u16, (first + bit) as u16));
+                    push(&mut moves, (ordered_key(used / saved), row, (first + bit) as u16))?;
+                });
+            }
+        }
+        Ok(moves)
     }
 
     /// No move that uses more can fit.
