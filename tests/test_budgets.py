@@ -166,6 +166,20 @@ def test_each_group_is_allocated_as_if_alone(problem, count, with_budget):
     )
 
 
+def test_a_bad_use_in_a_group_is_named_by_its_row_in_the_whole():
+    options = {"budget": lc.Budget(0, {"review": MINUTES, 0: 1, 1: 1}), "by": [2, 1, 2, 0, 1]}
+    with pytest.raises(lc.RowError, match="row 2"):
+        lc.allocate([0.5] * 5, REVIEW, amounts={"minutes": [1, 1, -1, 1, -1]}, **options)
+
+
+@pytest.mark.parametrize("n", [30, 1500, 9000])
+def test_the_first_of_equal_rows_keep_their_places(n):
+    found = lc.allocate([0.5] * n, REVIEW, capacity={"review": 7})
+    assert found.decisions.tolist() == ["review"] * 7 + [1] * (n - 7)
+    found = lc.allocate([0.5] * n, REVIEW, capacity={"review": 7}, budget=lc.Budget(5, {1: 1}))
+    assert found.decisions.tolist() == ["review"] * 7 + [1] * 5 + [0] * (n - 12)
+
+
 def test_many_groups_on_any_machine():
     rng = np.random.default_rng(0)
     p, by = rng.random(200_000), rng.integers(3000, size=200_000)
@@ -250,6 +264,8 @@ def test_vast_uses_do_not_swallow_small_ones(n):
     assert (vast.budget_price, vast.gap, vast.spent) == (large.budget_price, 0, n // 10)
     none, tiny = lc.Budget(0, {1: MINUTES}), {"minutes": [0.1, 0.2, 1e-40]}
     assert lc.allocate([0.5] * 3, costs, budget=none, amounts=tiny).spent == 0
+    with pytest.raises(lc.LeastCostError, match="cap the largest"):
+        lc.allocate(p, costs, budget=budget, amounts={"minutes": 1 + 1e308 * never})
     with pytest.raises(lc.LeastCostError, match="price overflows"):
         lc.allocate([0.5], costs, budget=none, amounts={"minutes": 5e-324})
 

@@ -2,7 +2,7 @@
 
 use super::problem::Problem;
 use crate::Result;
-use crate::memory::zeroed;
+use crate::memory::{collect, zeroed};
 use crate::pace;
 use crate::select::{from_ordered_key, ordered_key, smallest};
 use crate::threads::{Split, poll_at};
@@ -25,7 +25,18 @@ pub(super) fn reduce_excess(problem: &mut Problem, prices: &mut [f64]) -> Result
     Ok(())
 }
 
-pub(super) fn raise_price(problem: &mut Problem, prices: &mut [f64], sink: usize) -> Result<()> {
+/// With two sinks, just one can be overfull. One selection settles it, at a price that is already the least.
+pub(super) fn settle_two(problem: &mut Problem, sink: usize) -> Result<f64> {
+    let (members, excess, other) = (problem.members(sink)?, problem.excess_of(sink), 1 - sink);
+    let costs = problem.costs.as_chunks::<2>().0;
+    let margins = collect(members.iter().map(|&row| ordered_key(costs[row][other] - costs[row][sink])))?;
+    let price = turn_away(&margins, excess, |at, leaves| problem.sink_of[members[at]] ^= u16::from(leaves))?;
+    problem.load[sink] -= excess;
+    problem.load[other] += excess;
+    Ok(price.max(0.0))
+}
+
+fn raise_price(problem: &mut Problem, prices: &mut [f64], sink: usize) -> Result<()> {
     let members = problem.members(sink)?;
     let (mut margins, mut next_best) = (zeroed::<u64>(members.len())?, zeroed::<u16>(members.len())?);
     let mut elsewhere = prices.to_vec();

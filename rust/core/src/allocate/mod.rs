@@ -44,18 +44,11 @@ mod warm_start;
 
 use budget::Knapsack;
 pub use budget::{Budget, Spending};
-use groups::Groups;
 use problem::Problem;
 
 use crate::error::require;
 use crate::memory::{collect, zeroed};
-use crate::threads::{Split, poll};
 use crate::{Amount, Error, Float, Policy, Posteriors, Result};
-
-/// A rough time for each row of a group.
-const NANOS_PER_ROW: f64 = 50.0;
-/// A group with more rows may start threads of its own, so the groups then take turns.
-const SMALL_GROUP: usize = 8000;
 
 /// The outcome of [`allocate`] and of [`allocate_within`].
 #[derive(Clone, Debug, PartialEq)]
@@ -110,16 +103,17 @@ pub fn allocate_within<T: Float>(
     require(groups == 1 || group_of.len() == posteriors.rows(), "each row needs a group")?;
     let mut actions = limits.actions.to_vec();
     if let Some(budget) = budget {
-        budget.check(policy, groups)?;
+        budget.check(policy, groups, posteriors.rows())?;
         actions.extend(budget.users().filter(|action| !limits.actions.contains(action)));
     }
     let mut problem = Problem::new(policy, posteriors, amounts, &actions)?;
-    let uses = budget.map(|budget| budget.by_sink(&actions, &problem)).transpose()?.unwrap_or_default();
     let unlimited = std::mem::take(&mut problem.unlimited);
-    let whole = Knapsack::new(problem, uses, limits.actions.len());
     let (sinks, solved) = match groups {
-        1 => limits.solve(whole, 0).map(|mut one| (std::mem::take(&mut one.sinks), vec![one]))?,
-        _ => limits.solve_groups(whole)?,
+        1 => limits.solve(problem, &actions, 0).map(|mut one| (std::mem::take(&mut one.sinks), vec![one]))?,
+        _ => limits.solve_groups(&problem, &actions).or_else(|error| {
+            // A bad use comes first, and is named by its row in the whole.
+            budget.map(|budget| budget.by_sink(&actions, &problem)).transpose().and(Err(error))
+        })?,
     };
     Ok(Allocation {
         decisions: problem::decisions(&sinks, &actions, unlimited),
@@ -135,53 +129,32 @@ struct Solved {
 }
 
 impl Limits<'_> {
-    fn solve(&self, mut rows: Knapsack, group: usize) -> Result<Solved> {
-        let (problem, count) = (&mut rows.problem, self.actions.len());
+    /// `actions` have sinks of their own. The budget's amounts are those of the problem's rows.
+    fn solve(&self, mut problem: Problem, actions: &[usize], group: usize) -> Result<Solved> {
+        let count = self.actions.len();
         problem.capacity[..count].copy_from_slice(&self.places[group * count..][..count]);
         require(problem.has_room(), "the limits cannot hold all rows")?;
         let Some(budget) = self.budget else {
-            return Ok(Solved { prices: solve(problem)?, sinks: rows.problem.sink_of, spending: None });
+            return Ok(Solved { prices: solve(&mut problem)?, sinks: problem.sink_of, spending: None });
         };
-        rows.total = budget.totals[group];
-        match rows.solve() {
+        let uses = budget.by_sink(actions, &problem)?;
+        match Knapsack::new(problem, uses, count, budget.totals[group]).solve() {
             Ok((sinks, prices, spending)) => Ok(Solved { sinks, prices, spending: Some(spending) }),
             Err(Error::OverBudget { least, .. }) => Err(Error::OverBudget { group, least }),
             Err(other) => Err(other),
         }
     }
-
-    /// Each row's sink, and each group's outcome.
-    fn solve_groups(&self, whole: Knapsack) -> Result<(Vec<u16>, Vec<Solved>)> {
-        let (groups, rows) = (Groups::new(self.group_of, self.groups)?, self.group_of.len());
-        let are_small = (0..self.groups).all(|group| groups.rows(group).len() <= SMALL_GROUP);
-        let nanos = if are_small { NANOS_PER_ROW * rows as f64 / self.groups.max(1) as f64 } else { 0.0 };
-        let parts = Split::new(self.groups, nanos, 1).map(|some| {
-            let solve = |group| {
-                let own = whole.subset(groups.rows(group))?;
-                if are_small && group + 1 < self.groups {
-                    whole.prefetch(groups.rows(group + 1));
-                }
-                poll().and_then(|()| self.solve(own, group))
-            };
-            some.map(solve).collect::<Result<Vec<_>>>()
-        })?;
-        let (solved, mut sinks) = (collect(parts.into_iter().flatten())?, zeroed::<u16>(rows)?);
-        for (group, one) in solved.iter().enumerate() {
-            groups.rows(group).iter().zip(&one.sinks).for_each(|(&row, &sink)| sinks[row] = sink);
-        }
-        Ok((sinks, solved))
-    }
 }
 
 /// Moves rows until no sink is overfull, and returns the least prices.
 fn solve(problem: &mut Problem) -> Result<Vec<f64>> {
-    let mut prices = vec![0.0; problem.sinks()];
+    let mut prices = zeroed(problem.sinks())?;
     if problem.excess() == 0 {
         return Ok(prices);
     }
     if problem.sinks() == 2 {
-        // Just one sink can be overfull. One selection settles it, at a price that is already the least.
-        auction::raise_price(problem, &mut prices, usize::from(problem.excess_of(1) > 0))?;
+        let sink = usize::from(problem.excess_of(1) > 0);
+        prices[sink] = auction::settle_two(problem, sink)?;
         return Ok(prices);
     }
     if !insertion::try_seating(problem)? {

@@ -5,8 +5,11 @@ use fearless_simd::{f64x4, prelude::*};
 
 use super::Sum;
 use crate::Result;
-use crate::memory::zeroed;
+use crate::memory::{collect, zeroed};
 use crate::simd::dispatch;
+
+/// So many blocks' savings are added plainly, which loses at most a few parts in 1e15.
+const RUN: usize = 32;
 
 /// Four rows, in one sink each. Rows past the last cost and use nothing.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -23,56 +26,62 @@ impl Places {
     }
 }
 
-pub(super) struct Assignment {
-    pub places: Vec<Places>,
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Chosen {
+    pub places: Places,
     /// As wide as the costs, so that one mask chooses both.
-    pub sinks: Vec<[u64; 4]>,
-    /// By sink.
-    pub prices: Vec<f64>,
-    pub spent: Sum,
+    pub sinks: [u64; 4],
 }
 
-/// From one assignment to another.
-pub(super) struct Change {
-    pub saved: f64,
-    pub used: f64,
-    /// The priced cost of the rows that move, before and after, to which rounding is proportional.
-    pub size: f64,
+pub(super) struct Assignment {
+    pub blocks: Vec<Chosen>,
+    /// Of the limited sinks.
+    pub prices: Vec<f64>,
+    pub spent: Sum,
+    /// The budget's price, at which this is cheapest.
+    pub price: f64,
 }
 
 impl Assignment {
-    pub fn blank(rows: usize, sinks: usize) -> Result<Self> {
-        let (blocks, spent) = (rows.div_ceil(4), Sum::default());
-        Ok(Self { places: zeroed(blocks)?, sinks: zeroed(blocks)?, prices: zeroed(sinks)?, spent })
+    pub fn blank(rows: usize, limited: usize) -> Result<Self> {
+        Ok(Self {
+            blocks: zeroed(rows.div_ceil(4))?,
+            prices: zeroed(limited)?,
+            spent: Sum::default(),
+            price: 0.0,
+        })
     }
 
-    pub fn sinks(&self, rows: usize) -> impl Iterator<Item = u16> {
-        self.sinks.as_flattened()[..rows].iter().map(|&sink| sink as u16)
+    pub fn sinks(&self, rows: usize) -> Result<Vec<u16>> {
+        let mut sinks =
+            collect(self.blocks.iter().map(|block| block.sinks.map(|sink| sink as u16)))?.into_flattened();
+        sinks.truncate(rows);
+        Ok(sinks)
     }
 
-    pub fn add_up(&mut self, already: Sum) {
-        self.spent = dispatch!(simd => {
-            let mut spent = Sum::of(f64x4::splat(simd, 0.0));
-            for places in &self.places {
-                spent = spent.plus(places.load(simd).1);
-            }
-            plus_lanes(already, spent)
-        });
+    #[inline(always)]
+    pub fn add_up<S: Simd>(&mut self, simd: S, already: Sum) {
+        let mut lanes = Sum::of(f64x4::splat(simd, 0.0));
+        for block in &self.blocks {
+            lanes = lanes.plus(block.places.load(simd).1);
+        }
+        let sum = lanes.rounded.into_iter().fold(already, Sum::plus);
+        self.spent = Sum { lost: sum.lost + across(*lanes.lost), ..sum };
     }
 
-    /// Rows are subtracted first, so that a vast term that both share swallows nothing.
-    pub fn change_to(&self, other: &Self, price: f64) -> Change {
+    /// What `other` saves. Rows are subtracted first, so that a vast cost that both share swallows nothing.
+    pub fn saving(&self, other: &Self) -> f64 {
         dispatch!(simd => {
-            let zero = f64x4::splat(simd, 0.0);
-            let (mut saved, mut used, mut size) = (Sum::of(zero), Sum::of(zero), zero);
-            for (from, to) in self.places.iter().zip(&other.places) {
-                let (from, to) = (from.load(simd), to.load(simd));
-                (saved, used) = (saved.plus(from.0 - to.0), used.plus(to.1 - from.1));
-                let stays = from.0.simd_eq(to.0) & from.1.simd_eq(to.1);
-                size += stays.select(zero, from.0 + to.0 + (from.1 + to.1) * price);
+            let mut saved = Sum::default();
+            for (from, to) in self.blocks.chunks(RUN).zip(other.blocks.chunks(RUN)) {
+                let mut lanes = f64x4::splat(simd, 0.0);
+                for (from, to) in from.iter().zip(to) {
+                    lanes += from.places.load(simd).0 - to.places.load(simd).0;
+                }
+                saved = saved.plus(across(*lanes));
             }
-            let (saved, used) = (plus_lanes(Sum::default(), saved), plus_lanes(Sum::default(), used));
-            Change { saved: saved.value(), used: used.value(), size: across(*size) }
+            saved.value()
         })
     }
 }
@@ -81,10 +90,4 @@ impl Assignment {
 #[inline(always)]
 fn across([a, b, c, d]: [f64; 4]) -> f64 {
     (a + b) + (c + d)
-}
-
-#[inline(always)]
-fn plus_lanes<S: Simd>(start: Sum, lanes: Sum<f64x4<S>>) -> Sum {
-    let sum = lanes.rounded.into_iter().fold(start, Sum::plus);
-    Sum { lost: sum.lost + across(*lanes.lost), ..sum }
 }

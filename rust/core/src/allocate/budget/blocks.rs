@@ -10,7 +10,7 @@ use fearless_simd::{f64x4, prelude::*, u64x4};
 use super::super::auction::turn_away;
 use super::super::problem::Problem;
 use super::Knapsack;
-use super::assignment::{Assignment, Places};
+use super::assignment::{Assignment, Chosen, Places};
 use crate::Result;
 use crate::memory::{collect, with_room, zeroed};
 use crate::select::ordered_key;
@@ -61,7 +61,13 @@ impl<'a> Blocks<'a> {
             poll_at(block)?;
         });
         let room = if rows.limited > 0 { count } else { 0 };
-        Ok(Self { rows, places, margins: zeroed(blocks)?, applicants: zeroed(room)?, keys: zeroed(room)? })
+        Ok(Self {
+            rows,
+            places,
+            margins: zeroed(room.div_ceil(4))?,
+            applicants: zeroed(room)?,
+            keys: zeroed(room)?,
+        })
     }
 
     /// At no price, ties go as the rule has them, and otherwise to the first sink. At an infinite price, only
@@ -76,7 +82,7 @@ impl<'a> Blocks<'a> {
         }));
         if price == 0.0 {
             for (row, sink) in by_rule.iter().map(|&sink| usize::from(sink)).enumerate() {
-                if (sink >= limited) & (sink as u64 != out.sinks[row / 4][row % 4]) {
+                if (sink >= limited) & (sink as u64 != out.blocks[row / 4].sinks[row % 4]) {
                     self.put(row, sink, out);
                 }
             }
@@ -88,7 +94,8 @@ impl<'a> Blocks<'a> {
                 _ => self.share_out(&self.applicants[..count], weights, out)?,
             }
         }
-        out.add_up(self.rows.already);
+        dispatch!(simd => out.add_up(simd, self.rows.already));
+        out.price = price;
         if by_rule.len() >= LONG_PASS { poll() } else { Ok(()) }
     }
 
@@ -101,8 +108,7 @@ impl<'a> Blocks<'a> {
         out: &mut Assignment,
     ) {
         let (zero, never) = (f64x4::splat(simd, 0.0), f64x4::splat(simd, f64::INFINITY));
-        let outputs = out.places.iter_mut().zip(&mut out.sinks).zip(&mut self.margins);
-        for (choices, ((places, sinks), margins)) in self.places.chunks_exact(width).zip(outputs) {
+        for (block, (choices, out)) in self.places.chunks_exact(width).zip(&mut out.blocks).enumerate() {
             let (mut best, mut best_limited) = (never, never);
             for choice in &choices[..limited] {
                 best_limited = best_limited.min(weights.of_four(choice.load(simd)));
@@ -116,9 +122,9 @@ impl<'a> Blocks<'a> {
                 (chosen, best) =
                     (wins.select(u64x4::splat(simd, sink as u64), chosen), wins.select(priced, best));
             }
-            (*places, *sinks) = (Places { cost: *cost, used: *used }, *chosen);
+            *out = Chosen { places: Places { cost: *cost, used: *used }, sinks: *chosen };
             if limited > 0 {
-                *margins = *(best - best_limited);
+                self.margins[block] = *(best - best_limited);
             }
         }
     }
@@ -176,15 +182,15 @@ impl<'a> Blocks<'a> {
                 costs.push(priced);
             }
             if width > limited {
-                let free = &out.places[row / 4];
+                let free = &out.blocks[row / 4].places;
                 costs.push(weights.of(free.cost[row % 4], free.used[row % 4]));
             }
             if weights.1 == 0.0 { whole.sink_of[row] } else { best.1 }
         }))?;
         let mut merged = Problem::of(costs, starts, whole.capacity[..width].to_vec())?;
-        out.prices[..width].copy_from_slice(&super::super::solve(&mut merged)?);
+        out.prices.copy_from_slice(&super::super::solve(&mut merged)?[..limited]);
         for (&row, sink) in applicants.iter().zip(merged.sink_of.into_iter().map(usize::from)) {
-            let free = out.sinks[row / 4][row % 4] as usize;
+            let free = out.blocks[row / 4].sinks[row % 4] as usize;
             self.put(row, select_unpredictable(sink < limited, sink, free), out);
         }
         Ok(())
@@ -193,8 +199,8 @@ impl<'a> Blocks<'a> {
     #[inline(always)]
     fn put(&self, row: usize, sink: usize, out: &mut Assignment) {
         let (block, lane) = (row / 4, row % 4);
-        let (from, to) = (&self.places[block * self.rows.problem.sinks() + sink], &mut out.places[block]);
-        (to.cost[lane], to.used[lane], out.sinks[block][lane]) =
+        let (from, to) = (&self.places[block * self.rows.problem.sinks() + sink], &mut out.blocks[block]);
+        (to.places.cost[lane], to.places.used[lane], to.sinks[lane]) =
             (from.cost[lane], from.used[lane], sink as u64);
     }
 }

@@ -1,7 +1,7 @@
 //! From the relaxation's assignment within the budget to one that leaves little of it.
 
 use super::{Knapsack, Sum};
-use crate::memory::{collect, push, with_room};
+use crate::memory::{collect, push, with_room, zeroed};
 use crate::select::ordered_key;
 use crate::simd::{dispatch, for_each_bit};
 use crate::threads::{poll, poll_at};
@@ -15,15 +15,16 @@ impl Knapsack {
     /// through full sinks, so every step is within the capacities and still cheapest at the prices. Where
     /// each action uses 0 or 1, no chain uses more than 1, so a whole budget is met exactly.
     pub(super) fn spend_on_ties(&self, sinks: &mut [u16], over: &[u16], spent: &mut Sum) -> Result<()> {
-        let tied = collect(
-            (0..over.len()).filter(|&row| sinks[row] != over[row]).map(|row| (row, usize::from(sinks[row]))),
-        )?;
+        let mut tied = Vec::new();
+        for (row, (&from, _)) in sinks.iter().zip(over).enumerate().filter(|(_, (from, to))| from != to) {
+            push(&mut tied, (row, usize::from(from)))?;
+        }
         // For each sink, the rows yet to leave it, and by how many they outnumber those yet to enter.
         let (mut leaving, mut surplus) =
-            (vec![Vec::new(); self.problem.sinks()], vec![0; self.problem.sinks()]);
+            (vec![Vec::new(); self.problem.sinks()], zeroed::<isize>(self.problem.sinks())?);
         for &(row, from) in tied.iter().rev() {
             push(&mut leaving[from], row)?;
-            surplus[from] += 1isize;
+            surplus[from] += 1;
             surplus[usize::from(over[row])] -= 1;
         }
         let mut chain = Vec::new();

@@ -15,7 +15,6 @@ use std::ops::{Add, Range, Sub};
 use super::problem::{Problem, gathered};
 use crate::error::require;
 use crate::memory::zeroed;
-use crate::simd::prefetch;
 use crate::threads::Split;
 use crate::{Amount, Costs, Error, Policy, Result, pace};
 
@@ -45,7 +44,8 @@ pub struct Spending {
 }
 
 impl Budget<'_> {
-    pub(super) fn check(&self, policy: &Policy, groups: usize) -> Result<()> {
+    pub(super) fn check(&self, policy: &Policy, groups: usize, rows: usize) -> Result<()> {
+        self.uses.check_lengths(self.amounts, rows)?;
         require(self.uses.actions() == policy.costs().actions(), "each action needs a use")?;
         require(
             self.totals.len() == groups && self.totals.iter().all(|&x| x >= 0.0),
@@ -62,7 +62,6 @@ impl Budget<'_> {
     /// Row after row, the use of each sink; one row for all, if that does not vary.
     pub(super) fn by_sink(&self, actions: &[usize], problem: &Problem) -> Result<Vec<f64>> {
         let (rows, sinks) = (problem.sink_of.len(), problem.sinks());
-        self.uses.check_lengths(self.amounts, rows)?;
         let varies = self.amounts.iter().any(|amount| matches!(amount, Amount::Each(_)));
         let rows = if varies { rows } else { 1 };
         let mut table = zeroed::<f64>(rows.saturating_mul(sinks))?;
@@ -122,6 +121,11 @@ impl<T: Copy + Add<Output = T> + Sub<Output = T>> Sum<T> {
     }
 
     #[inline(always)]
+    fn less(self, other: Self) -> T {
+        (self.rounded - other.rounded) + (self.lost - other.lost)
+    }
+
+    #[inline(always)]
     fn value(self) -> T {
         self.rounded + self.lost
     }
@@ -129,37 +133,24 @@ impl<T: Copy + Add<Output = T> + Sub<Output = T>> Sum<T> {
 
 pub(super) struct Knapsack {
     /// Its rows stay where the rule puts them.
-    pub problem: Problem,
+    problem: Problem,
     uses: Vec<f64>,
     /// From one row's uses to the next's; 0 if all rows share them.
     stride: usize,
     /// So many of the first sinks have a capacity.
     limited: usize,
-    pub total: f64,
+    total: f64,
     /// What rows outside this problem have used.
     already: Sum,
 }
 
 impl Knapsack {
-    pub fn new(problem: Problem, uses: Vec<f64>, limited: usize) -> Self {
+    pub fn new(problem: Problem, uses: Vec<f64>, limited: usize, total: f64) -> Self {
         let stride = if uses.len() > problem.sinks() { problem.sinks() } else { 0 };
-        Self { problem, uses, stride, limited, total: 0.0, already: Sum::default() }
+        Self { problem, uses, stride, limited, total, already: Sum::default() }
     }
 
-    /// Asks for the lines of memory that `subset` will read.
-    pub fn prefetch(&self, rows: &[usize]) {
-        for &row in rows {
-            prefetch(&self.problem.sink_of, row, 1);
-            for (table, width) in [(&self.problem.costs, self.problem.sinks()), (&self.uses, self.stride)] {
-                if width > 0 {
-                    prefetch(table, row * width, 1);
-                    prefetch(table, row * width + width - 1, 1);
-                }
-            }
-        }
-    }
-
-    pub fn subset(&self, rows: &[usize]) -> Result<Self> {
+    fn subset(&self, rows: &[usize]) -> Result<Self> {
         let problem = self.problem.subset(rows, self.problem.capacity.clone())?;
         let uses =
             if self.stride == 0 { self.uses.clone() } else { gathered(&self.uses, self.stride, rows)? };

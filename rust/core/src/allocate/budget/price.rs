@@ -2,18 +2,15 @@
 //!
 //! An assignment's cost plus the price times its use is a line in the price, and the cheapest assignments
 //! form the lower envelope of those lines. Given one line within the budget and one over it, try the price
-//! at which they cross. If nothing is cheaper there, it is the corner sought. Otherwise the cheaper
-//! assignment replaces one of the two (Eisner and Severance, 1976).
+//! at which they cross, and let the cheapest assignment there replace one of the two (Eisner and Severance,
+//! 1976). Once they cross at a price already tried, that is the corner sought. The prices tried close in from
+//! both sides, so rounding cannot make the search circle.
 
 use super::assignment::Assignment;
 use super::blocks::Blocks;
 use super::{Knapsack, Sum};
 use crate::error::require;
-use crate::memory::collect;
 use crate::{Error, Result};
-
-/// A saving under this share of the priced costs is rounding.
-const ROUNDING: f64 = 1e-14;
 
 pub(super) struct Relaxed {
     /// The least price at which the budget holds.
@@ -42,38 +39,35 @@ impl Knapsack {
 
     fn relax_by_crossing(&self) -> Result<Relaxed> {
         let (mut blocks, rows) = (Blocks::new(self)?, self.rows());
-        let blank = || Assignment::blank(rows, self.problem.sinks());
-        let relaxed = |price, prices, under: &Assignment, over| {
-            let (spent, under) = (under.spent, collect(under.sinks(rows))?);
-            Ok(Relaxed { price, prices, under, over, spent, near: Near::default() })
+        let blank = || Assignment::blank(rows, self.limited);
+        let relaxed = |at: &Assignment, under: &Assignment, over| {
+            let (price, spent, mut prices) = (at.price, under.spent, at.prices.clone());
+            prices.resize(self.problem.sinks(), 0.0);
+            Ok(Relaxed { price, prices, under: under.sinks(rows)?, over, spent, near: Near::default() })
         };
         let mut over = blank()?;
         blocks.assign(0.0, &mut over)?;
         if self.fits(over.spent) {
-            return relaxed(0.0, over.prices.clone(), &over, Vec::new());
+            return relaxed(&over, &over, Vec::new());
         }
+        require(over.spent.value().is_finite(), "the uses overflow when they are added; cap the largest")?;
         let mut under = blank()?;
         blocks.assign(f64::INFINITY, &mut under)?;
         if !self.fits(under.spent) {
             return Err(Error::OverBudget { group: 0, least: under.spent.value() });
         }
-        let (mut between, mut trial) = (under.change_to(&over, 0.0), blank()?);
+        let mut trial = blank()?;
         loop {
-            let price =
-                if between.saved > 0.0 && between.used > 0.0 { between.saved / between.used } else { 0.0 };
-            require(price.is_finite(), "the budget's price overflows; scale the uses up or the costs down")?;
-            blocks.assign(price, &mut trial)?;
-            let change = under.change_to(&trial, price);
-            let gain = change.saved - price * change.used;
-            if gain <= ROUNDING * change.size || gain.is_nan() {
-                return relaxed(price, trial.prices, &under, collect(over.sinks(rows))?);
-            } else if self.fits(trial.spent) {
-                std::mem::swap(&mut under, &mut trial);
-                between = under.change_to(&over, 0.0);
-            } else {
-                std::mem::swap(&mut over, &mut trial);
-                between = change;
+            let price = under.saving(&over) / over.spent.less(under.spent);
+            require(
+                price < f64::INFINITY,
+                "the budget's price overflows; scale the uses up or the costs down",
+            )?;
+            if price <= over.price || price >= under.price {
+                return relaxed(if price <= over.price { &over } else { &under }, &under, over.sinks(rows)?);
             }
+            blocks.assign(price, &mut trial)?;
+            std::mem::swap(if self.fits(trial.spent) { &mut under } else { &mut over }, &mut trial);
         }
     }
 }
