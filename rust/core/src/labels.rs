@@ -125,7 +125,14 @@ const FEW_TO_COUNT: usize = 256;
 pub fn count_classes(positions: &[u16], classes: usize) -> Result<Vec<usize>> {
     if positions.len() < FEW_TO_COUNT && all_below(positions, classes) {
         let mut counts = zeroed::<usize>(classes)?;
-        positions.iter().for_each(|&position| counts[usize::from(position)] += 1);
+        if classes <= 4 {
+            // A pass for each class takes vectors, and never waits for a count to be stored.
+            for (class, count) in (0..).zip(&mut counts) {
+                *count = positions.iter().map(|&position| u16::from(position == class)).sum::<u16>().into();
+            }
+        } else {
+            positions.iter().for_each(|&position| counts[usize::from(position)] += 1);
+        }
         return Ok(counts);
     }
     let parts = Split::new(positions.len(), pace::LOOK_UP, 1).map(|rows| {

@@ -32,6 +32,9 @@ pub(super) fn decisions(sink_of: &[u16], actions: &[usize], mut unlimited: Vec<u
 
 /// The entries of `rows`, from a table with `width` for each row.
 pub(super) fn gathered(table: &[f64], width: usize, rows: &[usize]) -> Result<Vec<f64>> {
+    if width == 1 {
+        return collect(rows.iter().map(|&row| table[row]));
+    }
     let mut found = zeroed::<f64>(rows.len() * width)?;
     by_width!(width, width => for (at, (out, &row)) in found.chunks_exact_mut(width).zip(rows).enumerate() {
         prefetch(table, rows.get(at + 16).unwrap_or(&row) * width, width);

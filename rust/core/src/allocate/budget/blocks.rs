@@ -4,6 +4,7 @@
 //! limited one apply for it, and form a transportation problem of their own.
 
 use std::hint::select_unpredictable;
+use std::ops::Range;
 
 use fearless_simd::{f64x4, prelude::*, u64x4};
 
@@ -34,7 +35,7 @@ impl Weights {
 
     #[inline(always)]
     fn of_four<S: Simd>(self, (cost, used): (f64x4<S>, f64x4<S>)) -> f64x4<S> {
-        (cost * self.0 + used * self.1).min(DEAREST)
+        if self.0 == 0.0 { used } else { cost + used * self.1 }
     }
 }
 
@@ -47,6 +48,8 @@ pub(super) struct Blocks<'a> {
     /// Room for a list of rows, and for their margins.
     applicants: Vec<usize>,
     keys: Vec<u64>,
+    /// The part of that list that last filled the one limited sink.
+    admitted: Range<usize>,
 }
 
 impl<'a> Blocks<'a> {
@@ -67,6 +70,7 @@ impl<'a> Blocks<'a> {
             margins: zeroed(room.div_ceil(4))?,
             applicants: zeroed(room)?,
             keys: zeroed(room)?,
+            admitted: 0..0,
         })
     }
 
@@ -88,9 +92,13 @@ impl<'a> Blocks<'a> {
             }
         }
         if limited > 0 {
-            let count = dispatch!(simd => self.list_applicants(simd, price));
+            // Those last admitted would still fill the sink, so no row below them all need apply.
+            let last =
+                self.applicants[self.admitted.clone()].iter().map(|&row| self.margins[row / 4][row % 4]);
+            let bar = last.reduce(|a, b| if b < a { b } else { a }).unwrap_or(0.0).max(0.0);
+            let (count, best_left_out) = dispatch!(simd => self.list_applicants(simd, price, bar));
             match limited {
-                1 => self.admit_the_best(count, out)?,
+                1 => self.admit_the_best(count, best_left_out, out)?,
                 _ => self.share_out(&self.applicants[..count], weights, out)?,
             }
         }
@@ -119,19 +127,19 @@ impl<'a> Blocks<'a> {
                 let priced = weights.of_four(own);
                 let wins = if sink == limited { zero.simd_eq(zero) } else { priced.simd_lt(best) };
                 (cost, used) = (wins.select(own.0, cost), wins.select(own.1, used));
-                (chosen, best) =
-                    (wins.select(u64x4::splat(simd, sink as u64), chosen), wins.select(priced, best));
+                (chosen, best) = (wins.select(u64x4::splat(simd, sink as u64), chosen), best.min(priced));
             }
             *out = Chosen { places: Places { cost: *cost, used: *used }, sinks: *chosen };
             if limited > 0 {
-                self.margins[block] = *(best - best_limited);
+                self.margins[block] = *(best.min(DEAREST) - best_limited.min(DEAREST));
             }
         }
     }
 
-    /// Returns how many there are.
+    /// Returns how many reach the `bar`, and the greatest margin below it, or 0.
     #[inline(always)]
-    fn list_applicants<S: Simd>(&mut self, simd: S, price: f64) -> usize {
+    fn list_applicants<S: Simd>(&mut self, simd: S, price: f64, bar: f64) -> (usize, f64) {
+        let mut below = f64x4::splat(simd, 0.0);
         let (by_rule, margins, mut count) = (&self.rows.problem.sink_of, self.margins.as_flattened(), 0);
         for (run, (fours, by_rule)) in self.margins.chunks(16).zip(by_rule.chunks(64)).enumerate() {
             let mut bits = 0;
@@ -141,7 +149,9 @@ impl<'a> Blocks<'a> {
                 }
             } else {
                 for four in fours.iter().rev() {
-                    bits = bits << 4 | f64x4::load_array_ref(simd, four).simd_ge(0.0).to_bitmask();
+                    let four = f64x4::load_array_ref(simd, four);
+                    bits = bits << 4 | four.simd_ge(bar).to_bitmask();
+                    below = below.max(four.simd_ge(bar).select(f64x4::splat(simd, 0.0), four));
                 }
             }
             for_each_bit!(bit in bits & u64::MAX >> (64 - by_rule.len()) => {
@@ -150,14 +160,15 @@ impl<'a> Blocks<'a> {
                 count += 1;
             });
         }
-        count
+        (count, below.reduce_max())
     }
 
     /// One limited sink is a selection.
-    fn admit_the_best(&mut self, count: usize, out: &mut Assignment) -> Result<()> {
-        let (applicants, mut first) = (&mut self.applicants[..count], 0);
-        out.prices[0] = 0.0;
-        if let excess @ 1.. = count.saturating_sub(self.rows.problem.capacity[0]) {
+    fn admit_the_best(&mut self, count: usize, best_left_out: f64, out: &mut Assignment) -> Result<()> {
+        let (applicants, places, mut first) =
+            (&mut self.applicants[..count], self.rows.problem.capacity[0], 0);
+        out.prices[0] = best_left_out;
+        if let excess @ 1.. = count.saturating_sub(places) {
             first = count;
             let price = turn_away(&self.keys[..count], excess, |at, leaves| {
                 applicants[first - 1] = applicants[at];
@@ -165,6 +176,7 @@ impl<'a> Blocks<'a> {
             })?;
             out.prices[0] = price.max(0.0);
         }
+        self.admitted = if count >= places { first..count } else { 0..0 };
         self.applicants[first..count].iter().for_each(|&row| self.put(row, 0, out));
         Ok(())
     }
