@@ -19,6 +19,10 @@ impl Knapsack {
         for (row, (&from, _)) in sinks.iter().zip(over).enumerate().filter(|(_, (from, to))| from != to) {
             push(&mut tied, (row, usize::from(from)))?;
         }
+        // Together they are over the budget, so one alone is too.
+        if tied.len() <= 1 {
+            return Ok(());
+        }
         // For each sink, the rows yet to leave it, and by how many they outnumber those yet to enter.
         let (mut leaving, mut surplus) =
             (vec![Vec::new(); self.problem.sinks()], zeroed::<isize>(self.problem.sinks())?);

@@ -165,7 +165,9 @@ impl Knapsack {
         if price > 0.0 && spent.value() < self.total {
             gap = price * -spent.plus(-self.total).value();
             // The best moves are near the margin. After them, few others fit.
-            gap -= self.spend_greedily(near.rows.iter().copied(), &mut sinks, &mut spent)?;
+            if !near.rows.is_empty() {
+                gap -= self.spend_greedily(near.rows.iter().copied(), &mut sinks, &mut spent)?;
+            }
             if self.left(spent) >= near.reach {
                 gap -= self.spend_greedily(0..self.rows(), &mut sinks, &mut spent)?;
             }
