@@ -50,6 +50,7 @@ KINDS = {
     "three limits": (THREE, False),
     "a budget": ({}, True),
     "a budget and a limit": ({3: 0.05}, True),
+    "a budget and two limits": ({1: 0.1, 3: 0.05}, True),
 }
 SIZES = {
     "20k rows": (20_000, 1, "HiGHS"),

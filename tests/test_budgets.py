@@ -166,6 +166,16 @@ def test_each_group_is_allocated_as_if_alone(problem, count, with_budget):
     )
 
 
+@pytest.mark.parametrize("groups", [3, 400])
+def test_one_limit_in_each_group_breaks_ties_as_if_alone(groups):
+    rng = np.random.default_rng(groups)
+    rows, by = rng.integers(21, size=30_000) / 20, rng.integers(groups, size=30_000)
+    limits = dict(enumerate(rng.integers(30_000 // groups, size=groups).tolist())) | {0: 0, 1: 30_000}
+    found = lc.allocate(rows, REVIEW, capacity={"review": limits}, by=by)
+    for group, limit in limits.items():
+        assert_same(found.groups[group], lc.allocate(rows[by == group], REVIEW, capacity={"review": limit}))
+
+
 def test_a_bad_use_in_a_group_is_named_by_its_row_in_the_whole():
     options = {"budget": lc.Budget(0, {"review": MINUTES, 0: 1, 1: 1}), "by": [2, 1, 2, 0, 1]}
     with pytest.raises(lc.RowError, match="row 2"):
@@ -183,10 +193,15 @@ def test_the_first_of_equal_rows_keep_their_places(n):
 def test_many_groups_on_any_machine():
     rng = np.random.default_rng(0)
     p, by = rng.random(200_000), rng.integers(3000, size=200_000)
+    minutes, budget = rng.random(200_000), lc.Budget(1, {"review": MINUTES})
+    alone = lc.allocate(p[by == 7], REVIEW, budget=budget, amounts={"minutes": minutes[by == 7]})
     for setting in SETTINGS:
         with machine(*setting):
             found = lc.allocate(p, REVIEW, capacity={"review": 3}, by=by)
+            timed = lc.allocate(p, REVIEW, budget=budget, by=by, amounts={"minutes": minutes})
         assert np.bincount(by, found.decisions == "review").tolist() == [3] * 3000
+        assert np.bincount(by, minutes * (timed.decisions == "review")).max() <= 1
+        assert_same(timed.groups[7], alone)
 
 
 DAYS = ["2024-03-01", "2024-03-02", "2024-03-01", "2024-03-02"]

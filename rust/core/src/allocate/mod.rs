@@ -38,13 +38,17 @@ mod auction;
 mod budget;
 mod groups;
 mod insertion;
+mod one_limit;
 mod paths;
 mod problem;
+mod sinks;
 mod warm_start;
 
 use budget::Knapsack;
 pub use budget::{Budget, Spending};
+use groups::Grouped;
 use problem::Problem;
+use sinks::Sinks;
 
 use crate::error::require;
 use crate::memory::{collect, zeroed};
@@ -106,17 +110,29 @@ pub fn allocate_within<T: Float>(
         budget.check(policy, groups, posteriors.rows())?;
         actions.extend(budget.users().filter(|action| !limits.actions.contains(action)));
     }
-    let mut problem = Problem::new(policy, posteriors, amounts, &actions)?;
-    let unlimited = std::mem::take(&mut problem.unlimited);
-    let (sinks, solved) = match groups {
-        1 => limits.solve(problem, &actions, 0).map(|mut one| (std::mem::take(&mut one.sinks), vec![one]))?,
-        _ => limits.solve_groups(&problem, &actions).or_else(|error| {
+    let sinks = Sinks::new(policy, posteriors, amounts, &actions)?;
+    let mut unlimited = zeroed(sinks.rows())?;
+    if groups != 1 && budget.is_none() && (actions.len(), sinks.count()) == (1, 2) {
+        let (sink_of, prices) = limits.select_in_groups(sinks.problem(&mut unlimited)?)?;
+        return Ok(Allocation {
+            decisions: sinks.decisions(&sink_of, unlimited),
+            prices,
+            spending: Vec::new(),
+        });
+    }
+    let (sink_of, solved) = if groups == 1 {
+        let mut one = limits.solve(sinks.problem(&mut unlimited)?, &actions, 0)?;
+        (std::mem::take(&mut one.sinks), vec![one])
+    } else {
+        let grouped = Grouped::new(&sinks, &limits, &mut unlimited)?;
+        limits.solve_groups(&grouped, &actions).or_else(|error| {
             // A bad use comes first, and is named by its row in the whole.
-            budget.map(|budget| budget.by_sink(&actions, &problem)).transpose().and(Err(error))
-        })?,
+            let uses = budget.map(|budget| budget.by_sink(&actions, sinks.rows(), sinks.count()));
+            uses.transpose().and(Err(error))
+        })?
     };
     Ok(Allocation {
-        decisions: problem::decisions(&sinks, &actions, unlimited),
+        decisions: sinks.decisions(&sink_of, unlimited),
         prices: collect(solved.iter().flat_map(|one| &one.prices[..limits.actions.len()]).copied())?,
         spending: collect(solved.iter().filter_map(|one| one.spending))?,
     })
@@ -137,7 +153,7 @@ impl Limits<'_> {
         let Some(budget) = self.budget else {
             return Ok(Solved { prices: solve(&mut problem)?, sinks: problem.sink_of, spending: None });
         };
-        let uses = budget.by_sink(actions, &problem)?;
+        let uses = budget.by_sink(actions, problem.sink_of.len(), problem.sinks())?;
         match Knapsack::new(problem, uses, count, budget.totals[group]).solve() {
             Ok((sinks, prices, spending)) => Ok(Solved { sinks, prices, spending: Some(spending) }),
             Err(Error::OverBudget { least, .. }) => Err(Error::OverBudget { group, least }),

@@ -7,8 +7,12 @@ use fearless_simd::{f64x8, mask64x8, prelude::*};
 
 use super::rule::{Batch, Rule, TIED};
 use crate::posteriors::{LOWEST_ENTRY, Layout, sum_slack};
-use crate::simd::dispatch;
+use crate::simd::{dispatch, prefetch};
 use crate::{Amount, Error, Float, Posteriors, Result};
+
+/// Rows of up to so many columns are fetched ahead, by so many rows.
+const NARROW: usize = 4;
+const ROWS_AHEAD: usize = 128;
 
 pub(crate) type Lanes = [f64; 8];
 
@@ -42,6 +46,9 @@ pub(crate) fn eight_rows(start: usize, end: usize) -> [usize; 8] {
 
 #[inline(always)]
 fn gather<S: Simd, T: Float>(simd: S, data: &[T], rows: &[usize; 8], stride: usize) -> f64x8<S> {
+    if stride <= NARROW {
+        prefetch(data, (rows[0] + ROWS_AHEAD) * stride, 8 * stride);
+    }
     // The rows ascend and only the last may repeat, so this proves them consecutive.
     if stride == 1 && rows[7] == rows[0] + 7 && rows[6] == rows[0] + 6 {
         let run = &data[rows[0]..][..8];

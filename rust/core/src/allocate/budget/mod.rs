@@ -60,8 +60,7 @@ impl Budget<'_> {
     }
 
     /// Row after row, the use of each sink; one row for all, if that does not vary.
-    pub(super) fn by_sink(&self, actions: &[usize], problem: &Problem) -> Result<Vec<f64>> {
-        let (rows, sinks) = (problem.sink_of.len(), problem.sinks());
+    pub(super) fn by_sink(&self, actions: &[usize], rows: usize, sinks: usize) -> Result<Vec<f64>> {
         let varies = self.amounts.iter().any(|amount| matches!(amount, Amount::Each(_)));
         let rows = if varies { rows } else { 1 };
         let mut table = zeroed::<f64>(rows.saturating_mul(sinks))?;
@@ -92,10 +91,14 @@ impl Budget<'_> {
 
     /// Writes one action's use to every `stride`th place.
     fn fill(&self, action: usize, amounts: &[Amount], rows: Range<usize>, out: &mut [f64], stride: usize) {
-        out.iter_mut().step_by(stride).for_each(|out| *out = self.uses.constant(action, 0));
+        let constant = self.uses.constant(action, 0);
+        out.chunks_mut(stride).for_each(|out| out[0] = constant);
         for term in self.uses.terms[0].iter().filter(|term| term.action == action) {
-            let amount = amounts[term.amount];
-            rows.clone().enumerate().for_each(|(at, row)| out[at * stride] += term.factor * amount.get(row));
+            let add = |(out, amount): (&mut [f64], &f64)| out[0] += term.factor * amount;
+            match amounts[term.amount] {
+                Amount::Each(column) => out.chunks_mut(stride).zip(&column[rows.clone()]).for_each(add),
+                Amount::All(same) => out.chunks_mut(stride).zip(std::iter::repeat(&same)).for_each(add),
+            }
         }
     }
 }
