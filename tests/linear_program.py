@@ -19,8 +19,8 @@ def highs_optimum(expected, limits, uses=None, total=None, *, whole=False):
             expected.ravel(), integrality=1, constraints=constraints, options={"mip_rel_gap": 0}
         )
     else:
-        # By far the fastest of HiGHS's settings on these problems.
-        solver = {"method": "highs-ipm", "options": {"presolve": False}}
+        # By far the fastest of HiGHS's settings on large problems, but it may fail to say that nothing fits.
+        solver = {"method": "highs-ipm", "options": {"presolve": False}} if n > 5000 else {}
         solved = optimize.linprog(expected.ravel(), drawn, most, each_row, np.ones(n), **solver)
     assert solved.status in (0, 2)
     return solved.fun
