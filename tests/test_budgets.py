@@ -257,13 +257,20 @@ def test_the_whole_has_no_single_policy_and_owns_its_rows():
         ({"capacity": {0: 1}, "by": [1, math.nan, 2]}, "row 1 of by has a missing label"),
         ({"capacity": {0: 1}, "by": np.array([1, "NaT", 2], "datetime64[D]")}, "row 1 of by has a missing"),
         ({"capacity": {0: 1}, "by": [1, 2]}, "by has length 2"),
+        ({"capacity": {0: {"a": 1, "b": -1}}, "by": list("abb")}, "on 0 in group 'b' is -1"),
+        ({"capacity": {0: {"a": 1, "b": math.nan}}, "by": list("abb")}, "on 0 in group 'b' is nan"),
+        ({"budget": (1, {"review": MINUTES}), "amounts": None}, "the budget's uses depend on"),
+        (
+            {"budget": (1e308, {"review": MINUTES}), "by": [1, 2, 3], "amounts": {"minutes": 1e308}},
+            "overflow when added",
+        ),
     ],
 )
 def test_what_cannot_be_met_is_refused(options, message):
     def call(budget=None, **others):
         budget = lc.Budget(*budget) if isinstance(budget, tuple) else budget
         amounts = {"minutes": [1, 2, 3], "gaps": [1, None, 3]}
-        lc.allocate([0.1, 0.2, 0.3], REVIEW, budget=budget, amounts=amounts, **others)
+        lc.allocate([0.1, 0.2, 0.3], REVIEW, budget=budget, **{"amounts": amounts} | others)
 
     with pytest.raises((lc.LeastCostError, TypeError), match=message):
         call(**options)

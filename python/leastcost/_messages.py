@@ -35,7 +35,7 @@ _LOGITS = "give the policy logits=True."
 
 
 def not_finite(row: int, values: Sequence[float]) -> PosteriorError:
-    cure = "Check the model's input for this row, drop the row, or decide with a fallback."
+    cure = "Check the model's input for this row, drop the row, or use decide with a fallback."
     logs = f" If these are logits or log-probabilities, {_LOGITS}" if -math.inf in values else ""
     return _posterior(row, values, f"has a missing, NaN or infinite entry. {cure}{logs}")
 
@@ -52,9 +52,9 @@ def negative(row: int, values: Sequence[float]) -> PosteriorError:
 
 def no_softmax(row: int, values: Sequence[float]) -> PosteriorError:
     if not all(value < math.inf for value in values):
-        fault = "has a missing, NaN or +inf entry. Check the model's input, or decide with a fallback."
+        fault = "has a missing, NaN or +inf entry. Check the model's input, or use decide with a fallback."
     elif max(values) == -math.inf:
-        fault = "is all -inf, which rules out every class. Check the mask, or decide with a fallback."
+        fault = "is all -inf, which rules out every class. Check the mask, or use decide with a fallback."
     else:
         fault = "leaves no class a probability under the policy's temperature and bias. Check those two."
     return _posterior(row, values, fault)

@@ -144,9 +144,13 @@ def allocate(
     none: Any = None
     decisions = policy._labelled(solved.chosen.astype(np.intp))
     groups = _Groups(solved.kept(), limits.labels)
-    return Allocation(
-        decisions, none, none, none, math.fsum(solved.spent), none, math.fsum(solved.gaps), groups
-    )
+    try:
+        spent, gap = math.fsum(solved.spent), math.fsum(solved.gaps)
+    except OverflowError:
+        raise LeastCostError(
+            "the groups' totals overflow when added; scale the uses or costs down."
+        ) from None
+    return Allocation(decisions, none, none, none, spent, none, gap, groups)
 
 
 class _Solved:

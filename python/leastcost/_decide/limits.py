@@ -74,6 +74,10 @@ class Uses:
             self.by_action[position(action, actions, "use", "actions")] = one
         table = table_of(CostMatrix([[one, 0] for one in self.by_action], rows="predicted", check="ignore"))
         self.names, self.prepared = table.amounts, table.prepared
+        if self.names and amounts is None:
+            raise LeastCostError(
+                f"the budget's uses depend on the amounts {listed(self.names)}. Pass them in amounts=."
+            )
         self.amounts = amount_values(table.amounts, amounts, rows)
         self.totals = np.array(totals, np.float64)
 
@@ -127,11 +131,11 @@ class Limits:
         columns = {}
         for action, limit in given.items():
             what = f"the limit on {action!r}"
-            count, sizes = _counter(what), self.sizes.tolist()
+            count, sizes = _counter(what, self.about), self.sizes.tolist()
             if has_labels(limit):
-                places = map(count, self._by_group(limit, what), sizes)
+                places = map(count, self._by_group(limit, what), sizes, range(self.groups))
             else:
-                places = map({size: count(limit, size) for size in {0, *sizes}}.__getitem__, sizes)
+                places = map({size: count(limit, size, None) for size in {0, *sizes}}.__getitem__, sizes)
             columns[position(action, actions, "capacity", "actions")] = list(places)
         self.actions = sorted(columns)
         by_action = np.array([columns[at] for at in self.actions], np.uintp)
@@ -144,8 +148,11 @@ class Limits:
             )
 
 
-def _counter(what: str) -> Callable[[Any, int], int]:
-    """Gives the places that a limit makes among so many rows."""
+def _counter(what: str, about: Callable[[int], str]) -> Callable[[Any, int, int | None], int]:
+    """Gives the places that a limit, of one group or of all, makes among so many rows."""
+
+    def named(group: int | None) -> str:
+        return what if group is None else what + about(group)
 
     @cache
     def share(text: str) -> tuple[int, int]:
@@ -160,20 +167,21 @@ def _counter(what: str) -> Callable[[Any, int], int]:
         # As on paper: in floats, 0.29 * 100 is just under 29.
         return Fraction(text).limit_denominator(10**12).as_integer_ratio()
 
-    def count(limit: Any, rows: int) -> int:
+    def count(limit: Any, rows: int, group: int | None) -> int:
         is_count = type(limit) is int or (type(limit) is not float and isinstance(limit, numbers.Integral))
         if type(limit) not in (int, float) and (
             isinstance(limit, bool) or not isinstance(limit, numbers.Real)
         ):
-            raise TypeError(f"{what} must be a count or a share, not {limit!r}.")
+            raise TypeError(f"{named(group)} must be a count or a share, not {limit!r}.")
         if limit < 0:
-            raise LeastCostError(f"{what} is {limit}; it must not be negative.")
+            raise LeastCostError(f"{named(group)} is {limit}; it must not be negative.")
         if is_count:
             return min(int(limit), rows)
         if not limit <= 1:
             raise LeastCostError(
-                f"{what} is {limit}. A float is a share from 0 to 1; write a count as an integer, and leave "
-                "out an action that has no limit. A blank in a column of counts turns them all into floats."
+                f"{named(group)} is {limit}. A float is a share from 0 to 1; write a count as an integer, "
+                "and leave out an action that has no limit. A blank in a column of counts turns them all "
+                "into floats."
             )
         above, below = share(str(limit))
         return above * rows // below
