@@ -8,7 +8,7 @@ use super::Scratch;
 use super::open::{Open, Survivors};
 use super::product::dense::Dense;
 use super::product::tile::{self, Column, TILE};
-use super::screen::Screen;
+use super::screen::{Screen, Tally};
 use super::stage::Stage;
 use super::tree::{self, Tree};
 use crate::decide::exact::Exact;
@@ -31,7 +31,8 @@ enum Estimator {
 
 #[derive(Default)]
 pub(super) struct Buffers {
-    tile: Vec<Column>,
+    /// Room for two tiles, and for their estimates.
+    tiles: Vec<Column>,
     estimates: Vec<Column>,
     /// The least estimates so far, in ascending order.
     places: Vec<Octet>,
@@ -74,7 +75,7 @@ impl Ranker {
             return dispatch_widest!(simd => exact.top(simd, batch, rows, (actions, costs)));
         };
         let staged = stage.apply(batch, (start, rows.len()), columns, &mut open.doubtful);
-        ranking.estimates.resize(rule.costs.actions(), Column::default());
+        ranking.estimates.resize(2 * rule.costs.actions(), Column::default());
         dispatch_widest!(simd => estimator.screen(simd, screen, &staged, count, open, ranking));
         open.doubtful.sort_unstable();
         for (row, survivors) in open.contests.iter() {
@@ -107,27 +108,35 @@ impl Estimator {
         from: &Posteriors<f32>,
         count: usize,
         open: &mut Open,
-        Buffers { tile, estimates, places, survivors, sums }: &mut Buffers,
+        Buffers { tiles, estimates, places, survivors, sums }: &mut Buffers,
     ) {
-        tile.resize(from.columns, Column::default());
-        for first in (0..from.rows).step_by(TILE) {
-            let rows: [usize; TILE] = std::array::from_fn(|lane| first + lane);
-            let rows = &rows[..TILE.min(from.rows - first)];
-            let tallies = tile::load(simd, from, rows, tile);
+        let (columns, actions) = (from.columns, estimates.len() / 2);
+        tiles.resize(2 * columns, Column::default());
+        // A tree's pass is quicker on one tile, which stays in a nearer cache.
+        let step = if matches!(self, Self::Tree(_)) { TILE } else { 2 * TILE };
+        for first in (0..from.rows).step_by(step) {
+            let rows: [usize; 2 * TILE] = std::array::from_fn(|lane| first + lane);
+            let rows = &rows[..step.min(from.rows - first)];
             // A tree's error is absolute, and the product's is relative.
-            let absolute = match self {
-                Self::Tree(tree) => tree.estimate(simd, tile, sums, estimates),
-                Self::Dense(dense) => {
-                    dense.estimate(simd, tile, estimates);
-                    0.0
+            let (mut tallies, mut absolute) = ([[Tally::new(simd); 2]; 2], 0.0);
+            for (t, rows) in rows.chunks(TILE).enumerate() {
+                let tile = &mut tiles[t * columns..][..columns];
+                tallies[t] = tile::load(simd, from, rows, tile);
+                if let Self::Tree(tree) = self {
+                    absolute = tree.estimate(simd, tile, sums, &mut estimates[t * actions..][..actions]);
                 }
-            };
-            for (half, rows) in rows.chunks(8).enumerate() {
-                let (tally, last) = (&tallies[half], nth_least(simd, estimates, half, count, places));
+            }
+            if let Self::Dense(dense) = self {
+                dense.estimate(simd, tiles, rows.len().div_ceil(TILE), estimates);
+            }
+            for (octet, rows) in rows.chunks(8).enumerate() {
+                let (t, half) = (octet / 2, octet % 2);
+                let estimates = &estimates[t * actions..][..actions];
+                let (tally, last) = (&tallies[t][half], nth_least(simd, estimates, half, count, places));
                 let relative = if absolute > 0.0 { 1.0 } else { screen.relative };
                 let reach =
                     last.mul_add(relative, tally.sum.mul_add(screen.absolute + absolute, screen.absolute));
-                for (marks, both) in survivors.marks(estimates.len()).iter_mut().zip(&*estimates) {
+                for (marks, both) in survivors.marks(actions).iter_mut().zip(estimates) {
                     *marks = both[half].load(simd).simd_le(reach).to_bitmask() as u8;
                 }
                 let bounded = screen.bounded.lanes(tally).to_bitmask() & ((1 << rows.len()) - 1);

@@ -4,12 +4,12 @@
 
 use fearless_simd::{f32x16, prelude::*};
 
-use super::panels::{Panels, by_width};
+use super::panels::{AHEAD, Panels, abreast, by_width};
 use super::tile::{self, Column, TILE};
 use crate::decide::kernels::open::{Open, Survivors};
 use crate::decide::kernels::regrets::Regrets;
 use crate::decide::kernels::screen::{Podium, Screen, Tally};
-use crate::simd::{Octet, dispatch_widest, for_each_bit};
+use crate::simd::{dispatch_widest, for_each_bit, prefetch};
 use crate::{Float, Posteriors, Result};
 
 /// Up to this many cells, the rule is quickest on eight open rows at once.
@@ -38,12 +38,16 @@ impl Dense {
         Ok(Self { screen, actions, regrets: Panels::new(actions, regrets.columns, regret)? })
     }
 
-    /// Every action's estimate for one tile.
+    /// Every action's estimate for the first `count` of two tiles.
     #[inline(always)]
-    pub fn estimate<S: Simd>(&self, simd: S, tile: &[Column], estimates: &mut [Column]) {
+    pub fn estimate<S: Simd>(&self, simd: S, tiles: &[Column], count: usize, estimates: &mut [Column]) {
+        let (columns, actions) = (tiles.len() / 2, self.actions);
         for (first, width, regrets) in self.regrets.iter() {
-            let unused = &mut [Podium::new(simd); 2];
-            by_width!(width, WIDTH => panel::<S, WIDTH>(simd, tile, regrets, (0, 0), unused, &mut estimates[first..]));
+            let unused = &mut [[Podium::new(simd); 2]; 2];
+            abreast!(S, 2, N, t in count => {
+                let (tiles, kept) = (&tiles[t * columns..], (&mut estimates[t * actions + first..], actions));
+                by_width!(width, WIDTH => panel::<S, WIDTH, N>(simd, tiles, regrets, (0, 0), unused, kept));
+            });
         }
     }
 
@@ -57,7 +61,7 @@ impl Dense {
     ) {
         match open.rows.len() {
             0 => {}
-            rows if rows > TILE && self.regrets.outgrow_cache() => {
+            rows if self.regrets.are_shared(rows) => {
                 dispatch_widest!(simd => self.run::<_, T, 2>(simd, from, out, open, scratch));
             }
             _ => dispatch_widest!(simd => self.run::<_, T, 1>(simd, from, out, open, scratch)),
@@ -88,12 +92,11 @@ impl Dense {
             }
             for (first, width, regrets) in self.regrets.iter() {
                 tile::prefetch_share(from, rows[(count - 1) * TILE], first * share, width * share);
-                for t in 0..count {
-                    let (tile, estimates) =
-                        (&tiles[t * columns..][..columns], &mut estimates[t * actions + first..]);
-                    let (podium, numbers) = (&mut podiums[t], (first as u32, screen.number_bits));
-                    by_width!(width, WIDTH => panel::<S, WIDTH>(simd, tile, regrets, numbers, podium, estimates));
-                }
+                abreast!(S, TILES, N, t in count => {
+                    let (tiles, kept) = (&tiles[t * columns..], (&mut estimates[t * actions + first..], actions));
+                    let (podiums, numbers) = (&mut podiums[t..], (first as u32, screen.number_bits));
+                    by_width!(width, WIDTH => panel::<S, WIDTH, N>(simd, tiles, regrets, numbers, podiums, kept));
+                });
             }
             for (octet, rows) in rows.chunks(8).enumerate() {
                 let (t, half) = (octet / 2, octet % 2);
@@ -122,27 +125,36 @@ impl Dense {
     }
 }
 
+/// One panel against `N` tiles, whose estimates are `stride` apart.
 #[inline(always)]
-fn panel<S: Simd, const WIDTH: usize>(
+fn panel<S: Simd, const WIDTH: usize, const N: usize>(
     simd: S,
-    tile: &[Column],
+    tiles: &[Column],
     regrets: &[f32],
     (first, number_bits): (u32, u32),
-    podiums: &mut [Podium<S>; 2],
-    estimates: &mut [[Octet; 2]],
+    podiums: &mut [[Podium<S>; 2]],
+    (estimates, stride): (&mut [Column], usize),
 ) {
-    let mut sums = [f32x16::splat(simd, 0.0); WIDTH];
-    for (column, regrets) in tile.iter().zip(regrets.as_chunks::<WIDTH>().0) {
-        let p = f32x16::from_slice(simd, bytemuck::cast_slice(column));
-        for action in 0..WIDTH {
-            sums[action] = p.mul_add(regrets[action], sums[action]);
+    let (regrets, mut sums) = (regrets.as_chunks::<WIDTH>().0, [[f32x16::splat(simd, 0.0); WIDTH]; N]);
+    let last = &tiles[(N - 1) * regrets.len()..];
+    for ((one, other), regrets) in tiles.iter().zip(last).zip(regrets) {
+        if N > 1 {
+            prefetch(regrets, AHEAD, 1);
+        }
+        for t in 0..N {
+            let p = f32x16::from_slice(simd, bytemuck::cast_slice([one, other][t]));
+            for action in 0..WIDTH {
+                sums[t][action] = p.mul_add(regrets[action], sums[t][action]);
+            }
         }
     }
-    let estimates = &mut estimates[..WIDTH];
-    for action in 0..WIDTH {
-        sums[action].store_slice(bytemuck::cast_slice_mut(&mut estimates[action]));
-        let (low, high) = (sums[action].to_bits() & !number_bits | (first + action as u32)).split();
-        podiums[0].enter(low);
-        podiums[1].enter(high);
+    for t in 0..N {
+        let (estimates, podiums) = (&mut estimates[t * stride..][..WIDTH], &mut podiums[t]);
+        for action in 0..WIDTH {
+            sums[t][action].store_slice(bytemuck::cast_slice_mut(&mut estimates[action]));
+            let (low, high) = (sums[t][action].to_bits() & !number_bits | (first + action as u32)).split();
+            podiums[0].enter(low);
+            podiums[1].enter(high);
+        }
     }
 }

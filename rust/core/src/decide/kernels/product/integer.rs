@@ -15,12 +15,12 @@
 
 use fearless_simd::{f32x8, i32x16, prelude::*, u32x8, u32x16};
 
-use super::panels::{Panels, by_width};
+use super::panels::{AHEAD, Panels, abreast, by_width};
 use super::tile::{self, Column, TILE};
 use crate::decide::kernels::open::{Contests, FEWEST_ROWS, Survivors};
 use crate::decide::kernels::regrets::Regrets;
 use crate::decide::kernels::screen::{Podium, Screen, Tally};
-use crate::simd::{Isa, active, dispatch, for_each_bit, widest};
+use crate::simd::{Isa, active, dispatch, for_each_bit, prefetch, widest};
 use crate::{Float, Posteriors, Result};
 
 /// With fewer columns or actions, rounding the rows costs more than it saves.
@@ -108,7 +108,7 @@ impl Integer {
     ) {
         macro_rules! run {
             ($simd:ident) => {
-                if self.regrets.outgrow_cache() {
+                if self.regrets.are_shared(rows.len()) {
                     dispatch!(@run $simd, simd, self.run::<_, T, 4>(simd, from, (rows, rough), out, scratch))
                 } else {
                     dispatch!(@run $simd, simd, self.run::<_, T, 1>(simd, from, (rows, rough), out, scratch))
@@ -157,11 +157,11 @@ impl Integer {
             }
             for (first, actions, regrets) in self.regrets.iter() {
                 tile::prefetch_share(from, rows[seen + (count - 1) * TILE], first * share, actions * share);
-                for t in 0..count {
-                    let (pairs, numbers) = (&pairs[t * width..][..width], (first as u32, screen.number_bits));
-                    let kept = &mut estimates[t * self.actions + first..];
-                    by_width!(actions, WIDTH => panel::<S, WIDTH>(simd, pairs, regrets, numbers, &mut podiums[t], kept));
-                }
+                abreast!(S, TILES, N, t in count => {
+                    let (pairs, numbers) = (&pairs[t * width..], (first as u32, screen.number_bits));
+                    let kept = (&mut estimates[t * self.actions + first..], self.actions);
+                    by_width!(actions, WIDTH => panel::<S, WIDTH, N>(simd, pairs, regrets, numbers, &mut podiums[t..], kept));
+                });
             }
             for octet in 0..(2 * count).min((rows.len() - seen).div_ceil(8)) {
                 let (t, half) = (octet / 2, octet % 2);
@@ -215,29 +215,38 @@ impl Integer {
     }
 }
 
+/// One panel against `N` tiles, whose estimates are `stride` apart.
 #[inline(always)]
-fn panel<S: Simd, const WIDTH: usize>(
+fn panel<S: Simd, const WIDTH: usize, const N: usize>(
     simd: S,
     pairs: &[Pair],
     regrets: &[u32],
     (first, number_bits): (u32, u32),
-    podiums: &mut [Podium<S>; 2],
-    estimates: &mut [Pair],
+    podiums: &mut [[Podium<S>; 2]],
+    (estimates, stride): (&mut [Pair], usize),
 ) {
-    let mut sums = [i32x16::splat(simd, 0); WIDTH];
-    for (pair, regrets) in pairs.iter().zip(regrets.as_chunks::<WIDTH>().0) {
-        let pair = u32x16::load_array_ref(simd, &pair.0).bitcast();
-        for action in 0..WIDTH {
-            sums[action] +=
-                simd.pairwise_dot_product_i16x32(pair, u32x16::splat(simd, regrets[action]).bitcast());
+    let (regrets, mut sums) = (regrets.as_chunks::<WIDTH>().0, [[i32x16::splat(simd, 0); WIDTH]; N]);
+    let last = &pairs[(N - 1) * regrets.len()..];
+    for ((one, other), regrets) in pairs.iter().zip(last).zip(regrets) {
+        if N > 1 {
+            prefetch(regrets, AHEAD, 1);
+        }
+        for t in 0..N {
+            let pair = u32x16::load_array_ref(simd, &[one, other][t].0).bitcast();
+            for action in 0..WIDTH {
+                sums[t][action] +=
+                    simd.pairwise_dot_product_i16x32(pair, u32x16::splat(simd, regrets[action]).bitcast());
+            }
         }
     }
-    let estimates = &mut estimates[..WIDTH];
-    for action in 0..WIDTH {
-        let sums: u32x16<S> = sums[action].bitcast();
-        sums.store_array(&mut estimates[action].0);
-        let (low, high) = (sums & !number_bits | (first + action as u32)).split();
-        podiums[0].enter(low);
-        podiums[1].enter(high);
+    for t in 0..N {
+        let (estimates, podiums) = (&mut estimates[t * stride..][..WIDTH], &mut podiums[t]);
+        for action in 0..WIDTH {
+            let sums: u32x16<S> = sums[t][action].bitcast();
+            sums.store_array(&mut estimates[action].0);
+            let (low, high) = (sums & !number_bits | (first + action as u32)).split();
+            podiums[0].enter(low);
+            podiums[1].enter(high);
+        }
     }
 }

@@ -1,12 +1,17 @@
 //! Regrets packed for a blocked product.
 //!
 //! A panel of up to six actions against a tile of sixteen rows keeps twelve sums in registers, enough
-//! to hide the latency of two multipliers.
+//! to hide the latency of two multipliers. With AVX-512 that takes two tiles abreast.
 
+use super::tile::TILE;
 use crate::Result;
 use crate::memory::with_room;
 
 const WIDEST: usize = 6;
+/// Up to so many bytes of panels stay in a cache.
+const CACHED: usize = 1 << 18;
+/// Larger panels are fetched so many cells ahead.
+pub(super) const AHEAD: usize = 512;
 
 pub(super) struct Panels<T> {
     /// The number of actions in each panel; they differ by at most one.
@@ -30,9 +35,9 @@ impl<T> Panels<T> {
         Ok(Self { widths, columns, cells })
     }
 
-    /// Whether several tiles should share each pass over the panels.
-    pub fn outgrow_cache(&self) -> bool {
-        size_of_val(&self.cells[..]) > 1 << 18
+    /// Whether several tiles of so many rows should share each pass over the panels.
+    pub fn are_shared(&self, rows: usize) -> bool {
+        rows > TILE && size_of_val(&self.cells[..]) > CACHED
     }
 
     /// Each panel's first action, its number of actions, and its cells.
@@ -61,3 +66,22 @@ macro_rules! by_width {
     };
 }
 pub(super) use by_width;
+
+/// Runs `$body` for each first tile `$t` of `$name` abreast, over `$count` of at most `$most` tiles.
+/// If that is odd, a stale tile goes along.
+macro_rules! abreast {
+    ($simd:ty, $most:expr, $name:ident, $t:ident in $count:expr => $body:expr) => {
+        if const { size_of::<<$simd>::f32s>() == 64 && $most > 1 } {
+            const $name: usize = 2;
+            for $t in (0..$count).step_by(2) {
+                $body
+            }
+        } else {
+            const $name: usize = 1;
+            for $t in 0..$count {
+                $body
+            }
+        }
+    };
+}
+pub(super) use abreast;
