@@ -186,7 +186,12 @@ impl Costs {
     pub(crate) fn cell(&self, action: usize, class: usize, amounts: &[Amount], row: usize) -> f64 {
         let (mut cost, mut terms) = (self.constant(action, class), &self.terms[class][..]);
         if terms.len() > FEW_TERMS {
-            terms = &terms[terms.partition_point(|term| term.action < action)..];
+            // With one term in each cell, or in all but the diagonal, no search is needed.
+            let is_after = |&at: &usize| terms.get(at).is_some_and(|term| term.action >= action);
+            let is_before = |at: usize| terms[at].action < action;
+            let guess =
+                (action.saturating_sub(1)..=action).find(is_after).filter(|&at| at == 0 || is_before(at - 1));
+            terms = &terms[guess.unwrap_or_else(|| terms.partition_point(|term| term.action < action))..];
             terms = &terms[..terms.iter().take_while(|term| term.action == action).count()];
         }
         for term in terms {
