@@ -20,6 +20,16 @@ pub(crate) struct Cut {
     pub equals: usize,
 }
 
+impl Cut {
+    /// Whether the next entry is selected. One that equals `key` uses up a place.
+    #[inline(always)]
+    pub fn takes(&mut self, key: u64) -> bool {
+        let has_place = (key == self.key) & (self.equals > 0);
+        self.equals -= usize::from(has_place);
+        (key < self.key) | has_place
+    }
+}
+
 /// Maps floats to integers in the same order.
 #[inline(always)]
 pub(crate) fn ordered_key(value: f64) -> u64 {

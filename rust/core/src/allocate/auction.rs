@@ -63,10 +63,9 @@ fn raise_price(problem: &mut Problem, prices: &mut [f64], sink: usize) -> Result
 /// Among equal margins the last rows leave, so that the first keep their places.
 #[inline(always)]
 pub(super) fn turn_away(margins: &[u64], excess: usize, mut each: impl FnMut(usize, bool)) -> Result<f64> {
-    let (cut, mut equals) = (smallest(margins, excess)?, 0);
+    let mut cut = smallest(margins, excess)?;
     for (at, &margin) in margins.iter().enumerate().rev() {
-        equals += usize::from(margin == cut.key);
-        each(at, (margin < cut.key) | (margin == cut.key) & (equals <= cut.equals));
+        each(at, cut.takes(margin));
         poll_at(at)?;
     }
     Ok(from_ordered_key(cut.key))

@@ -1,11 +1,13 @@
 //! One limit in each of many groups. That is a selection in each, so only the rows' margins are sorted by group.
 
+use std::hint::select_unpredictable;
+
 use super::Limits;
 use super::problem::Problem;
 use crate::Result;
 use crate::error::require;
 use crate::memory::{collect, filled, zeroed};
-use crate::select::{Cut, from_ordered_key, ordered_key, smallest};
+use crate::select::{Cut, NEVER, from_ordered_key, ordered_key, smallest};
 use crate::threads::poll_at;
 
 impl Limits<'_> {
@@ -40,11 +42,7 @@ impl Limits<'_> {
             poll_at(group)?;
         }
         for ((&group, sink), &costs) in self.group_of.iter().zip(&mut sink_of).zip(costs).rev() {
-            let (cut, margin) = (&mut cuts[group], margin(costs));
-            if (margin == cut.key) & (*sink == 0) & (cut.equals > 0) {
-                (*sink, cut.equals) = (1, cut.equals - 1);
-            }
-            *sink |= u16::from(margin < cut.key);
+            *sink |= u16::from(cuts[group].takes(select_unpredictable(*sink == 0, margin(costs), NEVER)));
         }
         Ok((sink_of, prices))
     }

@@ -88,11 +88,8 @@ fn cheapest_moves(problem: &Problem, from: usize, paths: usize) -> Result<Vec<Mo
             members[range].iter().zip(keys).for_each(|(&row, key)| *key = move_key(problem, row, from, to));
             Ok(())
         })?;
-        let (cut, mut equals) = (smallest(&keys, paths.min(keys.len()))?, 0);
-        let needed = keys.iter().copied().zip(members.iter().copied()).filter(|&(key, _)| {
-            equals += usize::from(key == cut.key);
-            key < cut.key || key == cut.key && equals <= cut.equals
-        });
+        let mut cut = smallest(&keys, paths.min(keys.len()))?;
+        let needed = keys.iter().copied().zip(members.iter().copied()).filter(|&(key, _)| cut.takes(key));
         collect(needed.map(Reverse)).map(Moves::from)
     };
     (0..problem.sinks()).map(&mut towards).collect()

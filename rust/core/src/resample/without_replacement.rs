@@ -41,7 +41,7 @@ pub fn without_replacement<T: Real>(weights: &[T], size: usize, stream: &Stream)
     } else if size == 0 {
         return Ok(Vec::new());
     }
-    let cut = smallest(&keys, size)?;
+    let mut cut = smallest(&keys, size)?;
     let mut sample = marked_rows(keys.len(), pace::LOOK_UP, 0, |rows, words| {
         dispatch!(_ => for (keys, word) in keys[rows].chunks(64).zip(words) {
             for (bit, &key) in keys.iter().enumerate() {
@@ -50,11 +50,7 @@ pub fn without_replacement<T: Real>(weights: &[T], size: usize, stream: &Stream)
         });
     })?;
     if sample.len() > size {
-        let mut equals = 0;
-        sample.retain(|&row| {
-            equals += usize::from(keys[row] == cut.key);
-            keys[row] < cut.key || equals <= cut.equals
-        });
+        sample.retain(|&row| cut.takes(keys[row]));
     }
     Ok(sample)
 }
