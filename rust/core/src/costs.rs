@@ -186,12 +186,7 @@ impl Costs {
     pub(crate) fn cell(&self, action: usize, class: usize, amounts: &[Amount], row: usize) -> f64 {
         let (mut cost, mut terms) = (self.constant(action, class), &self.terms[class][..]);
         if terms.len() > FEW_TERMS {
-            // With one term in each cell, or in all but the diagonal, no search is needed.
-            let is_after = |&at: &usize| terms.get(at).is_some_and(|term| term.action >= action);
-            let is_before = |at: usize| terms[at].action < action;
-            let guess =
-                (action.saturating_sub(1)..=action).find(is_after).filter(|&at| at == 0 || is_before(at - 1));
-            terms = &terms[guess.unwrap_or_else(|| terms.partition_point(|term| term.action < action))..];
+            terms = &terms[terms_before(terms, action)..];
             terms = &terms[..terms.iter().take_while(|term| term.action == action).count()];
         }
         for term in terms {
@@ -287,6 +282,19 @@ pub(crate) fn check_row(declared: &[Declared], amounts: &[Amount], row: usize) -
         }
     }
     Ok(())
+}
+
+/// How many of a class's terms belong to earlier actions.
+#[inline(always)]
+fn terms_before(terms: &[Term], action: usize) -> usize {
+    let is_earlier = |term: &Term| term.action < action;
+    // With one term in each cell, or in all but the diagonal, no search is needed.
+    for at in action.saturating_sub(1)..=action {
+        if at < terms.len() && !is_earlier(&terms[at]) && terms[..at].last().is_none_or(is_earlier) {
+            return at;
+        }
+    }
+    terms.partition_point(is_earlier)
 }
 
 fn check_sizes(values: &[f64]) -> Result<()> {
