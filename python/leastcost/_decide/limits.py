@@ -74,11 +74,7 @@ class Uses:
             self.by_action[position(action, actions, "use", "actions")] = one
         table = table_of(CostMatrix([[one, 0] for one in self.by_action], rows="predicted", check="ignore"))
         self.names, self.prepared = table.amounts, table.prepared
-        if self.names and amounts is None:
-            raise LeastCostError(
-                f"the budget's uses depend on the amounts {listed(self.names)}. Pass them in amounts=."
-            )
-        self.amounts = amount_values(table.amounts, amounts, rows)
+        self.amounts = amount_values(table.amounts, amounts, rows, "the budget's uses")
         self.totals = np.array(totals, np.float64)
 
 

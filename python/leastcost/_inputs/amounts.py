@@ -11,14 +11,16 @@ from .alignment import Alignment
 from .arrays import as_floats, one_dimension, readable
 from .containers import column_names, columns_of, fields_of, only_column, unzipped
 
+_COSTS = "these costs"
 
-def amount_source(names: Sequence[str], amounts: Any) -> list[Any]:
+
+def amount_source(names: Sequence[str], amounts: Any, needed_by: str = _COSTS) -> list[Any]:
     """Whatever `amounts` holds under each name."""
     if not names:
         return []
     if amounts is None:
         raise LeastCostError(
-            f"these costs depend on the amounts {listed(names)}. "
+            f"{needed_by} depend on the amounts {listed(names)}. "
             f"Pass amounts={{{names[0]!r}: values}}, or a frame with those columns."
         )
     if (columns := _by_name(amounts)) is None:
@@ -45,10 +47,12 @@ def _by_name(amounts: Any) -> Any:
     return unzipped(amounts, "amounts") if (fields := fields_of(amounts)) is None else fields
 
 
-def amount_values(names: Sequence[str], amounts: Any, rows: Alignment) -> AmountValues:
+def amount_values(
+    names: Sequence[str], amounts: Any, rows: Alignment, needed_by: str = _COSTS
+) -> AmountValues:
     """A column or a number for each name. Their values are checked later, row by row."""
     values: AmountValues = []
-    for name, source in zip(names, map(only_column, amount_source(names, amounts)), strict=True):
+    for name, source in zip(names, map(only_column, amount_source(names, amounts, needed_by)), strict=True):
         what = f"the amount {name!r}"
         array = as_floats(source, what)
         values.append(
