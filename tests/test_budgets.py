@@ -176,6 +176,17 @@ def test_one_limit_in_each_group_breaks_ties_as_if_alone(groups):
         assert_same(found.groups[group], lc.allocate(rows[by == group], REVIEW, capacity={"review": limit}))
 
 
+@pytest.mark.parametrize("by", [None, [0, 1] * 10])
+def test_one_number_for_a_use_stands_for_its_column(by):
+    options = {"budget": lc.Budget(7, {"review": 1 + MINUTES}), "by": by}
+    found, by_column = (
+        lc.allocate(np.linspace(0.1, 0.5, 20), REVIEW, amounts={"minutes": minutes}, **options)
+        for minutes in (2, [2] * 20)
+    )
+    np.testing.assert_array_equal(found.decisions, by_column.decisions)
+    assert found.spent == (6 if by is None else 12)
+
+
 def test_a_bad_use_in_a_group_is_named_by_its_row_in_the_whole():
     options = {"budget": lc.Budget(0, {"review": MINUTES, 0: 1, 1: 1}), "by": [2, 1, 2, 0, 1]}
     with pytest.raises(lc.RowError, match="row 2"):

@@ -112,6 +112,7 @@ def test_many_classes_equal_the_reference(problem):
         ("peaked", "uniform", 170, 1_500),
         ("dense", "uniform", 100, 3_000),
         ("peaked", "uniform", 420, 200),
+        ("peaked", "forbidding", 300, 400),  # The integer screen gives up, and the product takes two tiles.
         ("diagonal", "by_class", 100, 3_000),
         ("convex", "ordinal", 130, 2_000),
         ("tree", "tree", 150, 2_000),
