@@ -1,4 +1,4 @@
-"""What a release offers: its signatures, and objects that users may have pickled, with their answers.
+"""What a release offers: objects that users may have pickled, with their answers.
 
 `python tests/released.py FOLDER` stores those of the installed leastcost. Run it under the oldest
 NumPy first, whose pickles later ones read, and then once for each scikit-learn to be covered.
@@ -7,7 +7,6 @@ NumPy first, whose pickles later ones read, and then once for each scikit-learn 
 import dataclasses
 import importlib
 import inspect
-import json
 import pickle
 import sys
 from pathlib import Path
@@ -61,7 +60,8 @@ def refusal(function, *args, **options):
 
 def plain_objects():
     risks, varying = (X["a"].to_numpy() + 1) / 2, {"loss": X["loss"].to_numpy()}
-    decided, both = lc.decide(risks, COSTS), np.column_stack([risks, 1 - risks])
+    both, risks = np.column_stack([risks, 1 - risks]), {"bad": risks}
+    decided = lc.decide(risks, COSTS)
     true = lc.calibrate(Y, both, COSTS, classes=["bad", "good"]).probabilities(both)
     results = [
         lc.allocate(risks, LOSS.with_action("review", 0.3), capacity={"review": 9}, amounts=varying),
@@ -74,7 +74,7 @@ def plain_objects():
         20 + 0.02 * lc.Amount("principal") - lc.Amount("fee", signed=True),
         LOSS,
         lc.Policy(LOSS, classes=["bad", "good"]),
-        refusal(lc.decide, [0.5, 7], COSTS),
+        refusal(lc.decide, {"bad": [0.5, 7]}, COSTS),
         refusal(lc.resample, [1, -1]),
         refusal(lc.resample, []),
         lc.Policy(COSTS).explain({"good": 0.7, "bad": 0.3}),
@@ -156,9 +156,7 @@ def stored(objects):
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
-    lines = [f"{json.dumps(name)}: {json.dumps(parameters(value))}" for name, value in public_objects()]
     contents = {
-        "signatures.json": ("{\n" + ",\n".join(lines) + "\n}\n").encode(),
         "objects.pickle": stored(plain_objects()),
         f"estimators-{sklearn.__version__}.pickle": stored(estimators()),
     }

@@ -1,3 +1,5 @@
+import pickle
+
 import cases
 import leastcost as lc
 import numpy as np
@@ -8,7 +10,6 @@ from hypothesis import strategies as st
 from linear_program import highs_optimum
 from twins import SETTINGS, machine
 
-quiet = pytest.mark.filterwarnings("ignore:.*tie at the margin")
 REVIEW = lc.CostMatrix.binary(fp=10, fn=30).with_action("review", 2)
 
 
@@ -27,7 +28,6 @@ def problems(draw):
     return rows, cases.matrix(values), limits, {"x": rng.integers(5, size=n)}
 
 
-@quiet
 @given(problems())
 def test_the_total_is_the_optimum_and_a_price_is_what_one_more_place_saves(problem):
     rows, costs, limits, amounts = problem
@@ -41,13 +41,12 @@ def test_the_total_is_the_optimum_and_a_price_is_what_one_more_place_saves(probl
         assert found.prices[action] == pytest.approx(saving, abs=1e-6)
 
 
-@quiet
 @given(problems())
 def test_the_priced_policy_differs_only_on_ties(problem):
     rows, costs, limits, amounts = problem
     found = lc.allocate(rows, costs, capacity=limits, amounts=amounts)
-    assert (found.policy.decide(rows, amounts=amounts) != found.decisions).sum() == found.tied
-    priced = found.policy.expected_costs(rows, amounts=amounts)
+    assert (found.unchecked_policy.decide(rows, amounts=amounts) != found.decisions).sum() == found.tied
+    priced = found.unchecked_policy.expected_costs(rows, amounts=amounts)
     np.testing.assert_allclose(priced[np.arange(len(rows)), found.decisions], priced.min(axis=1), atol=1e-9)
 
 
@@ -61,7 +60,6 @@ def test_limits_that_do_not_bind_leave_the_decisions_alone(problem):
     assert found.tied == 0
 
 
-@quiet
 @pytest.mark.parametrize("build", [cases.flat, cases.votes])
 @pytest.mark.parametrize("limits", [{0: 0.05}, {0: 0.05, 2: 0.1, 3: 0.15}, dict.fromkeys(range(4), 0.25)])
 def test_large_problems_are_optimal_and_the_same_on_any_machine(build, limits):
@@ -76,7 +74,7 @@ def test_large_problems_are_optimal_and_the_same_on_any_machine(build, limits):
         np.testing.assert_array_equal(other.decisions, found.decisions)
         assert other.prices == found.prices
     # Complementary slackness proves the optimum.
-    priced = found.policy.expected_costs(rows)
+    priced = found.unchecked_policy.expected_costs(rows)
     np.testing.assert_allclose(priced[np.arange(len(rows)), found.decisions], priced.min(axis=1), atol=1e-9)
     for action, share in limits.items():
         spare = round(share * len(rows)) - (found.decisions == action).sum()
@@ -92,18 +90,21 @@ def test_a_share_rounds_down_as_on_paper(share, n, count):
     assert (found.decisions == "review").sum() == count
 
 
-def test_one_is_a_count_and_one_point_zero_a_share():
+def test_one_is_a_count_and_one_point_zero_is_refused():
     p = np.linspace(0.2, 0.6, 10)
     assert (lc.allocate(p, REVIEW, capacity={"review": 1}).decisions == "review").sum() == 1
     from_a_column_with_a_blank = pd.Series({"review": 1, "other": None}).dropna()
     for capacity in ({"review": 1.0}, from_a_column_with_a_blank):
-        with pytest.warns(lc.CostWarning, match="means every row"):
-            assert (lc.allocate(p, REVIEW, capacity=capacity).decisions == "review").sum() == 10
+        with pytest.raises(lc.LeastCostError, match="write a count as an integer"):
+            lc.allocate(p, REVIEW, capacity=capacity)
 
 
-def test_coarse_scores_warn_and_keep_the_limit():
-    with pytest.warns(lc.CostWarning, match="61 rows tie at the margin"):
-        found = lc.allocate([0.5] * 161, lc.CostMatrix.binary(fp=1, fn=9), capacity={1: 100})
+def test_coarse_scores_keep_the_limit_but_give_no_policy():
+    found = lc.allocate([0.5] * 161, lc.CostMatrix.binary(fp=1, fn=9), capacity={1: 100})
+    for one in (found, pickle.loads(pickle.dumps(found))):
+        with pytest.raises(lc.LeastCostError, match=r"61 rows tie at the margin.*unchecked_policy"):
+            _ = one.policy
+    assert found.unchecked_policy.decide([0.5, 0.49]).tolist() == [1, 0]
     assert found.decisions.tolist() == [1] * 100 + [0] * 61
     assert found.tied == 61
     assert repr(found) == "Allocation(161 rows, prices {1: 4}, 61 tied)"

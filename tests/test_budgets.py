@@ -16,7 +16,6 @@ from linear_program import highs_optimum
 from test_allocate import REVIEW, problems
 from twins import SETTINGS, assert_same, machine, outcome
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*tie at the margin")
 MINUTES = lc.Amount("minutes")
 
 
@@ -67,12 +66,14 @@ def test_the_gap_and_the_price_are_those_of_the_relaxation(problem):
     limits, total, cost = options["capacity"], options["budget"].total, taken(expected, found.decisions)
     assert found.gap == pytest.approx(cost - optimum, abs=1e-5)
     # The priced policy's total, less what all the limits are worth, is the optimum again.
-    priced = found.policy.expected_costs(rows, amounts=options["amounts"])
+    priced = found.unchecked_policy.expected_costs(rows, amounts=options["amounts"])
     worth = found.budget_price * total + sum(
         found.prices[action] * min(limits[action], len(rows)) for action in limits
     )
     assert priced.min(axis=1).sum() - worth == pytest.approx(optimum, abs=1e-5)
-    assert found.tied == np.sum(found.policy.decide(rows, amounts=options["amounts"]) != found.decisions)
+    assert found.tied == np.sum(
+        found.unchecked_policy.decide(rows, amounts=options["amounts"]) != found.decisions
+    )
     if len(rows) <= 25:
         assert optimum - 1e-5 <= highs_optimum(expected, limits, uses, total, whole=True) <= cost + 1e-5
     # Nothing that is left over could buy a better action for any row.
@@ -109,7 +110,7 @@ def test_large_problems_meet_their_dual_bound_on_any_machine(build, limits, spre
     assert taken(uses, found.decisions) == found.spent <= budget.total
     assert all(np.sum(found.decisions == action) <= limit for action, limit in limits.items())
     worth = found.budget_price * budget.total + sum(found.prices[at] * limit for at, limit in limits.items())
-    bound = math.fsum(found.policy.expected_costs(rows, amounts=amounts).min(axis=1)) - worth
+    bound = math.fsum(found.unchecked_policy.expected_costs(rows, amounts=amounts).min(axis=1)) - worth
     assert taken(expected, found.decisions) - bound == pytest.approx(found.gap, abs=1e-6)
     assert found.gap <= (spread and 10)
 
@@ -117,16 +118,20 @@ def test_large_problems_meet_their_dual_bound_on_any_machine(build, limits, spre
 def test_a_budget_that_does_not_bind_changes_nothing_and_a_tight_one_is_never_passed():
     p = np.resize([0.2, 0.05, 1 / 15, 0.5], 40)
     found = lc.allocate(p, REVIEW, budget=lc.Budget(math.inf, {"review": 3}))
-    assert (found.decisions.tolist(), found.policy) == (lc.decide(p, REVIEW).tolist(), lc.Policy(REVIEW))
+    assert (found.decisions.tolist(), found.unchecked_policy) == (
+        lc.decide(p, REVIEW).tolist(),
+        lc.Policy(REVIEW),
+    )
     assert lc.allocate(p, REVIEW, budget=lc.Budget(0.3, {"review": 0.1})).spent == 0.2
     assert (
         lc.allocate(p[:0], REVIEW, budget=lc.Budget(0, {"review": MINUTES}), amounts={"minutes": []}).gap == 0
     )
 
 
-def test_tied_rows_warn_that_the_policy_misses_the_budget():
-    with pytest.warns(lc.CostWarning, match="against a budget of 100"):
-        found = lc.allocate([0.5] * 200, REVIEW, budget=lc.Budget(100, {"review": 2}))
+def test_tied_rows_give_no_policy_that_would_miss_the_budget():
+    found = lc.allocate([0.5] * 200, REVIEW, budget=lc.Budget(100, {"review": 2}))
+    with pytest.raises(lc.LeastCostError, match="against a budget of 100"):
+        _ = found.policy
     assert found.decisions.tolist() == ["review"] * 50 + [1] * 150
     assert repr(found).endswith("budget price 1.5, spent 100, gap 0)")
 

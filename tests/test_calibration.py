@@ -91,9 +91,9 @@ def test_what_calibration_cannot_do_is_said(monkeypatch):
     with pytest.warns(lc.CostWarning, match="too few"):
         lc.calibrate(y[:6], p[:6], FIVE)
     with pytest.warns(lc.CostWarning, match="do not rise"):
-        assert lc.calibrate(1 - y, p, FIVE).temperature > 100
+        assert lc.calibrate(1 - y[:40], p[:40], FIVE).temperature > 100
     with pytest.raises(lc.PosteriorError, match="row 100"):
-        lc.calibrate([*y, 1], [*p, math.nan], lc.Policy(FIVE, logits=True, fallback=1))
+        lc.calibrate([*y, 1], [*p - 1, math.nan], lc.Policy(FIVE, logits=True, fallback=1))
     assert lc.calibrate(y, p, FIVE, sample_weight=np.full(100, 1e-6)).temperature == pytest.approx(
         lc.calibrate(y, p, FIVE).temperature
     )

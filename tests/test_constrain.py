@@ -78,8 +78,8 @@ def test_what_no_surcharge_can_reach_is_refused():
         lc.constrain(y, np.ones((100, 1)), LOANS, classes=["a"], **RECALL)
     with pytest.raises(lc.PosteriorError, match="row 100"):
         lc.constrain([*y, "a"], [*risks, math.nan], lc.Policy(LOANS, fallback="refuse"), **RECALL)
-    with pytest.warns(lc.CostWarning, match="does not cover them"):
-        assert lc.constrain(y, risks, lc.Policy(LOANS, fallback="approve"), **RECALL).fallback == "approve"
+    with pytest.raises(lc.LeastCostError, match="no guarantee could cover them"):
+        lc.constrain(y, risks, lc.Policy(LOANS, fallback="approve"), **RECALL)
     with pytest.raises(lc.LeastCostError, match="at_most is 5"):
         approved(risks, at_most=5)
 

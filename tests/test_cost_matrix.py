@@ -153,7 +153,9 @@ def test_the_threshold_of_a_loan_depends_on_its_principal():
     )
     np.testing.assert_allclose(costs.threshold(amounts={"x": [100, 1000]}), [0.154930, 0.037736], atol=5e-7)
     assert costs.threshold(amounts={"x": 100}) == pytest.approx(22 / 142)
-    decisions = lc.decide([0.1549, 0.155, 0.0377, 0.0378], costs, amounts={"x": [100, 100, 1000, 1000]})
+    decisions = lc.decide(
+        {"fraud": [0.1549, 0.155, 0.0377, 0.0378]}, costs, amounts={"x": [100, 100, 1000, 1000]}
+    )
     assert decisions.tolist() == ["approve", "refuse"] * 2
 
 
@@ -163,7 +165,7 @@ def test_normalized_and_with_action():
         "review", [0.25, 0.5]
     )
     assert CREDIT.with_action("review", 0.01 * X).amounts == ("x",)
-    with pytest.warns(lc.CostWarning, match="'review' .* is nowhere better than the best of"):
+    with pytest.warns(lc.CostWarning, match=r"'review' .* is nowhere better than the best of"):
         CREDIT.with_action("review", 0.9)
     with pytest.raises(lc.LeastCostError, match="repeated"):
         CREDIT.with_action("bad", 1)
@@ -210,15 +212,44 @@ def test_diagnosis(values, expected):
 
 
 def test_findings_warn_at_the_callers_line_or_refuse():
-    with pytest.warns(
-        lc.CostWarning, match="on class 0, predicting 1 costs 0 and predicting 0 costs 1"
-    ) as caught:
-        lc.CostMatrix([[1, 0], [0, 1]], rows="predicted")
+    with pytest.warns(lc.CostWarning) as caught:
+        lc.CostMatrix([[1, 1], [0, 0]], rows="predicted")
+    assert "on class 0, predicting 1 costs 0 and predicting 0 costs 1" in str(caught[0].message)
     assert caught[0].filename == __file__
     with pytest.raises(lc.LeastCostError, match="from_benefits"):
         matrix([[1, 0], [0, 1]], check="raise")
 
 
-def test_default_actions_that_look_like_classes_warn():
-    with pytest.warns(lc.CostWarning, match="Name them with actions="):
+def test_default_actions_that_look_like_classes_are_refused():
+    with pytest.raises(lc.LeastCostError, match="Name them with actions="):
         lc.CostMatrix([[0, 1], [1, 0], [0.3, 0.3]], rows="predicted", classes=[-1, 1])
+
+
+@pytest.mark.parametrize("build", [lc.CostMatrix, lc.CostMatrix.from_benefits])
+def test_a_table_in_which_no_right_action_is_cheapest_is_refused(build):
+    sign = 1 if build is lc.CostMatrix else -1
+    for cells in ([[10, -50], [-5, 20]], [[0.1 * X, -0.8 * X], [0, 0]], np.eye(3).tolist()):
+        signed = [[sign * cell for cell in row] for row in cells]
+        with pytest.raises(lc.LeastCostError, match=r"from_benefits.*check='ignore'"):
+            build(signed, rows="predicted")
+        meant = build(signed, rows="predicted", check="ignore")
+        assert meant.with_action("ask", -100, check="ignore").actions[-1] == "ask"
+        assert build([[-cell for cell in row] for row in signed], rows="predicted").diagnose() == []
+
+
+def test_an_action_that_is_almost_another_label_is_refused():
+    costs = lc.CostMatrix.binary(fp=1, fn=5, negative="good", positive="bad")
+    for call in (
+        lambda: lc.CostMatrix(costs.values, rows="predicted", classes=costs.classes, actions=["Good", "bad"]),
+        lambda: lc.CostMatrix(costs.values, rows="predicted", actions=["0", "1"]),
+        lambda: costs.with_action("bad ", 0.5),
+        lambda: costs.with_action("ask", 0.5).with_action("ASK", [0.2, 2]),
+    ):
+        with pytest.raises(lc.LeastCostError, match="spell them alike"):
+            call()
+    letters = lc.CostMatrix(costs.values, rows="predicted", classes=["a", "A"])
+    assert letters.with_action("ask", 0.5).actions == ("a", "A", "ask")
+    long = ["x" * 50_000 + end for end in "ab"]
+    assert lc.CostMatrix(
+        costs.values, rows="predicted", classes=long, actions=[long[0], long[1] + "c"]
+    ).actions

@@ -115,27 +115,87 @@ def test_valid_tables_are_read_quietly(text, classes):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("t,good,bad\ngod,0,1\nbad,5,0\n", "'god' has no action of its name, but there is an action 'good'"),
-        ("predicted,good,bad\ngood,0,1\nbad,5,0\n", "rows are headed 'predicted', but rows='actual'"),
-        ("true,good,bad\ngood,0,1\nbad,5,0\nMean,2.5,0.5\n", "'Mean' looks like totals or another summary"),
-        ("true,good,bad\ngood,0,1\nbad,5,0\nSumme,5,1\n", "'Summe' looks like totals"),
-        ("true,good,bad,max\ngood,0,1,1\nbad,5,0,5\n", "'max' looks like totals"),
-        ("true,good,bad\ngood,0,1\nbad,5,0\nTotal,7,1\n", "'Total' looks like totals"),
+        ("predicted,good,bad\ngood,0,1\nbad,5,0\n", "rows are headed 'predicted'.*rows='predicted'"),
+        ("Predicted class,good,bad\ngood,0,1\nbad,5,0\n", "read transposed"),
+        ("y_pred \\ y_true,good,bad\ngood,0,1\nbad,5,0\n", "read transposed"),
+        (",actual good,actual bad\ngood,0,1\nbad,5,0\n", "columns are headed 'actual'"),
+        (",good,bad\npred_good,0,1\npred_bad,5,0\n", "rows are headed 'pred'"),
+        ("true,good,bad\ngood,0,1\nbad,5,0\nSumme,5,1\n", "'Summe' is the sum of the other classes"),
+        ("t,a,b\nzusammen,0.67,12\nx,0.33,4.4\ny,0.33,7.7\n", "'zusammen' is the sum"),
+        ("t,lend,refuse,both\ngood,0,20,20\nbad,500,1,501\n", "'both' is the sum of the other actions"),
+        ("t,E11,E11.1\nE11,0,1\nrefer,5,0\n", "repeated"),
+        ("t,good,bad\ngood,1,0\nbad,-5,3\n", "benefits=True"),
     ],
 )
-def test_slips_that_have_a_plain_reading_warn(text, message):
+def test_slips_that_have_a_plain_reading_are_refused_unless_they_are_meant(text, message):
     for frame in readers(text):
-        with pytest.warns(lc.CostWarning) as caught:
+        with pytest.raises(lc.LeastCostError, match=message):
             lc.CostMatrix.from_frame(frame, rows="actual")
-        assert any(message in str(warning.message) for warning in caught)
-        lc.CostMatrix.from_frame(frame, rows="actual", check="ignore")
+        assert lc.CostMatrix.from_frame(frame, rows="actual", check="ignore").values.size in (4, 6)
 
 
-def test_axes_that_are_named_against_rows_warn():
+@pytest.mark.parametrize(
+    "text",
+    [
+        "real estate,a,b\na,0,1\nb,2,0\nc,3,2\n",
+        "action taken before,a,b\na,0,20\nb,500,0\nc,501,20\n",
+        "t,a,b\ntrue crime,0,1\nfiction,5,0\n",
+    ],
+)
+def test_titles_and_rows_that_only_resemble_slips(text):
+    for frame in readers(text):
+        assert lc.CostMatrix.from_frame(frame, rows="actual").actions == ("a", "b")
+
+
+def test_labels_are_picked_from_a_table_that_holds_more():
+    text = "true,prior,bad,good,remark,\ngood,0.9,1,0,agreed,x\nbad,0.1,0,5,,\nboth,1,1,5,,\nas of May,,,,,\n"
+    for frame in readers(text):
+        picked = {"rows": "actual", "actions": ["good", "bad"]}
+        assert lc.CostMatrix.from_frame(frame, classes=["good", "bad"], positive="bad", **picked) == CREDIT
+        three = lc.CostMatrix.from_frame(frame, classes=["both", "good", "bad"], **picked)
+        assert three.values.tolist() == [[5, 0, 5], [1, 1, 0]]
+        with pytest.raises(lc.LeastCostError, match="must have one row 'ugly'"):
+            lc.CostMatrix.from_frame(frame, classes=["good", "ugly"], **picked)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("true;good;bad\ngood;0,00;12,50\nbad;80,25;0,00\n", "semicolons"),
+        ("true\tgood\tbad\ngood\t0\t1\nbad\t5\t0\n", "tabs"),
+        ("Costs 2026\ntrue,good,bad\ngood,0,20\nbad,500,0\n", "a title"),
+        ("true,good,bad\ngood,,20\nbad,500,\n", "diagonal"),
+        ("true,good,bad\ngood,$0,$20\nbad,$500,$0\n", r"'\$0'.*currency sign"),
+        ("true,good,bad\ngood,0%,2%\nbad,50%,0%\n", "'0%'.*or %"),
+        ("true,good,bad\ngood,0,x\nbad,1.500,0\n", "'x'"),
+    ],
+)
+def test_a_table_that_cannot_be_read_shows_its_true_cause_and_its_first_rows(text, cause):
+    with pytest.raises(lc.LeastCostError, match=cause) as refusal:
+        lc.CostMatrix.from_frame(pd.read_csv(io.StringIO(text)), rows="actual")
+    assert "pivot" not in str(refusal.value)
+    assert "good" in str(refusal.value).partition("The table begins:")[2]
+
+
+def test_text_with_two_readings_is_no_number():
+    frame = pd.DataFrame({"good": ["0", "1.500"], "bad": ["0.125", "0"]}, index=["good", "bad"])
+    for call in (
+        lambda: lc.CostMatrix.from_frame(frame, rows="actual"),
+        lambda: lc.CostMatrix.from_frame(frame, rows="actual", formulas=True),
+        lambda: lc.CostMatrix(frame.to_numpy().tolist(), rows="actual"),
+    ):
+        with pytest.raises(lc.LeastCostError, match=r"Write 1500 or 1\.5000"):
+            call()
+    assert lc.CostMatrix.from_frame(frame.replace("1.500", "1.5000"), rows="actual").values.max() == 1.5
+    with pytest.raises(lc.LeastCostError, match="'1_0'"):
+        lc.CostMatrix.from_frame(frame.replace("1.500", "1_0"), rows="actual")
+
+
+def test_axes_that_are_named_against_rows_are_refused():
     frame = pd.DataFrame([[0, 1], [5, 0]]).rename_axis(index="truth", columns="predicted")
     assert lc.CostMatrix.from_frame(frame, rows="actual").threshold() == pytest.approx(1 / 6)
     for named in (frame, frame.rename_axis(index=None)):
-        with pytest.warns(lc.CostWarning, match="read transposed"):
+        with pytest.raises(lc.LeastCostError, match="read transposed"):
             lc.CostMatrix.from_frame(named, rows="predicted")
 
 
@@ -144,7 +204,7 @@ def test_one_label_in_two_unicode_forms():
     for frame in readers(f"t,{composed},bad\n{decomposed},0,1\nbad,5,0\n"):
         costs = lc.CostMatrix.from_frame(frame, rows="actual")
         assert costs.classes == costs.actions == (composed, "bad")
-    with pytest.warns(lc.CostWarning, match="spell them alike"):
+    with pytest.raises(lc.LeastCostError, match="spell them alike"):
         lc.CostMatrix([[0, 1], [5, 0]], rows="actual", classes=[composed, "b"], actions=[decomposed, "b"])
     with pytest.raises(lc.LeastCostError, match="how an accent is encoded"):
         lc.total_cost([decomposed], ["bad"], costs)
@@ -153,7 +213,7 @@ def test_one_label_in_two_unicode_forms():
 def test_a_table_of_benefits():
     for frame in readers("true,good,bad\ngood,0,-1\nbad,-5,0\n"):
         assert lc.CostMatrix.from_frame(frame, rows="actual", positive="bad", benefits=True) == CREDIT
-        with pytest.warns(lc.CostWarning, match="benefits=True"):
+        with pytest.raises(lc.LeastCostError, match="benefits=True"):
             lc.CostMatrix.from_frame(frame, rows="actual")
         with pytest.raises(TypeError, match="from_frame, with benefits=True"):
             lc.CostMatrix.from_benefits(frame, rows="actual")
@@ -185,12 +245,3 @@ def test_two_levels_of_header_and_a_class_called_na():
             lc.CostMatrix.from_frame(frame, rows="actual")
     cured = pd.read_csv(io.StringIO(text), keep_default_na=False)
     assert lc.CostMatrix.from_frame(cured, rows="actual").classes == ("EU", "NA")
-
-
-@pytest.mark.parametrize(
-    ("text", "doubt"),
-    [("t,yes,no\nyes,0,1\nni,5,0\n", "spell them alike"), ("t,E11,E11.1\nE11,0,1\nrefer,5,0\n", "repeated")],
-)
-def test_short_slips_and_plausible_codes_warn(text, doubt):
-    with pytest.warns(lc.CostWarning, match=doubt):
-        lc.CostMatrix.from_frame(pd.read_csv(io.StringIO(text)), rows="predicted")

@@ -17,24 +17,53 @@ PAGES = [ROOT / "README.md", *sorted(set((ROOT / "docs").glob("*.md")) - {ROOT /
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
-@each_page
-def test_every_code_block(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    names, targets = {}, re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text(), re.M)
-    for language, code in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.M | re.S):
+def code_blocks(text):
+    return re.findall(r"^```(\w*)\n(.*?)^```", text, re.M | re.S)
+
+
+def run_examples(text, name):
+    names = {}
+    for language, code in code_blocks(text):
         if language == "python":
-            exec(compile(code, str(page), "exec"), names)
+            exec(compile(code, name, "exec"), names)
         elif language == "pycon":
-            session = doctest.DocTestParser().get_doctest(code, names, page.name, str(page), 0)
+            session = doctest.DocTestParser().get_doctest(code, names, name, name, 0)
             runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
             assert runner.run(session, clear_globs=False).failed == 0
             names = session.globs
-        elif language == "py":  # It needs a heavy package, so tests/frameworks runs it.
+
+
+@each_page
+def test_every_code_block(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run_examples(page.read_text(), page.name)
+    targets = re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text(), re.M)
+    for language, code in code_blocks(page.read_text()):
+        if language == "py":  # It needs a heavy package, so tests/frameworks runs it.
             compile(code, str(page), "exec")
-        elif language != "text":
+        elif language not in ("python", "pycon", "text"):
             assert language == "sh"
             assert set(re.findall(r"^make ([\w-]+)", code, re.M)) <= set(targets)
             assert all((ROOT / script).exists() for script in re.findall(r"python (\S+\.py)", code))
+
+
+# The upgrade steps that the changelog gives for these examples.
+UPGRADES = {'to_sql(policy, "risk"': 'to_sql(policy, {"bad": "risk"}'}
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(page, id=f"{manual.parent.name}-{page.split()[0]}")
+        for manual in sorted(ROOT.glob("tests/fixtures/release-*/manual.txt"))
+        for page in re.split(r"^# (?=\w+\.md$)", manual.read_text(), flags=re.M)[1:]
+    ],
+)
+def test_the_examples_of_the_released_manuals(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for before, after in UPGRADES.items():
+        page = page.replace(before, after)
+    run_examples(page, page.split()[0])
 
 
 @each_page

@@ -16,8 +16,9 @@ LOSS = lc.CostMatrix.binary(fp=1, fn=lc.Amount("loss"))
 
 def test_the_fields_of_a_struct_name_the_classes():
     assert lc.decide(pl.DataFrame({"1": [0.95], "0": [0.05]}).to_struct(), B).tolist() == [1]
-    with pytest.warns(lc.CostWarning, match="named"):
-        assert lc.decide(pl.DataFrame({"field_0": [0.95], "field_1": [0.05]}).to_struct(), B).tolist() == [0]
+    assert lc.decide(pl.DataFrame({"field_0": [0.95], "field_1": [0.05]}).to_struct(), B).tolist() == [0]
+    with pytest.raises(lc.LeastCostError, match="not after the classes"):
+        lc.decide(pl.DataFrame({"yes": [0.95], "no": [0.05]}).to_struct(), B)
 
 
 def test_a_null_in_an_arrow_dictionary_is_no_label():
@@ -53,20 +54,26 @@ def test_dicts_keyed_by_class_as_onnx_models_return():
         lambda y, other: lc.example_weights(y, LOSS, amounts=(other + 1).to_frame("loss")),
         lambda y, other: lc.decide(y, LOSS, amounts={"loss": other}),
         lambda y, other: reference.total_cost(y, other, B),
+        lambda y, other: lc.report(y, {1: other}, B),
+        lambda y, other: lc.report(y, [0, 1, 1], B, by=other),
+        lambda y, other: lc.decide({0: 1 - y, 1: other.clip(y.to_numpy(), y.to_numpy())}, B),
     ],
 )
-def test_the_same_index_in_another_order_warns(call, index):
+def test_two_indexes_must_agree_unless_one_only_counts_the_rows(call, index):
     y = pd.Series([0, 1, 1], index)
-    with pytest.warns(lc.CostWarning, match="same index as .* in another order"):
+    with pytest.raises(lc.LeastCostError, match="another index than"):
         call(y, y.iloc[::-1])
+    with pytest.raises(lc.LeastCostError, match="another index than"):
+        call(y.set_axis([10, 2, 11]), y.set_axis([10, 2, 12]))
     call(y, y.copy())
-    call(y, y.set_axis([10, 2, 11]))
+    call(y, y.reset_index(drop=True))
+    call(y.set_axis([2, 0, 0]), y.set_axis([0, 1, 2]))
 
 
-def test_a_prior_of_one_number_with_text_labels_warns():
-    with pytest.warns(lc.CostWarning, match="share of the second column, 'legit'"):
+def test_a_prior_of_one_number_with_text_labels_is_refused():
+    with pytest.raises(lc.LeastCostError, match="share of 'fraud' or of 'legit'"):
         lc.adjust_priors([[0.2, 0.8]], old=0.2, new=0.4, classes=["fraud", "legit"])
-    with pytest.warns(lc.CostWarning, match="share of the second column, 'legit'"):
+    with pytest.raises(lc.LeastCostError, match="share of 'fraud' or of 'legit'"):
         lc.adjust_priors(pd.DataFrame({"fraud": [0.2], "legit": [0.8]}), old=0.2, new=0.4)
     np.testing.assert_allclose(lc.adjust_priors([[0.8, 0.2]], old=0.2, new=0.4, classes=[0, 1]), [[0.6, 0.4]])
 

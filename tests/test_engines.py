@@ -35,7 +35,7 @@ def test_polars_queries(engine, tmp_path):
     assert query.with_columns(decision).collect(engine=engine)["decision"].to_list() == EXPECTED.tolist()
     assert query.filter(decision == "review").collect(engine=engine).height == (EXPECTED == "review").sum()
     assert query.head(0).select(decision).collect(engine=engine).height == 0
-    alone = leastcost.polars.decide(lc.Policy(COSTS), 1 - pl.col("good"))
+    alone = leastcost.polars.decide(lc.Policy(COSTS), {"bad": 1 - pl.col("good")})
     assert query.select(alone).collect(engine=engine)["decision"].to_list() == EXPECTED.tolist()
 
 
@@ -218,11 +218,11 @@ def test_dask_results_stay_in_the_graph_of_a_frame_from_several_files(tmp_path):
         assert total.compute() == lc.total_cost(table.y, expected, costs, amounts=TABLE)
 
 
-def test_polars_columns_go_by_class_and_names_that_hint_at_another_order_warn():
+def test_polars_columns_go_by_class_and_names_that_mention_another_order_are_refused():
     frame = pl.DataFrame(TABLE.to_dict("list")).rename({"good": "good_score", "bad": "bad_score"})
     by_class = leastcost.polars.decide(POLICY, {"good": "good_score", "bad": pl.col("bad_score")})
     assert frame.select(by_class)["decision"].to_list() == EXPECTED.tolist()
-    with pytest.warns(lc.CostWarning, match="contradicts"):
+    with pytest.raises(lc.LeastCostError, match="contradicts"):
         leastcost.polars.decide(POLICY, ["good_score", "bad_score"])
-    with pytest.warns(lc.CostWarning, match="contradicts"):
+    with pytest.raises(lc.LeastCostError, match="contradicts"):
         POLICY.decide(frame["good_score", "bad_score"], amounts=frame)

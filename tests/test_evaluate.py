@@ -45,8 +45,10 @@ def test_best_thresholds(module):
     assert module.best_threshold([1, 0, 0], [1, 2, 3], C) == lc.BestThreshold(1, 2 / 3)
     assert module.best_threshold([0, 1, 0], [-1, 0.0, -0.0], C) == lc.BestThreshold(0, 1 / 3)
     assert module.best_threshold([0, 0, 1], [1, 2, 3], lc.CostMatrix.binary(fp=1, fn=1e30)).threshold == 3
-    with pytest.warns(lc.CostWarning, match="clearly fall"):
-        module.best_threshold([1] * 20 + [0] * 20, np.arange(40), C)
+    assert module.best_threshold([1] * 24 + [0] * 24, np.arange(48), C).threshold == 0  # z is -5.9.
+    for call, more in ((module.best_threshold, {"costs": C}), (module.cost_curve, {"positive": 1})):
+        with pytest.raises(lc.LeastCostError, match="clearly fall"):
+            call([1] * 25 + [0] * 25, np.arange(50), **more)
 
 
 @both

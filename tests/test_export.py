@@ -19,7 +19,6 @@ from leastcost.export import to_onnx, to_sql
 from onnx import helper
 from onnxruntime import InferenceSession
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*fell back", "ignore:.*look like probabilities")
 FIVE = lc.CostMatrix.binary(fp=1, fn=5)
 DUCKDB = duckdb.connect()
 
@@ -61,9 +60,11 @@ def test_with_a_softmax_they_differ_only_at_a_boundary(drawn):
 
 @pytest.mark.parametrize("options", [{}, {"logits": True}, {"temperature": 2, "bias": {0: 1}}])
 def test_the_positive_classs_column_alone(options):
-    p = np.array([*np.linspace(-3, 3, 601), 1 / 6, 1.00009, math.inf, -math.inf, math.nan])
+    p = np.array(
+        [*np.linspace(-3, 3, 201), *np.linspace(0, 1, 401), 1 / 6, 1.00009, math.inf, -math.inf, math.nan]
+    )
     check_everywhere(lc.Policy(FIVE, **options), p, {})
-    check_everywhere(lc.Policy(cases.matrix(FIVE.values, positive=0), **options), p, {})
+    check_everywhere(lc.Policy(cases.matrix(FIVE.values, positive=0), classes=[1, 0], **options), p, {})
 
 
 def test_constants_that_an_optimiser_takes_for_nothing_and_steps_that_overflow():
@@ -132,16 +133,18 @@ NAMED = lc.Policy(lc.CostMatrix.binary(fp=1, fn=5, negative="good", positive="ba
     ("call", "message"),
     [
         (lambda: to_sql(FIVE, "p", dialect="duckdb"), "pass Policy"),
-        (lambda: to_sql(NAMED, "p", dialect="postgresql"), "Unknown dialect"),
+        (lambda: to_sql(NAMED, "p_bad", dialect="postgresql"), "Unknown dialect"),
         (lambda: to_sql(NAMED, ["bad", "good"], dialect="duckdb"), "contradicts"),
         (lambda: to_sql(NAMED, "good", dialect="duckdb"), "contradicts"),
         (lambda: to_sql(NAMED, ["p", "q"], dialect="duckdb"), "classes=model.classes_"),
-        (lambda: to_sql(NAMED, ["p", "p"], dialect="duckdb"), "another one for each"),
+        (lambda: to_sql(NAMED, {"good": "p", "bad": "p"}, dialect="duckdb"), "another one for each"),
         (lambda: to_sql(NAMED, ["p", "q", "p"], dialect="duckdb"), "another one for each"),
-        (lambda: to_sql(NAMED, [0, 1], dialect="duckdb"), "as text"),
-        (lambda: to_sql(NAMED, "p\0", dialect="duckdb"), "NUL"),
-        (lambda: to_sql(NAMED, "${p}", dialect="spark"), "as a variable"),
+        (lambda: to_sql(NAMED, {"bad": 1}, dialect="duckdb"), "as text"),
+        (lambda: to_sql(NAMED, {"bad": "p\0"}, dialect="duckdb"), "NUL"),
+        (lambda: to_sql(NAMED, {"bad": "${p}"}, dialect="spark"), "as a variable"),
         (lambda: to_sql(NAMED.replace(classes=["bad", "good"]), "p", dialect="duckdb"), "Pass both columns"),
+        (lambda: to_sql(NAMED, "risk", dialect="duckdb"), "{'bad': column}"),
+        (lambda: to_onnx(NAMED, model=network([None])), "{'bad': column}"),
         (lambda: to_onnx(NAMED), "classes=model.classes_"),
         (lambda: to_onnx(lc.Policy(FIVE), output="p"), "pass that too"),
         (lambda: to_onnx(lc.Policy(FIVE), model="model.onnx"), "onnx.load"),
@@ -212,19 +215,19 @@ def test_names_that_an_engine_could_not_tell_apart_are_refused():
     cased = lc.Policy(lc.CostMatrix.binary(fp=lc.Amount("Loss"), fn=lc.Amount("loss")))
     with pytest.raises(lc.LeastCostError, match="differ only by case"):
         to_sql(cased, "p", dialect="duckdb")
-    alike = lc.Policy(lc.CostMatrix.binary(fp=1, fn=4).with_action("1", 0.3))
+    alike = lc.Policy(lc.CostMatrix.binary(fp=1, fn=4).with_action("1", 0.3, check="ignore"))
     for export in (to_onnx, lambda policy: to_sql(policy, "p", dialect="duckdb")):
         with pytest.raises(lc.LeastCostError, match="the same as text"):
             export(alike)
 
 
-def test_columns_go_by_class_and_names_that_hint_at_another_order_warn():
+def test_columns_go_by_class_and_names_that_mention_another_order_are_refused():
     policy = lc.Policy(lc.CostMatrix.ordinal(["ok", "worn", "broken"]), classes=["broken", "ok", "worn"])
     by_class = {"ok": "p_ok", "worn": "p_worn", "broken": "p_broken"}
     assert to_sql(policy, by_class, dialect="sqlite") == to_sql(
         policy, ["p_broken", "p_ok", "p_worn"], dialect="sqlite"
     )
-    with pytest.warns(lc.CostWarning, match="contradicts"):
+    with pytest.raises(lc.LeastCostError, match="contradicts"):
         to_sql(policy, list(by_class.values()), dialect="sqlite")
     with pytest.raises(lc.LeastCostError, match="lacks the classes"):
         to_sql(policy, {"ok": "p_ok"}, dialect="sqlite")

@@ -24,7 +24,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from leastcost.sklearn import CostWeightedClassifier, MinimumCostClassifier
 from sklearn.linear_model import LogisticRegression
-from twins import assert_same, assert_twins, outcome
+from twins import assert_same, assert_twins
 
 FIXTURES = Path(__file__).parent / "fixtures"
 BY_HAND = lc.CostMatrix.binary(fp=20 + lc.Amount("fee"), fn=lc.Amount("loss"))
@@ -152,7 +152,7 @@ def test_a_step_that_is_not_finite_makes_a_bad_row_even_if_it_is_clipped(loan, m
         lambda: BANK.threshold(amounts=loans),
         lambda: lc.total_cost(np.where(np.arange(5003) < 4321, -100, Y), 0, BANK, amounts=loans, ignore=-100),
     ):
-        with pytest.raises(lc.RowError, match=f"row 4321 .*{message}"):
+        with pytest.raises(lc.RowError, match=rf"row 4321 .*{message}"):
             call()
     with pytest.raises(lc.RowError, match=message):
         lc.Policy(BANK).decide_one([1, 0], RECORDS[0] | loan)
@@ -298,7 +298,6 @@ def test_a_spreadsheet_holds_formulas_on_request(read):
         costs(SHEET)
     with pytest.raises(lc.LeastCostError, match=r"row 0, column 1 is refused: .* at character 9"):
         costs(SHEET.replace("*", "\N{MULTIPLICATION SIGN}"), formulas=True)
-    assert "looks like a blank" in outcome(costs, SHEET.replace("\n0,0,", "\n0,TBD,"), formulas=True)[1][0]
 
 
 def test_a_numbered_sheet_of_formulas_and_cells_that_are_no_arithmetic():
@@ -309,8 +308,9 @@ def test_a_numbered_sheet_of_formulas_and_cells_that_are_no_arithmetic():
         )
 
     assert costs("=(500)") == costs("1000/2") == costs(500)
+    assert costs("(loan + 1)*(2 - 1)") == costs("=(loan + 1)")
     assert (costs(5).actions, len(costs(5).classes)) == ((1, 2), 3)
-    for cell in ("(500)", "50-100", "1/2/2024", "2024-12-11"):
+    for cell in ("(500)", "(0.5*loan)", "(2*(loan + 1))", "50-100", "1/2/2024", "2024-12-11"):
         with pytest.raises(lc.LeastCostError, match="a negative number, a range or a date"):
             costs(cell)
 

@@ -42,7 +42,7 @@ def test_totals_with_many_terms_equal_the_reference(seed, k, density):
     truth, predicted = rng.integers(k, size=(2, 40))
     for function in (lc.savings, lc.cost_skill):
         assert_twins(function, truth, predicted, costs, **options)
-    assert_twins(lc.example_weights, truth, costs, **options)
+    assert_twins(lc.example_weights, truth, costs, method="mean", **options)
 
 
 @given(st.integers(0, 2**32), st.sampled_from([0.05, 0.5, 0.95]))

@@ -102,7 +102,6 @@ def test_the_cheapest_few_equal_the_reference(problem, is_plain, count):
         np.testing.assert_array_equal(found.actions[:, 0], policy.decide(rows, amounts=amounts))
 
 
-@pytest.mark.filterwarnings("ignore::leastcost.CostWarning")
 @given(problems(), rngs, st.booleans(), st.sampled_from([None, 1, 1, 1]))
 def test_bad_rows_fall_back_or_are_refused_as_by_the_reference(problem, rng, is_plain, fallback):
     rows, policy, amounts = problem

@@ -47,11 +47,6 @@ def test_logits_refused_as_probabilities_point_to_the_option(rows):
     assert np.ndim(rows) == 2 or str(refusal.value).startswith(f"row 0 is {rows[0]:g}, ")
 
 
-def test_probabilities_taken_as_logits_warn():
-    with pytest.warns(lc.CostWarning, match="look like probabilities"):
-        LOGITS.decide(np.tile([0.95, 0.05], (50, 1)))
-
-
 @pytest.mark.parametrize("row", [[math.nan, 0], [math.inf, 0], [-math.inf, -math.inf]])
 def test_bad_logits_are_refused_or_fall_back(row):
     with pytest.raises(lc.PosteriorError, match="row 1") as refusal:
@@ -67,13 +62,13 @@ def test_bad_logits_are_refused_or_fall_back(row):
         lc.allocate([[0, 0], row], policy, capacity={1: 1})
 
 
-def test_a_fallback_hides_no_wrong_shape_and_warns_when_it_is_the_rule():
+def test_a_fallback_hides_no_wrong_shape_and_no_logits():
     policy = lc.Policy(lc.CostMatrix.binary(fp=1, fn=lc.Amount("loss")), fallback=1)
     assert policy.decide([0.01, 0.01], amounts={"loss": [1, None]}).tolist() == [0, 1]
     for rows, amounts in (([[0.2, 0.3, 0.5]], {"loss": 1}), ([0.5], {"other": 1})):
         with pytest.raises(lc.LeastCostError):
             policy.decide(rows, amounts=amounts)
-    with pytest.warns(lc.CostWarning, match="50 of 50 rows.*logits=True"):
+    with pytest.raises(lc.LeastCostError, match=r"50 of 50 rows.*logits=True"):
         policy.decide(np.full((50, 2), -3.0), amounts={"loss": 1})
 
 
@@ -310,13 +305,3 @@ def test_a_transposed_view_is_not_copied():
     z = np.random.default_rng(0).normal(size=(2, 2, 50, 60))
     assert np.shares_memory(LOGITS._settings.admit(z.transpose(0, 2, 3, 1), Alignment(), -1), z)
     np.testing.assert_array_equal(LOGITS.decide(z.transpose(0, 2, 3, 1), axis=-1), LOGITS.decide(z, axis=1))
-
-
-def test_what_is_built_on_decisions_warns_of_fallbacks_too():
-    rows, policy = np.tile([3.0, 1.5], (20, 1)), lc.Policy(NINE, fallback=0)
-    for call in (
-        lambda: lc.sensitivity(rows, policy, NINE),
-        lambda: lc.value_of_information(rows, policy, {0: [1], 1: [1]}),
-    ):
-        with pytest.warns(lc.CostWarning, match="20 of 20 rows"):
-            call()

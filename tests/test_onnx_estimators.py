@@ -186,3 +186,13 @@ def test_decisions_in_the_tails_get_a_warning_and_a_threshold_there_stays_sharp(
         assert run(skl2onnx.to_onnx(tuned, X[:1]), X)[0].tolist() == tuned.predict(X).tolist()
     with pytest.warns(lc.CostWarning, match="has a temperature of"):
         skl2onnx.to_onnx(MinimumCostClassifier(GaussianNB(), VOTES, calibration="affine").fit(X, Y), X[:1])
+
+
+def test_a_converted_threshold_takes_no_action_that_the_amounts_rule_out():
+    loss = lc.Amount("loss")
+    costs = lc.CostMatrix.binary(tp=1, fp=3 - lc.minimum(loss, 3), fn=4 * loss, **LABELS)
+    rows = FRAME.assign(loss=FRAME.loss.mask(FRAME.b > 1, 0.25))
+    model = TunedThresholdClassifier(LogisticRegression(), costs, drop_amounts=True).fit(rows, Y)
+    changed = model.predict(rows) != model.predict(rows.drop(columns="loss"))
+    assert set(model.predict(rows)[changed]) == {"good", "bad"}
+    assert_converts(model, rows)

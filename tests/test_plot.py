@@ -75,7 +75,7 @@ def test_labels_stay_text():
         plot.decision_regions(two),
         plot.cost_by_threshold(y, SCORES, two),
         plot.cost_curves(y, {labels[0]: SCORES}, positive=labels[0]),
-        plot.regret_by_cost(SCORES, two, action=labels[1], true_class=labels[0], values=[1, 2]),
+        plot.regret_by_cost({labels[0]: SCORES}, two, action=labels[1], true_class=labels[0], values=[1, 2]),
     ):
         ax.figure.savefig(
             io.BytesIO(), format="png"

@@ -79,7 +79,7 @@ def test_rounded_rows_and_no_rows_are_accepted(decide):
     ],
 )
 def test_bad_rows_are_named(decide, row, cause):
-    with pytest.raises(lc.PosteriorError, match=f"row 17 .*{cause}") as caught:
+    with pytest.raises(lc.PosteriorError, match=rf"row 17 .*{cause}") as caught:
         decide([[0.5, 0.5]] * 17 + [row] * 3, C)
     restored = pickle.loads(pickle.dumps(caught.value))
     assert (type(restored), restored.row, str(restored)) == (lc.PosteriorError, 17, str(caught.value))
@@ -157,7 +157,7 @@ def test_columns_are_never_guessed():
         == policy.decide_one(pd.Series({"good": 0.9, "bad": 0.1}))
         == "good"
     )
-    assert lc.decide([0.1], CREDIT).tolist() == ["good"]
+    assert lc.decide({"bad": [0.1]}, CREDIT).tolist() == ["good"]
 
 
 @pytest.mark.parametrize(

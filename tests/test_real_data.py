@@ -87,13 +87,14 @@ class TiltedInside(LogisticRegression):
 
 
 @pytest.mark.parametrize("name", SETS)
-def test_only_a_tilted_model_warns_of_counting_twice(data, name):
+def test_only_a_tilted_model_is_calibrated(data, name):
     X, y, costs = load(data, name)
     X, y = X.iloc[:: len(y) // 5000 + 1], y[:: len(y) // 5000 + 1]
     for plain in (logistic(), encoded(RandomForestClassifier(20, random_state=0))):
-        MinimumCostClassifier(plain, costs).fit(X, y)
-    with pytest.warns(lc.CostWarning, match="count twice"):
-        MinimumCostClassifier(encoded(TiltedInside(max_iter=2000)), costs).fit(X, y)
+        assert MinimumCostClassifier(plain, costs).fit(X, y).policy_.bias is None
+    mended = MinimumCostClassifier(encoded(TiltedInside(max_iter=2000)), costs).fit(X, y)
+    shares = np.unique(y, return_counts=True)[1] / len(y)
+    np.testing.assert_allclose(mended.predict_proba(X).mean(axis=0), shares, atol=0.02)
 
 
 @pytest.mark.parametrize("temperature", [1, 2])

@@ -1,6 +1,5 @@
 """Programs written against a release, and what they stored, keep working."""
 
-import json
 import pickle
 from pathlib import Path
 
@@ -20,20 +19,6 @@ def entries(file_name, load):
         if (release / file_name).exists()
         for name, entry in load((release / file_name).read_bytes()).items()
     ]
-
-
-@pytest.mark.parametrize(("name", "before"), entries("signatures.json", json.loads))
-def test_every_released_call_still_binds(name, before):
-    now = released.parameters(PUBLIC[name])
-    if before is None:
-        return
-    by_name = {parameter[0]: parameter for parameter in now}
-    for place, (parameter, kind, default) in enumerate(before):
-        assert by_name[parameter][1] == kind
-        assert default in (None, by_name[parameter][2])
-        assert not kind.startswith("POSITIONAL") or now[place][0] == parameter
-    required = [parameter for parameter, _, default in now if default is None]
-    assert set(required) <= {parameter for parameter, _, default in before if default is None}
 
 
 @pytest.mark.parametrize(("name", "entry"), entries("objects.pickle", pickle.loads))

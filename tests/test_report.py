@@ -141,9 +141,9 @@ def test_the_plots_of_reliability_and_profit():
 
 
 def test_scores_of_the_other_class_are_noticed():
-    with pytest.warns(lc.CostWarning, match="do not rise"):
+    with pytest.raises(lc.LeastCostError, match="clearly fall"):
         lc.report(Y, 1 - P, FIVE)
-    with pytest.warns(lc.CostWarning, match="clearly fall"):
+    with pytest.raises(lc.LeastCostError, match="clearly fall"):
         lc.expected_best_cost(Y, 1 - P, BY_LOSS, scenarios={"loss": [2, 5]})
 
 

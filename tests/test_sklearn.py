@@ -175,7 +175,7 @@ def test_a_scaler_before_the_wrapper_does_not_pass_unnoticed(kind):
         with pytest.raises(lc.LeastCostError, match="scaler upstream"):
             fit(scaler.set_output(transform="pandas"))
     for scaler in (MinMaxScaler(), StandardScaler(with_mean=False)):
-        with pytest.raises(lc.CostWarning, match="as if a scaler"):
+        with pytest.raises(lc.LeastCostError, match="as after a scaler"):
             fit(scaler.set_output(transform="pandas"))
 
 
@@ -386,8 +386,17 @@ def test_xgboost_stops_early_alike_under_any_labels():
 
 
 def test_a_search_inside_the_weighted_classifier_does_not_lose_the_weights_silently():
-    with pytest.warns(lc.CostWarning, match="search outside"):
-        CostWeightedClassifier(GridSearchCV(make_pipeline(LogisticRegression()), {}), COSTS).fit(X, Y)
+    for search in (
+        GridSearchCV(make_pipeline(LogisticRegression()), {}),
+        GridSearchCV(LogisticRegression(), {}, scoring=lambda model, X, y: 0),
+    ):
+        with pytest.raises(lc.LeastCostError, match="search outside"):
+            CostWeightedClassifier(search, COSTS).fit(X, Y)
+    if not sklearn.__version__.startswith("1.6."):  # Later ones hand the weights to the scorer.
+        found = CostWeightedClassifier(GridSearchCV(DummyClassifier(), {}), COSTS).fit(X, Y).estimator_
+        assert found.best_score_ == pytest.approx(
+            lc.example_weights(Y, COSTS)[Y == "bad"].sum() / 600, abs=0.01
+        )
     with sklearn.config_context(enable_metadata_routing=True):
         deaf = LogisticRegression().set_fit_request(sample_weight=False).set_score_request(sample_weight=True)
         with pytest.raises(lc.LeastCostError, match="never dropped"):

@@ -100,9 +100,10 @@ def test_the_learners_own_cut_counts_with_amounts_too(module, strategy, rows):
 @both
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 def test_weights_by_label_follow_a_frames_columns(module, frame):
-    with pytest.warns(lc.CostWarning, match="not sorted order"):
-        found = module.reweight(frame({"good": [0.5], "bad": [0.5]}), {"bad": 3, "good": 1})
-    assert found.tolist() == [[0.25, 0.75]]
+    given = frame({"good": [0.5], "bad": [0.5]}), {"bad": 3, "good": 1}
+    with pytest.raises(lc.LeastCostError, match="not sorted order"):
+        module.reweight(*given)
+    assert module.reweight(*given, classes=["good", "bad"]).tolist() == [[0.25, 0.75]]
 
 
 @both
@@ -115,8 +116,7 @@ def test_class_weights(module):
     assert [weight / consistent[2] for weight in consistent.values()] == pytest.approx([4, 2, 1])
     with pytest.raises(lc.LeastCostError, match="no consistent weights"):
         module.class_weights(KDD_COSTS, method="consistent")
-    with pytest.warns(lc.CostWarning, match="cannot express.*Policy"):
-        assert module.class_weights(KDD_COSTS)["r2l"] == 2.5
+    assert module.class_weights(KDD_COSTS, method="mean")["r2l"] == 2.5
 
 
 def test_weights_find_each_classes_right_action_and_pass_over_extra_ones():
@@ -135,10 +135,31 @@ def test_rows_whose_mistakes_pay_get_no_weight_and_one_warning(module):
     assert (weights.tolist(), len(caught)) == ([1, 0, 0, 3], 1)
 
 
-def test_a_class_that_would_vanish_warns():
-    with pytest.warns(lc.CostWarning, match=r"classes \[0\] vanish"):
-        lc.rebalance([0, 0, 1], binary(fp=1, fn=50))
-    with pytest.warns(lc.CostWarning, match=r"classes \[0\] vanish"):
+@both
+def test_a_sample_that_loses_a_class_or_is_a_handful_is_refused(module):
+    for options in ({}, {"size": 5}, {"strategy": "negatives"}):
+        with pytest.raises(lc.LeastCostError, match=r"classes \[0\] would vanish"):
+            module.rebalance([0, 0, 1], binary(fp=1, fn=50), **options)
+    y = [0] * 1000 + [1] * 19
+    with pytest.raises(lc.LeastCostError, match=r"only 29 of 1,019 rows.*size="):
+        module.rebalance(y, binary(fp=1, fn=100))
+    assert len(module.rebalance([*y, 1], binary(fp=1, fn=100)).indices) == 30
+    assert len(module.rebalance(y, binary(fp=1, fn=100), size=29).indices) == 29
+
+
+@both
+@pytest.mark.parametrize("period", [2, 3, 16])
+def test_rebalancing_by_amounts_locks_on_to_no_period(module, period):
+    costs, is_dear = binary(fp=lc.Amount("x"), fn=lc.Amount("x")), np.arange(4800) % period == 0
+    y, amounts = np.repeat([0, 1], 2400), {"x": np.where(is_dear, period - 1, 1)}
+    for seed in range(5):
+        rows = module.rebalance(y, costs, amounts=amounts, size=4800 // period, rng=seed).indices
+        assert is_dear[rows].mean() == pytest.approx(0.5, abs=0.1)
+        assert len(set(rows)) == len(rows)
+
+
+def test_a_class_whose_mistakes_are_free_gets_no_weight():
+    with pytest.warns(lc.CostWarning, match=r"classes \[0\] get weight 0"):
         lc.example_weights([0, 1], binary(fp=0, fn=1, check="ignore"))
 
 
@@ -148,9 +169,9 @@ def test_the_way_back_to_true_probabilities(module):
     assert module.adjust_priors([0.8], old=0.5, new=0.1)[0] == pytest.approx(4 / 13)
     rates = {"good": 0.1, "bad": 1}
     assert module.unweight([[0.5, 0.5]], rates, classes=["bad", "good"])[0, 0] == pytest.approx(1 / 11)
-    with pytest.warns(lc.CostWarning, match="probability of 'good'"):
+    with pytest.raises(lc.LeastCostError, match="of 'bad' or of 'good'"):
         module.unweight([0.5], {"bad": 1, "good": 0.1})
-    with pytest.warns(lc.CostWarning, match="not sorted order"):
+    with pytest.raises(lc.LeastCostError, match="not sorted order"):
         module.unweight(pd.DataFrame({"good": [0.5], "bad": [0.5]}), rates)
     assert module.unweight(pd.DataFrame({"bad": [0.5], "good": [0.5]}), rates)[0, 0] == pytest.approx(1 / 11)
     assert module.adjust_priors([[0.2, 0.8]], old=pd.Series([50, 50]), new=[9, 1])[0, 1] == pytest.approx(

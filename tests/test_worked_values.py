@@ -60,8 +60,7 @@ def test_oversampling_counts_from_the_lightest_row_that_has_weight(module):
 
 @both
 def test_a_size_lets_oversampling_take_costs_whose_ratio_overflows(module):
-    with pytest.warns(lc.CostWarning, match=r"classes \[0\] vanish"):
-        assert sampled(module, [2, 2], binary(fp=1e-300, fn=1e300), strategy="over", size=6) == [0, 6]
+    assert sampled(module, [0, 2], binary(fp=1e-300, fn=1e300), strategy="over", size=6) == [0, 6]
 
 
 @both
@@ -75,9 +74,9 @@ def test_a_negative_that_is_free_to_miss_is_dropped_or_refused(module):
 
 
 @both
-def test_rebalancing_by_amounts_warns_of_what_it_leaves_out(module):
-    with pytest.warns(lc.CostWarning, match=r"classes \[0\] vanish"):
-        assert sampled(module, [2, 1], BY_AMOUNT, amounts={"x": 50}) == [0, 1]
+def test_rebalancing_by_amounts_says_what_it_leaves_out(module):
+    with pytest.raises(lc.LeastCostError, match=r"classes \[0\] would vanish"):
+        sampled(module, [2, 1], BY_AMOUNT, amounts={"x": 50})
     with pytest.warns(lc.CostWarning, match="1 of 3 rows get weight 0"):
         assert sampled(module, [1, 2], binary(fp=1, fn=lc.Amount("x"), tp=2), amounts={"x": [0, 1, 3]}) == [
             1,
@@ -99,15 +98,24 @@ def test_class_weights_have_a_mean_of_one_over_a_single_row(module):
 
 @both
 def test_a_class_whose_mistakes_are_all_free_vanishes_with_one_warning(module):
-    with pytest.warns(lc.CostWarning, match=r"classes \[1\] vanish") as caught:
+    with pytest.warns(lc.CostWarning, match=r"classes \[1\] get weight 0") as caught:
         weights = module.class_weights(matrix((1 - np.eye(3)) * [2, 0, 3]))
     assert (weights, len(caught)) == ({0: 2, 1: 0, 2: 3}, 1)
 
 
 @both
-def test_the_warning_of_uneven_mistakes_names_their_class(module):
-    with pytest.warns(lc.CostWarning, match="mistakes on class 2"):
-        weights = module.class_weights(matrix([[0, 1, 1], [1, 0, 1], [2, 4, 0]], rows="actual"))
+def test_uneven_mistakes_are_refused_by_class_unless_their_mean_is_asked_for(module):
+    costs = matrix([[0, 1, 1], [1, 0, 1], [2, 4, 0]], rows="actual")
+    for call in (
+        module.class_weights,
+        lambda *given, **method: module.example_weights([0, 1, 2], *given, **method),
+        lambda *given, **method: module.rebalance([0, 1, 2] * 3, *given, **method),
+    ):
+        with pytest.raises(lc.LeastCostError, match=r"mistakes on class 2.*method='mean'"):
+            call(costs)
+    assert module.rebalance([0, 1, 2] * 3, costs, method="mean").rates == {0: 1 / 3, 1: 1 / 3, 2: 1}
+    np.testing.assert_allclose(module.example_weights([0, 1, 2], costs, method="mean"), [0.6, 0.6, 1.8])
+    weights = module.class_weights(costs, method="mean")
     assert weights == {0: 1, 1: 1, 2: 3}
 
 

@@ -1,8 +1,11 @@
 """What the wrappers must not assume of the model inside them."""
 
+import warnings
+
 import leastcost as lc
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 import sklearn
@@ -22,12 +25,14 @@ from leastcost.sklearn import (
 )
 from lightgbm import LGBMClassifier
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.ensemble import BaggingClassifier, RandomForestClassifier, VotingClassifier
+from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier, RandomForestClassifier, VotingClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import KFold
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
@@ -84,10 +89,16 @@ TILTED = {
 
 
 @pytest.mark.parametrize("inner", TILTED.values(), ids=TILTED)
-def test_counting_costs_twice_warns_unless_the_tilt_is_undone(inner):
-    for kind in set(KINDS) - {TunedThresholdClassifier}:
-        with pytest.raises(lc.CostWarning, match="count twice"):
+def test_a_tilt_is_mended_or_refused(inner):
+    for kind in set(KINDS) - {TunedThresholdClassifier, MinimumCostClassifier}:
+        with pytest.raises(lc.LeastCostError, match="count twice"):
             build(kind, inner, COSTS).fit(X, Y)
+    trusting, share = MinimumCostClassifier(inner, COSTS, calibration=None).fit(X, Y), np.mean(Y == "bad")
+    assert abs(trusting.predict_proba(X)[:, 0].mean() - share) > 0.04
+    for model in (inner, FrozenEstimator(trusting.estimator_)):
+        mended = MinimumCostClassifier(model, COSTS).fit(X, Y)
+        assert mended.predict_proba(X)[:, 0].mean() == pytest.approx(share, abs=0.02)
+        assert (mended.policy_.decide(mended.estimator_.predict_proba(X)) == mended.predict(X)).all()
     TunedThresholdClassifier(inner, COSTS).fit(X, Y)
     MinimumCostClassifier(inner, COSTS, calibration="sigmoid").fit(X, Y)
     MinimumCostClassifier(CalibratedClassifierCV(inner), COSTS).fit(X, Y)
@@ -184,8 +195,8 @@ def test_scoring_a_model_that_never_saw_the_amounts(inner):
 
 
 @each_kind
-def test_a_reordered_index_of_y_warns(kind):
-    with pytest.raises(lc.CostWarning, match="y has the same index as X"):
+def test_a_reordered_index_of_y_is_refused(kind):
+    with pytest.raises(lc.LeastCostError, match="y has another index than X"):
         build(kind, LogisticRegression(), COSTS).fit(FRAME, pd.Series(Y).iloc[::-1])
 
 
@@ -208,8 +219,13 @@ def test_amounts_that_passed_a_scaler_do_not_weight_the_held_out_rows():
         lc.CostMatrix.binary(fp=1, fn=lc.Amount("loss")),
     )
     model = CostWeightedClassifier(make_pipeline(scaler, XGBClassifier(n_estimators=2)), costs)
-    with pytest.warns(lc.CostWarning, match="held-out rows are unknown"):
-        model.fit(FRAME, NUMBERS, xgbclassifier__eval_set=[(scaler.fit_transform(FRAME), NUMBERS)])
+    held = {"xgbclassifier__eval_set": [(scaler.fit_transform(FRAME), NUMBERS)]}
+    with pytest.raises(lc.LeastCostError, match="held-out rows are unknown"):
+        model.fit(FRAME, NUMBERS, **held)
+    weights = lc.example_weights(NUMBERS, costs, amounts=FRAME)
+    model.fit(FRAME, NUMBERS, **held, xgbclassifier__sample_weight_eval_set=[weights])
+    loss = sklearn.metrics.log_loss(NUMBERS, model.predict_proba(FRAME), sample_weight=weights)
+    assert model.estimator_[-1].evals_result()["validation_0"]["logloss"][-1] == pytest.approx(loss, rel=1e-4)
 
 
 @pytest.mark.filterwarnings("ignore:.*eval_set.*deprecated")
@@ -227,11 +243,15 @@ def test_lightgbms_own_ways_with_names_and_weights():
     assert histories[0] == histories[1]
 
 
-def test_a_scaler_on_whole_numbers_still_warns():
-    with pytest.warns(lc.CostWarning, match="scaler"):
-        MinimumCostClassifier(LogisticRegression(), LOSS).fit(
-            FRAME.assign(loss=np.arange(len(Y)) % 101 / 100), Y
-        )
+def test_shares_pass_for_a_scalers_work_only_in_pairs_and_unless_they_are_clipped():
+    shares = np.arange(len(Y)) % 101 / 100
+    MinimumCostClassifier(LogisticRegression(), LOSS).fit(FRAME.assign(loss=shares), Y)
+    frame = FRAME.assign(loss=shares, used=shares[::-1])
+    for fit in (MinimumCostClassifier(LogisticRegression(), LOSS).fit, CostSampler(LOSS).fit):
+        with pytest.raises(lc.LeastCostError, match=r"'loss' and the column 'used'.*clip\(0, 1\)"):
+            fit(frame, Y)
+    clipped = lc.CostMatrix.binary(fp=1, fn=9 * lc.Amount("loss").clip(0, 1), negative="good", positive="bad")
+    assert MinimumCostClassifier(LogisticRegression(), clipped).fit(frame, Y).score(frame, Y) > -0.6
 
 
 @each_kind
@@ -239,3 +259,110 @@ def test_a_null_in_a_table_of_labels_is_refused(kind):
     labels = pa.table({"y": pa.array([Y[0], None, *Y[2:]]).dictionary_encode()})
     with pytest.raises(lc.RowError, match="row 1 of y has a missing label"):
         build(kind, LogisticRegression(), COSTS).fit(X, labels)
+
+
+class Counting(LogisticRegression):
+    fits = 0
+
+    def fit(self, X, y, sample_weight=None):
+        Counting.fits += 1
+        return super().fit(X, y, sample_weight)
+
+
+def test_only_a_tilted_model_is_fitted_again():
+    for weight, fits in ((None, 1), ("balanced", 6)):
+        Counting.fits = 0
+        MinimumCostClassifier(Counting(class_weight=weight), COSTS).fit(X, Y)
+        assert Counting.fits == fits
+
+
+def test_a_tilt_that_the_training_rows_cannot_show_is_measured_out_of_fold():
+    inner = make_sampling_pipeline(SMOTE(random_state=0), RandomForestClassifier(30, random_state=0))
+    X, y = sklearn.datasets.make_classification(4000, weights=[0.9], flip_y=0.2, random_state=0)
+    raw, mended = (
+        MinimumCostClassifier(inner, lc.CostMatrix.binary(fp=1, fn=5), calibration=how).fit(
+            X[:1500], y[:1500]
+        )
+        for how in (None, "auto")
+    )
+    assert raw.predict_proba(X[1500:])[:, 1].mean() > y.mean() + 0.08
+    assert mended.predict_proba(X[1500:])[:, 1].mean() == pytest.approx(y.mean(), abs=0.03)
+
+
+def test_a_frozen_model_with_class_weights_needs_rows_to_measure_them():
+    frozen = FrozenEstimator(LogisticRegression(class_weight="balanced").fit(X, Y))
+    with pytest.raises(lc.LeastCostError, match=r"too few to measure.*calibration=None"):
+        MinimumCostClassifier(frozen, COSTS).fit(X[:10], Y[:10])
+    assert MinimumCostClassifier(frozen, COSTS).fit(X[:60], Y[:60]).policy_.bias["bad"] < -0.2
+
+
+@each_kind
+@pytest.mark.parametrize("inner", [GaussianNB(), AdaBoostClassifier(n_estimators=10, random_state=0)])
+def test_models_that_are_too_sure_or_too_timid_are_not_refused(kind, inner):
+    rows = np.exp(np.repeat(X, 3, axis=1))
+    assert build(kind, inner, COSTS).fit(rows, Y).score(rows, Y) > -1.3
+
+
+@each_kind
+def test_no_payment_smaller_than_the_fee_is_reviewed(kind):
+    costs = lc.CostMatrix.binary(tp=3, fp=3, fn=8 * lc.Amount("loss") - 16, negative="good", positive="bad")
+    model = build(kind, LogisticRegression(), costs, drop_amounts=True).fit(FRAME, Y)
+    is_small = 8 * FRAME["loss"] - 16 <= 3
+    for table in (FRAME, pl.DataFrame(FRAME.to_dict("list"))):
+        assert (model.predict(table)[is_small] == "good").all()
+    if kind is not MinimumCostClassifier:
+        blind = model.predict(FRAME.drop(columns="loss"))
+        assert (blind[is_small] == "bad").any()
+        np.testing.assert_array_equal(model.predict(FRAME), np.where(is_small, "good", blind))
+        np.testing.assert_array_equal(model.predict(FRAME.assign(loss=np.nan)), blind)
+
+
+def test_training_that_cannot_follow_the_costs_is_refused():
+    grades = np.digitize(X[:, 0], [-1, 0, 1])
+    for make in (
+        lambda **method: CostWeightedClassifier(
+            LogisticRegression(), lc.CostMatrix.ordinal(range(4)), **method
+        ),
+        lambda **method: build(
+            CostingClassifier, LogisticRegression(), lc.CostMatrix.ordinal(range(4)), **method
+        ),
+        lambda **method: CostSampler(lc.CostMatrix.ordinal(range(4)), **method),
+    ):
+        with pytest.raises(lc.LeastCostError, match="method='mean'"):
+            make().fit(X, grades)
+        assert make(method="mean").fit(X, grades).n_features_in_ == 5
+    for costs, fault in (
+        (lc.CostMatrix.binary(fp=1, fn=5000), "would vanish"),
+        (lc.CostMatrix.binary(fp=10, fn=lc.Amount("loss") * lc.Amount("loss") * lc.Amount("loss")), "only"),
+    ):
+        with pytest.raises(lc.LeastCostError, match=fault):
+            build(CostingClassifier, LogisticRegression(), costs).fit(FRAME, NUMBERS)
+
+
+def test_folds_that_lack_a_class_are_refused():
+    y = np.repeat([0, 1], [40, 20])
+    for model in (
+        *(
+            MinimumCostClassifier(LogisticRegression(), calibration=how, cv=KFold(3))
+            for how in ("affine", "sigmoid", "isotonic")
+        ),
+        MinimumCostClassifier(LogisticRegression(), calibration="sigmoid", cv=KFold(6)),
+        TunedThresholdClassifier(LogisticRegression(), cv=KFold(3)),
+    ):
+        with pytest.raises(lc.LeastCostError, match="stratified folds"):
+            model.fit(y[:, np.newaxis], y)
+
+
+@each_kind
+@pytest.mark.parametrize("routing", [False, True])
+def test_catboost_with_lists_in_its_constructor_and_at_the_end_of_a_pipeline(kind, routing):
+    table, weights = FRAME.assign(kind=np.where(X[:, 0] > 0, "x", "y")), np.where(NUMBERS, 0.01, 1)
+    inner = make_pipeline(FunctionTransformer(), catboost(cat_features=["kind"], iterations=4))
+    with sklearn.config_context(enable_metadata_routing=routing):
+        model = sklearn.clone(build(kind, inner, COSTS))
+        plain = np.mean(model.fit(table, Y).predict(table) == "bad")
+        if kind is not CostingClassifier:
+            with warnings.catch_warnings(action="ignore", category=lc.CostWarning):
+                assert np.mean(model.fit(table, Y, sample_weight=weights).predict(table) == "bad") < plain / 2
+    assert plain > 0.2
+    assert inner[-1].get_params()["cat_features"] == ["kind"]

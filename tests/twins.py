@@ -42,8 +42,9 @@ def outcome(function, *args, **options):
 def assert_same(found, expected):
     assert type(found) is type(expected), (found, expected)
     if dataclasses.is_dataclass(found):
-        for field in dataclasses.fields(found):
-            assert_same(getattr(found, field.name), getattr(expected, field.name))
+        assert vars(found).keys() == vars(expected).keys()
+        for name in vars(found).keys() - {"_miss"}:  # That message names a group.
+            assert_same(vars(found)[name], vars(expected)[name])
     elif isinstance(found, np.ndarray):
         np.testing.assert_array_equal(found, expected, strict=True)
     else:

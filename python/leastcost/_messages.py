@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from ._errors import LeastCostError, OutOfMemoryError, PosteriorError, RowError, listed, warn
 from ._types import Label
 
-_MANY_ROWS = 10
+# Scores that rank this many standard errors below chance clearly fall with their class.
+_CLEARLY_FALLING = -6.0
+# A sample of fewer rows is a handful, unless the table is small too.
+_HANDFUL = 30
+_RESIZE = "Set the total with size=, or train with example_weights."
 
-NO_DEARER = "a mistake on them costs no more than the right prediction"
-UNDER_ONE_ROW = "their costs or their rows come to less than one row of the sample"
 TOTAL_OVERFLOWS = "the total cost overflows. Scale the costs, amounts or weights down."
 WEIGHTS_OVERFLOW = "the sum of the weights overflows. Scale the costs or the amounts down."
 FREE_BASELINE = "the baseline costs 0 in total, so savings are undefined. Use cost_skill or total_cost."
@@ -60,14 +62,6 @@ def no_softmax(row: int, values: Sequence[float]) -> PosteriorError:
     return _posterior(row, values, fault)
 
 
-def warn_of_fallbacks(count: int, rows: int) -> None:
-    if rows >= _MANY_ROWS and 2 * count > rows:
-        warn(
-            f"{count:,} of {rows:,} rows are bad, and fell back. If they are logits, {_LOGITS} To see what "
-            "is wrong with them, decide with policy.replace(fallback=None)."
-        )
-
-
 def all_zero(row: int, values: Sequence[float]) -> PosteriorError:
     fault = "is all zeros, so it says nothing about the class. Fill in or drop such rows."
     return _posterior(row, values, fault)
@@ -83,7 +77,10 @@ def wrong_sum(row: int, values: Sequence[float]) -> PosteriorError:
     if 95 <= total <= 105:
         cure = "These look like percentages: divide them by 100."
     elif total < 1:
-        cure = "A class's column may be missing: pass all the columns of predict_proba."
+        cure = (
+            "A class's column may be missing, or this is a top-k list, whose other classes count as 0: pass "
+            "all the columns of predict_proba, or top_k=None, or raise the policy's tolerance."
+        )
     else:
         cure = "These may be logits, counts or one-against-rest scores: pass probabilities."
     raw = f"If they are logits, {_LOGITS} For counts or other weights, use tolerance=math.inf."
@@ -180,35 +177,51 @@ def other(message: str) -> LeastCostError:
     return LeastCostError(f"{message}.")
 
 
-def warn_of_falling(positive: Label | None) -> None:
-    warn(
-        f"the scores clearly fall with the positive class {positive!r}. They may be the other "
-        "class's column: predict_proba follows model.classes_."
-    )
+def check_rising(z: float, label: Label | None) -> None:
+    if z < _CLEARLY_FALLING:
+        raise LeastCostError(
+            f"the scores clearly fall with the class {label!r}, so they may be another class's column: "
+            "predict_proba follows model.classes_. Give their order with classes=, or pass the right column. "
+            "If they are meant to fall, as credit scores do, pass their negative."
+        )
 
 
-def warn_of_uneven(label: Label) -> None:
-    warn(
+def uneven(label: Label) -> LeastCostError:
+    return LeastCostError(
         f"weights cannot express this matrix: mistakes on class {label!r} cost different amounts, and a "
-        "weight can only carry their mean. For the least cost, fit without weights and decide with Policy."
+        "weight can only carry their mean, which can cost more than no weights at all. Fit without weights "
+        "and decide with Policy or MinimumCostClassifier. To accept the mean, pass method='mean'."
     )
 
 
-def warn_of_vanishing(labels: Sequence[Label], cause: str) -> None:
+def check_sample(
+    lost: Sequence[Label], size: float, rows: int, *, sized: bool, most: float = math.inf, cure: str = _RESIZE
+) -> None:
+    """It has no row of the classes `lost`. It is `sized` if the user set that; over `most`, it surprises."""
+    if lost:
+        raise LeastCostError(
+            f"the classes {listed(lost)} would vanish from the sample, because their costs come to less than "
+            f"one row of it. {cure} To train without them, drop their rows first."
+        )
+    if not sized and size < min(_HANDFUL, rows / 20):
+        raise LeastCostError(
+            f"the sample would have only {size:.0f} of {rows:,} rows, because a few weights are far above "
+            f"the rest. {cure}"
+        )
+    if not sized and size > most:
+        warn(f"rebalancing turns {rows:,} rows into {size:,}, because the weights are far apart. {cure}")
+
+
+def warn_of_unweighted(labels: Sequence[Label]) -> None:
     if labels:
-        cure = "Check the costs, or decide with Policy."
-        warn(f"the classes {listed(labels)} vanish from training, because {cause}. {cure}")
+        warn(
+            f"the classes {listed(labels)} get weight 0, because a mistake on them costs no more than the "
+            "right prediction. If that is not meant, check the costs."
+        )
 
 
 def warn_of_paying(count: int, rows: int) -> None:
     warn(
         f"{count:,} of {rows:,} rows get weight 0, because a wrong prediction is cheaper than "
-        "the right one for them. If that is not meant, check the costs and the amounts."
-    )
-
-
-def warn_of_size(rows: int, size: int) -> None:
-    warn(
-        f"rebalancing turns {rows:,} rows into {size:,}, because the weights are far apart. "
-        "Set the total with size=, or train with example_weights."
+        "the right one for them. Such rows need no model: their amounts settle the action."
     )

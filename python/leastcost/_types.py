@@ -1,10 +1,10 @@
 """The types in signatures."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Doubles: TypeAlias = NDArray[np.float64]
@@ -30,3 +30,7 @@ class ByLabel(Protocol):
     """Values by label: a dict or a pandas Series."""
 
     def items(self) -> Iterable[tuple[object, object]]: ...
+
+
+# Posteriors or scores: an array, a frame, columns by class, or a list of records.
+Scores: TypeAlias = ArrayLike | Mapping[Any, object] | Sequence[object]

@@ -26,8 +26,9 @@ from ._inputs.arrays import double_column
 from ._inputs.containers import column_names, columns_of
 from ._inputs.label_columns import encode, label_column
 from ._inputs.labels import position
+from ._inputs.posteriors import named_column
 from ._options import whole_number
-from ._types import Doubles, Label, Named
+from ._types import Doubles, Label, Named, Scores
 
 __all__ = [
     "cost_by_threshold",
@@ -60,7 +61,7 @@ def _legend(ax: Axes, entries: Sequence[tuple[Artist, object]], **options: Any) 
 
 def cost_by_threshold(
     y_true: ArrayLike,
-    scores: ArrayLike,
+    scores: Scores,
     costs: CostMatrix,
     *,
     amounts: Named | None = None,
@@ -160,7 +161,8 @@ def cost_curves(
             (list(scores), list(scores.values())) if isinstance(scores, Mapping) else (["model"], [scores])
         )
     curves = [
-        cost_curve(y_true, column, positive=positive, sample_weight=sample_weight) for column in columns
+        cost_curve(y_true, {positive: column}, positive=positive, sample_weight=sample_weight)
+        for column in columns
     ]
     ax = _axes(ax)
     entries: list[tuple[Artist, object]] = [
@@ -247,7 +249,7 @@ def _draw_triangle(ax: Axes, costs: CostMatrix, values: Doubles) -> None:
 
 
 def regret_by_cost(
-    posteriors: ArrayLike,
+    posteriors: Scores,
     costs: CostMatrix | Policy,
     *,
     action: Label,
@@ -310,7 +312,7 @@ def _check(outcomes: Outcomes) -> None:
 
 def reliability(
     y_true: ArrayLike,
-    posteriors: ArrayLike,
+    posteriors: Scores,
     costs: CostMatrix | Policy,
     *,
     amounts: Named | None = None,
@@ -357,7 +359,7 @@ def reliability(
     policy = policy_of(costs, classes=classes)
     costs, column = policy.costs, positive_class(table_of(policy.costs), "a reliability plot")
     believed, rows = policy.probabilities(posteriors), Alignment()
-    rows.add(posteriors, len(believed), "posteriors")
+    rows.add(named_column(posteriors)[0], len(believed), "posteriors")
     believed = believed @ [label == costs.positive for label in policy._settings.labels]
     truth = encode(label_column(y_true, "y_true", rows), costs.classes, "y_true", "classes") == column
     weights = np.ones(len(truth)) if (given := sample_weights(sample_weight, rows)) is None else given
@@ -388,7 +390,7 @@ def reliability(
 
 def profit_curve(
     y_true: ArrayLike,
-    posteriors: ArrayLike,
+    posteriors: Scores,
     costs: CostMatrix | Policy,
     *,
     baseline: Label | None = None,

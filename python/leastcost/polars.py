@@ -9,6 +9,7 @@ import polars as pl
 
 from ._decide.policy import Policy
 from ._errors import LeastCostError, RowError
+from ._inputs.alignment import Alignment
 from ._inputs.arrays import float_column
 from ._inputs.labels import label_array
 from ._types import Label
@@ -26,7 +27,7 @@ def decide(
     policy : Policy
     columns : name, expression, a list of k, or a mapping of class to one
         The posteriors, by class or in the order of the policy's `classes=`; the positive class's column
-        alone; or one column of structs, arrays or lists.
+        alone, as `{class: column}` where its name does not say so; or one column of structs, arrays or lists.
 
     Returns
     -------
@@ -45,22 +46,17 @@ def decide(
     """
     if not isinstance(policy, Policy):
         raise TypeError(f"policy must be a Policy, not {type(policy).__name__}; pass Policy(costs).")
-    listing = policy._settings.by_class(columns) if isinstance(columns, Mapping) else columns
-    listing = [listing] if isinstance(listing, str | pl.Expr) else listing
-    given = [pl.col(column) if isinstance(column, str) else column for column in listing]
-    if any(column.meta.has_multiple_outputs() for column in given):
-        raise LeastCostError(
-            "an expression stands for several columns; list them one by one, in the policy's order."
-        )
-    names = [column.meta.output_name() if column.meta.is_column() else "" for column in given]
-    if not isinstance(columns, Mapping):
-        policy._settings.check_listed(names)
+    columns = [columns] if isinstance(columns, str | pl.Expr) else columns
+    listing, name = policy._settings.listed_columns(columns, _name)
+    given = list(map(_expression, listing))
     if len(given) == len(policy._settings.labels) and not policy._settings.order_known:
         policy = policy.replace(classes=policy._settings.labels)
     labels = label_array(policy.costs.actions)
     actions = pl.Series("decision", labels.astype(str) if labels.dtype == object else labels)
     inputs = [*given, *map(pl.col, policy.costs.amounts)]
-    chosen = pl.map_batches(inputs, partial(_argmin, policy), return_dtype=pl.UInt16, is_elementwise=True)
+    chosen = pl.map_batches(
+        inputs, partial(_argmin, policy, name), return_dtype=pl.UInt16, is_elementwise=True
+    )
     # Polars takes a Python function never to fail, so it would run this one on rows that a join or a filter
     # removes, and on Parquet statistics. A strict, narrowing cast marks the expression as one that can.
     guarded = chosen.cast(pl.Int16, strict=True)
@@ -68,27 +64,44 @@ def decide(
     return labelled.alias("decision")
 
 
+def _expression(column: str | pl.Expr) -> pl.Expr:
+    expression = pl.col(column) if isinstance(column, str) else column
+    if expression.meta.has_multiple_outputs():
+        raise LeastCostError(
+            "an expression stands for several columns; list them one by one, in the policy's order."
+        )
+    return expression
+
+
+def _name(column: str | pl.Expr) -> str:
+    """Polars names arithmetic after its first operand, which says nothing of the result."""
+    meta = _expression(column).meta
+    return meta.output_name() if meta.is_column_selection(allow_aliasing=True) else ""
+
+
 def _label(actions: pl.Series, chosen: pl.Series) -> pl.Series:
     return actions.gather(chosen)
 
 
-def _argmin(policy: Policy, inputs: Sequence[pl.Series]) -> pl.Series:
+def _argmin(policy: Policy, name: str | None, inputs: Sequence[pl.Series]) -> pl.Series:
     for column in inputs:
         if column.has_nulls() and policy.fallback is None:
             raise LeastCostError(
                 f"the column {column.name!r} has nulls. Use fill_null or drop_nulls first, or give the "
                 f"policy a fallback."
             )
-    # A literal comes with length 1. The names were checked when the expression was made.
+    # A literal comes with length 1. Only now is it known whether a lone column holds whole rows.
     length = next((len(column) for column in inputs if len(column) != 1), 1)
     columns = [(one if len(one) == length else one.new_from_index(0, length)).alias("") for one in inputs]
     count = len(columns) - len(policy.costs.amounts)
-    posteriors: Any = columns[0]
+    posteriors: Any = columns[0].alias(name or "")
     if count > 1 or (len(policy._settings.labels) == 1 and not posteriors.dtype.is_nested()):
         posteriors = np.stack([float_column(column, "posteriors") for column in columns[:count]]).T
     amounts = dict(zip(policy.costs.amounts, columns[count:], strict=True))
     try:
-        return pl.Series(policy.argmin(posteriors, amounts=amounts, out=np.empty(length, np.uint16)))
+        return pl.Series(
+            policy._positions(posteriors, amounts, Alignment(start=0), out=np.empty(length, np.uint16))
+        )
     except RowError as error:
         # Polars does not say where a batch starts, so the values identify the row.
         raise type(error)(f"{error} (Rows count from the start of a Polars batch.)", error.row) from None

@@ -13,7 +13,6 @@ from hypothesis import given, settings
 from pyspark.sql import functions
 from servers import postgres_server, spark_session
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*fell back", "ignore:.*look like probabilities")
 TYPES = {float: "float8", int: "integer"}
 
 

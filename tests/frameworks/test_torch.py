@@ -1,3 +1,4 @@
+import pickle
 import runpy
 from pathlib import Path
 
@@ -6,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 from leastcost import reference
-from torch.utils.data import DataLoader, TensorDataset
+from torch.utils.data import DataLoader, DistributedSampler, TensorDataset
 
 POLICY = lc.Policy(lc.CostMatrix.ordinal(range(5)), logits=True)
 
@@ -47,6 +48,15 @@ def test_a_loader_with_two_workers():
         assert labels.float().mean().item() == pytest.approx(0.75, abs=0.04)
         epochs.append(rows.tolist())
     assert (len(loader), epochs[0] == epochs[1]) == (20, False)
+
+
+def test_lightning_does_not_share_out_a_ranks_share_again():
+    samplers = [lc.EpochSampler([1, 2, 3, 4], size=8, rank=rank, world_size=2) for rank in (0, 1)]
+    assert all(isinstance(sampler, DistributedSampler) for sampler in samplers)  # What Lightning asks.
+    assert not isinstance(whole := lc.EpochSampler([1, 2, 3, 4], size=8), DistributedSampler)
+    assert [list(sampler) for sampler in samplers] == [list(whole)[::2], list(whole)[1::2]]
+    loaded = pickle.loads(stored := pickle.dumps(samplers[1]))
+    assert (type(loaded), list(loaded), b"torch" in stored) == (type(samplers[1]), list(samplers[1]), False)
 
 
 def test_the_example_on_a_real_model(capsys):

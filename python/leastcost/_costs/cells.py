@@ -1,13 +1,14 @@
 """The numbers of a cost matrix, without their labels."""
 
 import math
+import re
 import sys
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from .._errors import LeastCostError, warn
+from .._errors import LeastCostError
 from .._inputs.containers import column_names, is_masked, is_missing, plain
 from .._inputs.labels import MAX_LABELS, has_labels
 from .._inputs.tensors import widened
@@ -18,6 +19,8 @@ from .terms import NO_TERMS, Terms
 
 MAX_COST = 1e300
 MAX_ACTIONS = 16_384
+_NUMBER = re.compile(r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?")
+_POINT_FOR_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}")
 
 
 class Cells:
@@ -138,10 +141,9 @@ def parse_matrix(values: Any, *, transposed: bool = False) -> Cells:
         raise LeastCostError("the costs must be a table, one list for each row, such as [[0, 1], [5, 0]].")
     shape = (len(values), len(values[0]) if len(values) else 0)
     if isinstance(values, list | tuple) and any(map(has_labels, values)):
-        lost = "the rows have labels, which would be lost; use CostMatrix.from_frame."
-        if not all(isinstance(row, tuple) for row in values):
-            raise TypeError(lost)
-        warn(lost)
+        raise TypeError(
+            "the rows have labels, which would be lost; use CostMatrix.from_frame, or make each row a list."
+        )
     lengths = sorted({len(row) for row in values})
     if len(lengths) > 1:
         raise LeastCostError(f"the costs are ragged, with rows of lengths {lengths}; make them all the same.")
@@ -161,7 +163,9 @@ def parse_rows(rows: Any) -> Cells:
     terms: list[tuple[int, int, int, float]] = []
     place: dict[Variable, int] = {}
     for row, cells in enumerate(rows):
-        if set(map(type, cells)) <= {float, np.float64}:
+        if (kinds := set(map(type, cells))) <= {float, np.float64} or (
+            kinds <= {float, int} and max(map(abs, cells)) <= MAX_COST
+        ):
             constant[row] = cells
             continue
         for column, cell in enumerate(cells):
@@ -174,19 +178,27 @@ def parse_rows(rows: Any) -> Cells:
     return Cells(constant, Terms.of(*zip(*terms, strict=True)), list(place)) if terms else Cells(constant)
 
 
-def _number(cell: Any, row: int, column: int) -> float:
+def number_in(cell: Any, place: str | None = None) -> float | None:
+    """The number that a cell is or spells. Given its `place`, text with two readings is refused."""
+    if isinstance(cell, str):
+        if place and _POINT_FOR_THOUSANDS.fullmatch(text := cell.strip()):
+            raise LeastCostError(
+                f"{place} is the text {text!r}, whose point may part thousands or decimals. Write "
+                f"{text.replace('.', '')} or {text}0, or read the file with thousands= or decimal=."
+            )
+        return float(cell) if _NUMBER.fullmatch(cell.strip()) else None
     if isinstance(cell, int | float):
         return float(cell) if not abs(cell) > 10**308 else math.inf
-    if is_missing(cell):
-        return math.nan
+    try:
+        return None if isinstance(cell, np.complexfloating | bytes) else float(cell)
+    except (TypeError, ValueError):
+        return None
+
+
+def _number(cell: Any, row: int, column: int) -> float:
     if _is_row(cell):
         raise LeastCostError(ARRAY_IN_CELL)
-    try:
-        if not isinstance(cell, np.complexfloating):
-            return float(cell)
-    except (TypeError, ValueError):
-        pass
-    raise LeastCostError(
-        f"the cost in row {row}, column {column} is {cell!r}; use a number or an Amount. Amount.parse reads "
-        f"a formula."
-    )
+    place = f"the cost in row {row}, column {column}"
+    if (number := math.nan if is_missing(cell) else number_in(cell, place)) is None:
+        raise LeastCostError(f"{place} is {cell!r}; use a number or an Amount. Amount.parse reads a formula.")
+    return number

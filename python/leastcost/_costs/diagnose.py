@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from .._errors import listed
-from .._types import Doubles, Indices
+from .._errors import LeastCostError, listed
+from .._inputs.labels import spelled
+from .._types import Doubles, Indices, Labels
 from .table import Table
 
 _MOST_NAMED = 4
@@ -39,6 +40,33 @@ class Finding:
 
     def __str__(self) -> str:
         return f"{self.code}: {self.message}"
+
+
+def check_spelling(classes: Labels, actions: Labels) -> None:
+    """Refuses an action that was meant to bear another's name. Classes such as "a" and "A" are fine."""
+    in_both = set(classes) & set(actions)
+    if in_both.issuperset(classes) and in_both.issuperset(actions):
+        return
+    if not any(isinstance(label, str) for label in (*actions, *classes)):
+        return
+    spellings = {spelled(action): action for action in sorted(actions, key=in_both.__contains__)}
+    for label in (label for label in (*classes, *actions) if label not in in_both):
+        if (action := spellings.get(spelled(label), label)) != label:
+            raise LeastCostError(
+                f"the labels {label!a} and {action!a} differ only in case, spaces, type or unseen "
+                "characters; spell them alike. If they are meant to differ, pass check='ignore'."
+            )
+
+
+def check_signs(costs: Table) -> None:
+    """Refuses a table in which no class has its right action cheapest."""
+    named = set(costs.classes) & set(costs.actions)
+    if len(named) > 1 and len(cases := _unreasonable(costs)) == len(named):
+        raise LeastCostError(
+            f"on every class a wrong prediction is cheaper than the right one: {_some(cases)}. For gains, "
+            "use CostMatrix.from_benefits, or from_frame with benefits=True, and for costs do not. Otherwise "
+            "check the order of the labels. If it is meant, pass check='ignore'."
+        )
 
 
 def findings(costs: Table, status_quo: int | None) -> Iterator[Finding]:
@@ -88,12 +116,14 @@ def _unreasonable(costs: Table) -> list[str]:
     right = [place[costs.classes[column]] for column in columns]
     own = np.full(len(costs.classes), -np.inf)
     own[columns] = costs.constant[right, columns]
-    cheaper = costs.constant < own
-    cheaper[sorted(set(range(len(place))) - set(right))] = False
+    # With amounts, equal constants leave it to the factors.
+    cheaper = (np.less_equal if costs.amounts else np.less)(costs.constant, own)
+    cheaper[right, columns] = cheaper[sorted(set(range(len(place))) - set(right))] = False
     cases = []
     for column in np.flatnonzero(cheaper.any(axis=0)).tolist():
         label, layers, text = costs.classes[column], costs.layers(column), costs.cells.text
-        if not (always := cheaper[:, column] & (layers <= layers[:, [place[label]]]).all(axis=0)).any():
+        leads = layers[:, [place[label]]] - layers
+        if not (always := cheaper[:, column] & (leads >= 0).all(axis=0) & leads.any(axis=0)).any():
             continue
         wrong = int(always.argmax())
         cases.append(

@@ -23,8 +23,7 @@ from .._types import ByLabel, Doubles, Label, Labels, Named
 from . import display, file
 from .amount import Amount
 from .cells import Cells, check_size, parse_matrix, parse_rows
-from .diagnose import Finding, findings
-from .doubts import about_spelling
+from .diagnose import Finding, check_signs, check_spelling, findings
 from .roles import resolve_positive
 from .sheet import read_frame
 from .table import Table
@@ -55,7 +54,8 @@ class CostMatrix:
     positive : label, optional
         One of two classes. The labels 0/1, -1/1 and False/True imply it.
     check : "warn", "raise" or "ignore"
-        What to do with the findings of `diagnose`.
+        What to do with the findings of `diagnose`. Only "ignore" admits gains given as costs, and labels that
+        differ just in case or spaces.
 
     Examples
     --------
@@ -88,7 +88,7 @@ class CostMatrix:
         count, width = cells.shape
         classes = _axis(classes, tuple(range(width)), "classes", rows)
         if actions is None and count != width and check != "ignore":
-            _warn_of_default_actions(classes, count)
+            _check_default_actions(classes, count)
         actions = _axis(actions, classes if count == width else tuple(range(count)), "actions", rows)
         return cls._of(Table(cells, classes, actions, resolve_positive(positive, classes)))._checked(check)
 
@@ -106,13 +106,12 @@ class CostMatrix:
     def _checked(self, check: Check, known: Sequence[Finding] | None = None) -> Self:
         """`known` are the findings of the matrix that this one grew from."""
         check_choice("check", check, ["warn", "raise", "ignore"])
-        for slip in about_spelling(self.classes, self.actions) if check != "ignore" and known is None else ():
-            warn(slip)
-        found = (
-            []
-            if check == "ignore"
-            else [finding for finding in self.diagnose() if finding not in (known or ())]
-        )
+        if check == "ignore":
+            return self
+        check_spelling(self.classes, self.actions)
+        found = [finding for finding in self.diagnose() if finding not in (known or ())]
+        if check == "warn" and any(finding.code == "unreasonable" for finding in found):
+            check_signs(self._table)
         if found and check == "raise":
             raise LeastCostError("\n".join(map(str, found)))
         for finding in found:
@@ -156,6 +155,8 @@ class CostMatrix:
         [[-3.0, 10.0], [0.0, 0.0]]
         """
         gains = cls(values, rows=rows, classes=classes, actions=actions, positive=positive, check="ignore")
+        if actions is None and len(gains.actions) != len(gains.classes) and check != "ignore":
+            _check_default_actions(gains.classes, len(gains.actions))
         return gains._with_cells(gains._table.cells.negated())._checked(check)
 
     @classmethod
@@ -168,6 +169,8 @@ class CostMatrix:
         check: Check = "warn",
         benefits: bool = False,
         formulas: bool = False,
+        classes: Iterable[Label] | None = None,
+        actions: Iterable[Label] | None = None,
     ) -> Self:
         """Costs from a labelled table, such as a spreadsheet.
 
@@ -187,6 +190,8 @@ class CostMatrix:
             Whether more is better, as in `from_benefits`.
         formulas : bool
             Whether cells of text are read by `Amount.parse`.
+        classes, actions : sequences of labels, optional
+            Those to take, from a table that holds more. A label named here is never taken for a total.
 
         Returns
         -------
@@ -201,9 +206,12 @@ class CostMatrix:
         ('limit',)
         """
         _check_rows(rows)
-        down, across, cells, slips = read_frame(frame, str(rows), formulas=formulas)
-        for slip in slips if check != "ignore" else ():
-            warn(slip)
+        classes = None if classes is None else as_labels(classes, "classes")
+        actions = None if actions is None else as_labels(actions, "actions")
+        picked = (classes, actions) if rows == "actual" else (actions, classes)
+        down, across, cells = read_frame(
+            frame, str(rows), picked, formulas=formulas, checked=check != "ignore"
+        )
         classes, actions = (down, across) if rows == "actual" else (across, down)
         build = cls.from_benefits if benefits else cls
         return build(cells, rows=rows, classes=classes, actions=actions, positive=positive, check=check)
@@ -573,10 +581,10 @@ class CostMatrix:
     _from_json = _from_state
 
 
-def _warn_of_default_actions(classes: Labels, count: int) -> None:
+def _check_default_actions(classes: Labels, count: int) -> None:
     if classes != tuple(range(len(classes))) and not set(classes).isdisjoint(range(count)):
-        warn(
-            f"the actions default to 0..{count - 1}, which would pass for predictions of the classes "
+        raise LeastCostError(
+            f"the actions would default to 0..{count - 1}, which would pass for predictions of the classes "
             f"{listed(classes)} but are only positions. Name them with actions=."
         )
 

@@ -5,32 +5,31 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _leastcost, _messages
 from .._costs.matrix import CostMatrix, matrix_of, table_of
-from .._errors import LeastCostError, RowError, warn
+from .._errors import LeastCostError, RowError
 from .._inputs.alignment import Alignment
 from .._inputs.amounts import amounts_of_rows
 from .._inputs.labels import as_group
-from .._types import AmountValues, ByLabel, Floats, Indices, Label, Labels, Named, Positions
+from .._types import AmountValues, ByLabel, Floats, Indices, Label, Labels, Named, Positions, Scores
 from .limits import Budget, Limits
 from .policy import Policy, policy_of
 from .settings import Columns
 
-# The priced policy may miss a limit by this share, or by one row for each limit, without a warning.
-_QUIET_SHARE = 0.02
-_OF_ONE_GROUP = ("prices", "policy", "tied", "budget_price")
+# The priced policy may miss a limit by this share, or by one row for each limit.
+_NEAR_ENOUGH = 0.02
 
 
-class _NotForGroups(LeastCostError, AttributeError):
+class _Withheld(LeastCostError, AttributeError):
     """Tools that list attributes pass over it."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, init=False)
 class Allocation:
     """The outcome of `allocate`.
 
@@ -41,7 +40,10 @@ class Allocation:
     prices : dict
         For each limited action, what one more place would save.
     policy : Policy
-        The policy with all the prices added to its costs, for use row by row.
+        The policy with all the prices added to its costs, for use row by row. It is refused where so many
+        rows tie at the price that it would miss a limit by over 2%.
+    unchecked_policy : Policy
+        The same, even then.
     tied : int
         The rows on which `policy` differs from `decisions`.
     spent, budget_price : float
@@ -60,23 +62,60 @@ class Allocation:
     """
 
     decisions: NDArray[Any]
-    prices: dict[Label, float]
-    policy: Policy
-    tied: int
     spent: float = 0.0
-    budget_price: float = 0.0
     gap: float = 0.0
     groups: Mapping[Label, "Allocation"] | None = None
 
-    if not TYPE_CHECKING:
+    def __init__(
+        self,
+        decisions: NDArray[Any],
+        prices: dict[Label, float],
+        policy: Policy,
+        tied: int,
+        spent: float = 0.0,
+        budget_price: float = 0.0,
+        gap: float = 0.0,
+        groups: Mapping[Label, "Allocation"] | None = None,
+    ) -> None:
+        vars(self).update(decisions=decisions, prices=prices, policy=policy, tied=tied)
+        vars(self).update(spent=spent, budget_price=budget_price, gap=gap, groups=groups)
 
-        def __getattribute__(self, name: str) -> object:
-            if name in _OF_ONE_GROUP and self.groups is not None:
-                raise _NotForGroups(
-                    f"with by=, each group has its own prices, so there is no single .{name}. "
-                    f"Use .groups[group].{name}."
-                )
-            return object.__getattribute__(self, name)
+    def _of_one_group(self, name: str, default: Any = None) -> Any:
+        if self.groups is not None:
+            raise _Withheld(
+                f"with by=, each group has its own prices, so there is no single .{name}. "
+                f"Use .groups[group].{name}."
+            )
+        return vars(self).get(name, default)
+
+    @property
+    def prices(self) -> dict[Label, float]:
+        """For each limited action, what one more place would save."""
+        return cast(dict[Label, float], self._of_one_group("prices"))
+
+    @property
+    def budget_price(self) -> float:
+        """What one more unit of the budget would save."""
+        return cast(float, self._of_one_group("budget_price", 0.0))
+
+    @property
+    def tied(self) -> int:
+        """The rows on which the priced policy differs from `decisions`."""
+        return cast(int, self._of_one_group("tied"))
+
+    @property
+    def unchecked_policy(self) -> Policy:
+        """The priced policy, even if it misses a limit."""
+        return cast(Policy, self._of_one_group("policy"))
+
+    @property
+    def policy(self) -> Policy:
+        """The priced policy, if it keeps to the limits on these rows."""
+        if miss := vars(self).get("_miss"):
+            raise _Withheld(
+                f"{miss}. Use .decisions, or finer scores. To have it all the same, use .unchecked_policy."
+            )
+        return self.unchecked_policy
 
     def __repr__(self) -> str:
         parts = [f"{len(self.decisions):,} rows"]
@@ -91,7 +130,7 @@ class Allocation:
 
 
 def allocate(
-    posteriors: ArrayLike,
+    posteriors: Scores,
     costs: CostMatrix | Policy,
     *,
     capacity: ByLabel | None = None,
@@ -203,23 +242,27 @@ class _Solved:
         array = self.array if isinstance(rows, slice) else np.ascontiguousarray(self.array[rows])
         priced._argmin(array, self._values(priced.costs.amounts, rows), online := np.empty_like(chosen))
         differs = np.flatnonzero(online != chosen)
-        self._warn_of_ties(group, differs if isinstance(rows, slice) else rows[differs], online[differs])
         by_action = {costs.actions[at]: price for at, price in prices.items()}
-        return Allocation(
-            self.policy._labelled(chosen.astype(np.intp)), by_action, priced, len(differs), *spending
-        )
+        decisions = self.policy._labelled(chosen.astype(np.intp))
+        found = Allocation(decisions, by_action, priced, len(differs), *spending)
+        for miss in self._misses(
+            group, differs if isinstance(rows, slice) else rows[differs], online[differs]
+        ):
+            fault = f"{len(differs):,} rows{limits.about(group)} tie at the margin, so .policy {miss}"
+            vars(found).setdefault("_miss", fault)
+        return found
 
     def _values(self, names: tuple[str, ...], rows: Indices | slice) -> AmountValues:
         return amounts_of_rows([self.amounts[name] for name in names], rows)
 
-    def _warn_of_ties(self, group: int, rows: Indices, online: Positions) -> None:
+    def _misses(self, group: int, rows: Indices, online: Positions) -> Iterator[str]:
         """The priced policy gives `online` to the `rows` on which it differs."""
         limits, actions, chosen = self.limits, self.policy.costs.actions, self.chosen[rows]
-        count, misses = len(limits.actions) + (limits.budget is not None), []
+        count = len(limits.actions) + (limits.budget is not None)
         surplus = np.bincount(online, minlength=len(actions)) - np.bincount(chosen, minlength=len(actions))
         for action, limit in zip(limits.actions, limits.places[group].tolist(), strict=True):
-            if abs(surplus[action]) > max(count, _QUIET_SHARE * limit):
-                misses.append(
+            if abs(surplus[action]) > max(count, _NEAR_ENOUGH * limit):
+                yield (
                     f"gives {actions[action]!r} to {abs(surplus[action]):,} "
                     f"{'more' if surplus[action] > 0 else 'fewer'} rows than .decisions does, against a "
                     f"limit of {limit:,}"
@@ -234,16 +277,11 @@ class _Solved:
                 _leastcost.row_costs(outcomes, decisions, out)
             more, total = uses[0].sum() - uses[1].sum(), budget.totals[group]
             # What is left over of one row's use is spread over smaller ones.
-            if abs(more) > max((count + 1) * uses.max(), _QUIET_SHARE * total):
-                misses.append(
+            if abs(more) > max((count + 1) * uses.max(), _NEAR_ENOUGH * total):
+                yield (
                     f"uses {abs(more):,.6g} {'more' if more > 0 else 'less'} than .decisions does, against a "
                     f"budget of {total:,.6g}"
                 )
-        for miss in misses[:1]:
-            warn(
-                f"{len(rows):,} rows{limits.about(group)} tie at the margin, so .policy {miss}. Use "
-                ".decisions, or finer scores, or count as you go."
-            )
 
 
 class _Groups(Mapping[Label, Allocation]):

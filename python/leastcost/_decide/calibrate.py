@@ -12,7 +12,8 @@ from .._errors import LeastCostError, warn
 from .._inputs.alignment import Alignment
 from .._inputs.arrays import double_column
 from .._inputs.label_columns import encode, label_column
-from .._types import Doubles, Floats, Positions
+from .._types import Doubles, Scores
+from .labelled import Labelled, check_rising
 from .policy import Policy, policy_of
 from .settings import Columns
 
@@ -25,18 +26,6 @@ _GAIN = 1e-11
 # The least 1 / temperature, as a share of the given policy's.
 _FLATTEST = 1e-3
 _MOST_REMEMBERED = 20
-NOT_RISING = (
-    "the scores do not rise with the true class on these rows, so calibration all but ignores them. Check "
-    "the order of the columns against classes=. If they are logits in the thousands, divide them down first."
-)
-
-
-class Labelled(NamedTuple):
-    """Admitted rows. `truth` is each one's position among the classes."""
-
-    posteriors: Floats
-    truth: Positions
-    weights: Doubles | None
 
 
 class Fit(NamedTuple):
@@ -46,7 +35,7 @@ class Fit(NamedTuple):
 
 def calibrate(
     y_true: ArrayLike,
-    posteriors: ArrayLike,
+    posteriors: Scores,
     costs: CostMatrix | Policy,
     *,
     classes: Columns = None,
@@ -89,7 +78,8 @@ def calibrate(
     array = policy._settings.admit(posteriors, rows := Alignment())
     truth = encode(label_column(y_true, "y_true", rows), policy.costs.classes, "y_true", "classes")
     weights = None if sample_weight is None else double_column(sample_weight, "sample_weight", rows)
-    found = fit(policy, Labelled(array, truth, weights))
+    found = fit(policy, labelled := Labelled(array, truth, weights))
+    check_rising(policy, labelled)
     for doubt in found.doubts:
         warn(doubt)
     return found.policy
@@ -135,7 +125,7 @@ def _direction(point: _Point, history: list[tuple[Doubles, Doubles]], *, scale_i
     return step
 
 
-def fit(policy: Policy, rows: Labelled) -> Fit:
+def fit(policy: Policy, rows: Labelled, *, bias_only: bool = False) -> Fit:
     classes = policy.costs.classes
     if (
         (weights := rows.weights) is not None
@@ -152,7 +142,7 @@ def fit(policy: Policy, rows: Labelled) -> Fit:
     floor, history = (_FLATTEST - 1) * start[0], list[tuple[Doubles, Doubles]]()
     for _ in range(_MOST_STEPS):
         is_flat = bool(point.change[0] <= floor and point.gradient[0] > 0)
-        step = _direction(point, [] if is_flat else history, scale_is_fixed=is_flat)
+        step = _direction(point, [] if is_flat else history, scale_is_fixed=is_flat or bias_only)
         # Adding to all the biases changes nothing but the pull.
         step[1:] -= step[1:].mean()
         if (promise := -float(point.gradient @ step)) <= _GAIN * (point.loss + 1):
@@ -176,7 +166,10 @@ def fit(policy: Policy, rows: Labelled) -> Fit:
             f"calibration did not converge in {_MOST_STEPS} steps. Check for extreme logits or weights."
         )
     if point.change[0] <= floor:
-        doubts.append(NOT_RISING)
+        doubts.append(
+            "the scores do not rise with the true class on these rows, so calibration all but ignores them. "
+            "If they are logits in the thousands, divide them down first."
+        )
     bias = dict(zip(classes, point.settings[1:].tolist(), strict=True))
     return Fit(policy.replace(temperature=1 / point.settings[0], bias=bias), doubts)
 

@@ -8,13 +8,14 @@ from numpy.typing import ArrayLike
 
 from .._costs.matrix import CostMatrix, matrix_of, table_of
 from .._costs.roles import Place
-from .._errors import LeastCostError, warn
+from .._errors import LeastCostError
 from .._inputs.alignment import Alignment
 from .._inputs.amounts import amounts_of_rows
 from .._inputs.label_columns import encode, label_column
 from .._inputs.labels import position
 from .._options import open_probability
-from .._types import AmountValues, Doubles, Floats, Label, Named, Positions
+from .._types import AmountValues, Doubles, Floats, Label, Named, Positions, Scores
+from .labelled import Labelled, check_rising
 from .policy import Policy, policy_of
 from .settings import Columns
 
@@ -25,7 +26,7 @@ _ROUNDING = 1e-9
 
 def constrain(
     y_true: ArrayLike,
-    posteriors: ArrayLike,
+    posteriors: Scores,
     costs: CostMatrix | Policy,
     *,
     action: Label,
@@ -91,10 +92,11 @@ def constrain(
             "or ease at_most or confidence."
         )
     if policy.fallback == action:
-        warn(
-            f"bad rows fall back to {action!r}, and the guarantee does not cover them. Give the policy "
-            "another fallback first."
+        raise LeastCostError(
+            f"bad rows fall back to {action!r}, and no guarantee could cover them. Give the policy another "
+            "fallback, or none, first."
         )
+    check_rising(strict, Labelled(array, truth, None))
     if len(keeping := members[keeps[members]]) <= allowed:
         return policy
 

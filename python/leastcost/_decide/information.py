@@ -3,21 +3,21 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from .. import _leastcost
 from .._costs.matrix import CostMatrix
-from .._errors import LeastCostError, listed, warn
+from .._errors import LeastCostError, listed
+from .._inputs.alignment import Alignment
 from .._inputs.arrays import double_column
 from .._inputs.containers import fields_of
 from .._inputs.labels import by_label, has_labels, in_order, positions
-from .._types import ByLabel, Doubles, Label, Named
+from .._types import ByLabel, Doubles, Label, Named, Scores
 from .policy import Policy, policy_of
 from .settings import DEFAULT_TOLERANCE, Columns
 
 
 def value_of_information(
-    posteriors: ArrayLike,
+    posteriors: Scores,
     costs: CostMatrix | Policy,
     likelihood: ByLabel,
     *,
@@ -55,10 +55,10 @@ def value_of_information(
     """
     policy = policy_of(costs, classes=classes)
     table = likelihood_table(likelihood, policy.costs)
-    array, values = policy._admit(posteriors, amounts)
+    array, values = policy._admit(posteriors, amounts, rows := Alignment())
     out = np.empty(len(array))
     _leastcost.value_of_information(policy, array, values, table, out)
-    policy._counted(out[:, np.newaxis])
+    policy._checked(array, out[:, np.newaxis], rows)
     return out
 
 
@@ -90,18 +90,17 @@ def likelihood_table(likelihood: ByLabel, costs: CostMatrix) -> Doubles:
 
 
 def _by_result(pairs: list[tuple[Label, Any]]) -> list[tuple[Label, Any]]:
-    """Where every class names the results, its probabilities are put in the first class's order."""
+    """Where the classes name the results, their probabilities are put in the first class's order."""
     named = [fields for _, values in pairs if (fields := fields_of(values)) is not None]
-    if len(named) < len(pairs):
+    results = list(named[0].keys()) if named else []
+    if all(list(fields.keys()) == results for fields in named):
         return pairs
-    results = list(named[0].keys())
-    if all(len(set(results)) == len(fields) and set(results) == set(fields.keys()) for fields in named):
-        return [
-            (label, [fields[result] for result in results])
-            for (label, _), fields in zip(pairs, named, strict=True)
-        ]
-    if any(list(fields.keys()) != results for fields in named):
-        warn(
-            f"not every class's likelihood names the results {listed(results)}. Give them all the same names."
+    is_same = (len(set(results)) == len(fields) and set(results) == set(fields.keys()) for fields in named)
+    if len(named) < len(pairs) or not all(is_same):
+        raise LeastCostError(
+            f"not every class's likelihood names the results {listed(results)}. Give them all the same "
+            "names, or pass lists, which go by position."
         )
-    return pairs
+    return [
+        (label, [fields[one] for one in results]) for (label, _), fields in zip(pairs, named, strict=True)
+    ]

@@ -11,10 +11,10 @@ import numpy as np
 
 from .._costs.amount import Amount
 from .._costs.matrix import CostMatrix, table_of
-from .._errors import LeastCostError, listed, warn
+from .._errors import LeastCostError, listed
 from .._inputs.alignment import Alignment
 from .._inputs.amounts import amount_values
-from .._inputs.label_columns import distinct, label_column
+from .._inputs.label_columns import groups
 from .._inputs.labels import by_label, has_labels, position, spelled
 from .._options import real_number
 from .._types import ByLabel, Indices, Labels
@@ -90,7 +90,7 @@ class Limits:
         self.group_of = np.zeros(0, np.uintp)
         self.sizes: Indices = np.array([rows.count])
         if by is not None:
-            self.labels, group_of, self.sizes = distinct(label_column(by, "by", rows), "by")
+            self.labels, group_of, self.sizes = groups(by, rows)
             self.group_of = group_of.view(np.uintp)
         self.groups = len(self.sizes)
         self._limit(costs.actions, {} if capacity is None else capacity)
@@ -154,12 +154,6 @@ def _counter(what: str, about: Callable[[int], str]) -> Callable[[Any, int, int 
     def share(text: str) -> tuple[int, int]:
         from fractions import Fraction  # Slow to import, and only needed here.
 
-        if Fraction(text) == 1:
-            warn(
-                f"{what} is the float 1.0, a share, which means every row. For one row, write the integer 1; "
-                "for no limit, leave the action out. A blank in a column of counts turns them all into "
-                "floats."
-            )
         # As on paper: in floats, 0.29 * 100 is just under 29.
         return Fraction(text).limit_denominator(10**12).as_integer_ratio()
 
@@ -173,11 +167,12 @@ def _counter(what: str, about: Callable[[int], str]) -> Callable[[Any, int, int 
             raise LeastCostError(f"{named(group)} is {limit}; it must not be negative.")
         if is_count:
             return min(int(limit), rows)
-        if not limit <= 1:
+        if not limit < 1:
             raise LeastCostError(
-                f"{named(group)} is {limit}. A float is a share from 0 to 1; write a count as an integer, "
-                "and leave out an action that has no limit. A blank in a column of counts turns them all "
-                "into floats."
+                f"{named(group)} is {limit}. A float is a share from 0 to 1, short of every row; write a "
+                "count as an integer. A blank in a column of counts turns them all into floats, which "
+                ".astype(int) undoes. For no limit, leave the action out, or give a count as large as the "
+                "rows."
             )
         above, below = share(str(limit))
         return above * rows // below

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .. import _messages
 from .._costs.file import is_state
 from .._costs.matrix import Check, CostMatrix
 from .._errors import LeastCostError, listed
@@ -17,7 +16,7 @@ from .._inputs.amounts import amount_values
 from .._inputs.labels import label_array
 from .._leastcost import Engine
 from .._options import whole_number
-from .._types import AmountValues, ByLabel, Doubles, Floats, Label, Labels, Named
+from .._types import AmountValues, ByLabel, Doubles, Floats, Label, Labels, Named, Scores
 from . import file
 from .settings import DEFAULT_TOLERANCE, DEFAULTS, Columns, Settings, Ties, log_shares, settings_of
 
@@ -277,7 +276,7 @@ class Policy(Engine):
         return Explanation(actions[best[0]], costs, actions[best[1]], float(np.maximum(two[1] - two[0], 0)))
 
     def decide(
-        self, posteriors: ArrayLike, *, amounts: Named | None = None, axis: int | None = None
+        self, posteriors: Scores, *, amounts: Named | None = None, axis: int | None = None
     ) -> NDArray[Any]:
         """Each row's cheapest action.
 
@@ -307,7 +306,7 @@ class Policy(Engine):
 
     def argmin(
         self,
-        posteriors: ArrayLike,
+        posteriors: Scores,
         *,
         amounts: Named | None = None,
         out: NDArray[Any] | None = None,
@@ -339,7 +338,12 @@ class Policy(Engine):
         """
         if out is None and axis is None and (found := self._try_argmin(posteriors)) is not None:
             return found
-        array, values = self._admit(posteriors, amounts, rows := Alignment(), axis)
+        return self._positions(posteriors, amounts, Alignment(), axis, out)
+
+    def _positions(
+        self, posteriors: Any, amounts: Any, rows: Alignment, axis: int | None = None, out: Any = None
+    ) -> NDArray[Any]:
+        array, values = self._admit(posteriors, amounts, rows, axis)
         shape = (len(array),) if rows.shape is None else rows.shape
         if out is None:
             out = np.empty(shape, dtype=np.intp)
@@ -347,13 +351,14 @@ class Policy(Engine):
             _check_out(out, shape, len(self.costs.actions), [posteriors, array, *values])
         direct = out.flags.c_contiguous and out.flags.aligned and out.dtype.isnative
         target = out if direct else np.empty(shape, dtype=np.uint16)
-        self._argmin(array, values, target.reshape(-1).view(f"u{target.itemsize}"))
+        if fallen := self._argmin(array, values, target.reshape(-1).view(f"u{target.itemsize}")):
+            self._settings.check_fallen(array, fallen, rows)
         if not direct:
             out[...] = target
-        return out
+        return out  # type: ignore[no-any-return]
 
     def expected_costs(
-        self, posteriors: ArrayLike, *, amounts: Named | None = None, axis: int | None = None
+        self, posteriors: Scores, *, amounts: Named | None = None, axis: int | None = None
     ) -> Doubles:
         """Each row's expected cost of every action.
 
@@ -381,9 +386,9 @@ class Policy(Engine):
         array, values = self._admit(posteriors, amounts, rows := Alignment(), axis)
         out = np.empty((rows.count or 0, len(self.costs.actions)))
         self._expected_costs(array, values, out)
-        return rows.shaped(self._counted(out))
+        return rows.shaped(self._checked(array, out, rows))
 
-    def probabilities(self, posteriors: ArrayLike, *, axis: int | None = None) -> Doubles:
+    def probabilities(self, posteriors: Scores, *, axis: int | None = None) -> Doubles:
         """What the policy believes of each row, after its softmax if it has one.
 
         Parameters
@@ -407,10 +412,10 @@ class Policy(Engine):
         array = self._settings.admit(posteriors, rows := Alignment(), axis)
         out = np.empty((rows.count or 0, len(self._settings.labels)))
         self._probabilities(array, out)
-        return rows.shaped(self._counted(out))
+        return rows.shaped(self._checked(array, out, rows))
 
     def top(
-        self, posteriors: ArrayLike, count: int, *, amounts: Named | None = None, axis: int | None = None
+        self, posteriors: Scores, count: int, *, amounts: Named | None = None, axis: int | None = None
     ) -> Top:
         """Each row's cheapest few actions. The rule is repeated on those that remain, so the first is
         `decide`'s.
@@ -441,17 +446,23 @@ class Policy(Engine):
         array, values = self._admit(posteriors, amounts, rows := Alignment(), axis)
         actions, costs = np.empty((rows.count or 0, count), np.uint16), np.empty((rows.count or 0, count))
         self._top(array, values, count, actions, costs)
-        return Top(rows.shaped(self._labelled(actions.astype(np.intp))), rows.shaped(self._counted(costs)))
+        self._checked(array, costs, rows)
+        return Top(rows.shaped(self._labelled(actions.astype(np.intp))), rows.shaped(costs))
 
     def _labelled(self, positions: NDArray[Any]) -> NDArray[Any]:
         if self._labels is None:
             return positions
         return self._labels.take(positions) if positions.ndim else self._labels[[positions]].reshape(())
 
-    def _counted(self, results: Doubles) -> Doubles:
+    def _checked(self, array: Floats, results: Doubles, rows: Alignment) -> Doubles:
+        """`results` has NaN for the rows that fell back."""
         if self.fallback is not None:
-            _messages.warn_of_fallbacks(int(np.isnan(results[:, 0]).sum()), len(results))
+            self._settings.check_fallen(array, int(np.isnan(results[:, 0]).sum()), rows)
         return results
+
+    def _check_fallen(self, array: Floats, fallen: int) -> None:
+        """What `_try_argmin` calls if some rows fell back."""
+        self._settings.check_fallen(array, fallen, Alignment(len(array)))
 
     def _admit(
         self, posteriors: Any, amounts: Any, rows: Alignment | None = None, axis: int | None = None
@@ -583,7 +594,7 @@ def _check_out(out: object, shape: tuple[int, ...], actions: int, inputs: list[A
 
 
 def decide(
-    posteriors: ArrayLike,
+    posteriors: Scores,
     costs: CostMatrix | Policy,
     *,
     amounts: Named | None = None,

@@ -8,13 +8,14 @@ from numpy.typing import ArrayLike
 
 from .. import _leastcost
 from .._costs.matrix import CostMatrix
-from .._costs.roles import resolve_positive
 from .._errors import LeastCostError, listed, warn
 from .._inputs.alignment import Alignment
 from .._inputs.label_columns import distinct, encode, label_column
 from .._inputs.labels import column_labels
-from .._inputs.posteriors import named_floats
-from .._types import Doubles, Label, Labels, Named, Positions
+from .._inputs.names import owner
+from .._inputs.posteriors import named_column, named_floats
+from .._types import Doubles, Label, Labels, Named, Scores
+from .labelled import Labelled, check_rising
 from .mixture import check_mixture, histogram, watched
 from .policy import Policy
 from .settings import Columns
@@ -57,10 +58,10 @@ class Priors:
 
 
 def estimate_priors(
-    posteriors: ArrayLike,
+    posteriors: Scores,
     *,
-    reference: ArrayLike,
-    y_reference: ArrayLike,
+    reference: Scores,
+    y_reference: Scores,
     classes: Columns = None,
     watch: tuple[Named | ArrayLike, Named | ArrayLike] | None = None,
 ) -> Priors:
@@ -109,7 +110,9 @@ def estimate_priors(
         raise LeastCostError(
             f"y_reference has only the classes {listed(labels)}; give it rows of every class."
         )
-    positive = labels[1] if len(labels) == 2 and resolve_positive(None, labels) is None else None
+    # One column is the second class's, unless a name says otherwise.
+    owners = (owner(named_column(one)[1], labels) for one in (reference, posteriors))
+    positive = next((one for one in owners if one is not None), labels[1]) if len(labels) == 2 else None
     reader = Policy(
         CostMatrix(
             np.eye(2, len(labels)), rows="predicted", classes=labels, positive=positive, check="ignore"
@@ -119,10 +122,11 @@ def estimate_priors(
     before, now = (
         _read(reader, rows, what) for rows, what in ((reference, "reference"), (posteriors, "posteriors"))
     )
-    known.add(reference, len(before), "reference")
+    known.add(named_column(reference)[0], len(before), "reference")
 
     old = counts / counts.sum()
-    _check_reference(before, truth, old, labels)
+    check_rising(reader, Labelled(before, truth, None))
+    _check_reference(before, old, labels)
     new = _shares(now, old)
     checked = np.argsort(-counts, kind="stable")[: 1 if len(labels) == 2 else _MOST_CHECKED]
     columns = [(f"the probability of {labels[at]!r}", before[:, at], now[:, at]) for at in checked]
@@ -158,16 +162,10 @@ def _read(reader: Policy, posteriors: Any, what: str) -> Doubles:
     return rows
 
 
-def _check_reference(rows: Doubles, truth: Positions, shares: Doubles, labels: Labels) -> None:
+def _check_reference(rows: Doubles, shares: Doubles, labels: Labels) -> None:
     """EM magnifies any error in the mean probabilities, the more so the less they say."""
     count = len(rows)
     means, squares = np.ones(count) @ rows / count, np.einsum("ij,ij->j", rows, rows) / count
-    lifts = rows[np.arange(count), truth] - means[truth]
-    if lifts.mean() < -_CLEAR * lifts.std() / np.sqrt(count) - 1e-9:
-        raise LeastCostError(
-            f"the reference's probabilities fall with the true class, if its columns are {listed(labels)}. "
-            "Give their order with classes=; a policy's probabilities follow its classes, or else its costs'."
-        )
     errors = np.abs(means - shares)
     drifts = errors * shares * (1 - shares) / np.maximum(squares - 2 * shares * means + shares**2, 1e-12)
     is_clear = errors > _CLEAR * np.sqrt(np.maximum(means - squares, 0) / count)

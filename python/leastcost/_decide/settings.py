@@ -1,27 +1,21 @@
 """A policy's checked settings, which the core and the reference both start from."""
 
 import math
-from collections.abc import Iterable, Mapping
-from types import SimpleNamespace
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from .._costs.matrix import CostMatrix, table_of
 from .._costs.roles import positive_class
-from .._errors import LeastCostError, listed, warn
+from .._errors import LeastCostError, listed
 from .._inputs.alignment import Alignment
 from .._inputs.containers import plain
 from .._inputs.labels import by_label, column_labels, has_labels, in_order, is_sorted, position, positions
-from .._inputs.posteriors import (
-    FLATTEN,
-    along_axis,
-    check_single_column,
-    column_order,
-    named_floats,
-    named_row,
-)
+from .._inputs.names import check_owner, column_order, owner
+from .._inputs.posteriors import FLATTEN, along_axis, named_floats, named_row
 from .._inputs.tensors import is_tensor, widened
+from .._inputs.wiring import check_fallen, check_logits
 from .._options import check_choice, real_number
 from .._types import ByLabel, Floats, Label, Labels
 
@@ -39,8 +33,6 @@ DEFAULTS = {
     "fallback": None,
     "notes": None,
 }
-# So many rows of logits are looked at, for signs that they are probabilities.
-_LOOKED_AT = 16
 
 
 class Settings:
@@ -127,7 +119,7 @@ class Settings:
 
     def admit(self, posteriors: Any, rows: Alignment, axis: int | None = None) -> Floats:
         """Rows or planes with their columns in this policy's order, or the positive class's column alone."""
-        array, names = named_floats(posteriors, rows)
+        array, names = named_floats(posteriors, rows, self.labels, logits=self.logits)
         rows.count = len(array) if array.ndim else None
         if array.ndim and (axis is not None or array.ndim > 2):
             if names is not None and axis not in (1, -1):
@@ -135,36 +127,60 @@ class Settings:
                     "the classes of a frame are its columns; leave axis out, or pass an array."
                 )
             array = along_axis(array, axis, rows)
-        if self.logits and len(self.labels) == 2 and array.shape[1:2] == (1,):
-            if names is not None and isinstance(name := names[0], str):
-                posteriors = SimpleNamespace(name=name)
+        name = names[0] if names else getattr(posteriors, "name", None)
+        if array.shape[1:2] == (1,) and self._is_single(name):
             array, names = array.reshape(-1), None
         if array.shape == (0,):
             return array.reshape(0, len(self.labels))
         if array.ndim == 1 and names is None:
-            self.check_single_column(posteriors, len(array))
-            return array
-        if array.ndim < 2:
+            self._refuse_one_row(posteriors, len(array))
+            self.check_single_column(name)
+        elif array.ndim < 2:
             raise LeastCostError(
                 f"posteriors has shape {array.shape}; pass one row for each case, as (n, k)."
             )
-        array = self._in_order(array, names)
-        if self.logits and (rows.count or 0) >= _LOOKED_AT:
-            _warn_if_probabilities(array[:_LOOKED_AT] if array.ndim == 2 else array[0, :, :_LOOKED_AT].T)
+        else:
+            array = self._in_order(array, names)
+        if self.logits and rows.start is None:
+            check_logits(array)
         return array
 
     def admit_row(self, row: Any) -> Floats:
-        """One row, of shape (1, k), or its log-odds."""
-        array, names = named_row(row)
-        if self.logits and len(self.labels) == 2 and array.size == 1 and names is None:
-            self.check_single_column(row, 1)
+        """One row, of shape (1, k), or the positive class's entry alone."""
+        array, names = named_row(row, self.labels, logits=self.logits)
+        if array.size == 1 and self._is_single(name := names[0] if names else None):
+            self.check_single_column(name)
             return array.reshape(1)
         if array.ndim == 0 or array.size != array.shape[-1] or array.ndim > 2:
             raise LeastCostError(
                 f"the row has shape {array.shape}; one row has a probability for each of "
                 f"{listed(self.labels)}. For several rows, or the positive class's column alone, use decide."
             )
-        return self._in_order(array.reshape(1, -1), names, one_row=True)
+        array = self._in_order(array.reshape(1, -1), names, one_row=True)
+        if self.logits:
+            check_logits(array)
+        return array
+
+    def check_fallen(self, array: Floats, fallen: int, rows: Alignment) -> None:
+        """After so many of the admitted rows got the fallback."""
+        if not self.logits and rows.start is None:
+            check_fallen(array, fallen, rows.count or 0, self.tolerance)
+
+    def _is_single(self, name: Any) -> bool:
+        """Whether one column of this name stands for two."""
+        return len(self.labels) == 2 and (self.logits or owner(name, self.labels) is not None)
+
+    def _refuse_one_row(self, posteriors: Any, length: int) -> None:
+        if len(self.costs.classes) > 2:
+            raise LeastCostError(
+                f"posteriors is 1-D, of length {length}, but there are {len(self.costs.classes)} classes. "
+                "Pass an (n, k) array, or use decide_one for one row."
+            )
+        index: Any = getattr(posteriors, "index", None)
+        if length == 2 and hasattr(index, "tolist") and set(index) == set(map(str, self.costs.classes)):
+            raise LeastCostError(
+                "this Series is indexed by class, so it is one row. Use decide_one, or pass a frame."
+            )
 
     def _in_order(self, array: Floats, names: list[Any] | None, *, one_row: bool = False) -> Floats:
         if array.shape[1] != len(self.labels):
@@ -192,33 +208,35 @@ class Settings:
             names, self.labels, declared=declared, by_position=by_position, others=self.costs.classes
         )
 
-    def by_class(self, columns: Mapping[Label, Any]) -> list[Any]:
-        """A query's columns, given by class, in the order of `labels`."""
-        given = by_label(columns, "columns")
-        positions(tuple(given), self.labels, "columns", "classes")
-        return in_order(given, self.labels, "columns")
+    def listed_columns(self, columns: Any, names: Callable[[Any], str]) -> tuple[list[Any], str | None]:
+        """A query's columns, by class or by position, in the order of `labels`; and a lone one's name."""
+        if isinstance(columns, Mapping):
+            given = by_label(columns, "columns")
+            positions(tuple(given), self.labels, "columns", "classes")
+            if len(given) == 1 and len(self.labels) == 2:
+                return list(given.values()), str(*given)
+            return in_order(given, self.labels, "columns"), None
+        if len(columns) == len(self.labels):
+            self.column_order(list(map(names, columns)), by_position=True)
+        name = names(columns[0]) if len(columns) == 1 else None
+        if name in [*map(str, self.labels)] and len(self.labels) == 2:
+            self.check_single_column(name)
+        return list(columns), name
 
-    def check_listed(self, names: list[str]) -> None:
-        """Columns that a query lists go by position, but their names must not contradict that."""
-        if len(names) == len(self.labels):
-            self.column_order(names, by_position=True)
-        else:
-            expected = () if len(names) > 1 or self.costs.positive is None else (self.costs.positive,)
-            column_order(names, expected, declared=True, by_position=True, others=self.costs.classes)
-
-    def check_single_column(self, posteriors: Any, length: int) -> None:
-        if len(self.costs.classes) > 2:
-            raise LeastCostError(
-                f"posteriors is 1-D, of length {length}, but there are {len(self.costs.classes)} classes. "
-                "Pass an (n, k) array, or use decide_one for one row."
-            )
+    def check_single_column(self, name: Any) -> None:
+        """It is the positive class's if it says so, or where `predict_proba(X)[:, 1]` is too."""
         column = positive_class(self.table, "a 1-D array of probabilities")
-        check_single_column(posteriors, self.costs.classes[column], self.costs.classes[1 - column])
-        if self.classes is not None and self.classes[1:] != (self.costs.positive,):
+        positive, negative = self.costs.classes[column], self.costs.classes[1 - column]
+        if check_owner(name, positive, negative) and len(self.labels) == 2:
+            return
+        if self.classes is None and (self.logits or is_sorted([negative, positive])):
+            return
+        if self.classes != (negative, positive):
+            order = "sorted order" if self.classes is None else f"classes={listed(self.classes)}"
             raise LeastCostError(
-                f"a 1-D array is the probability of the positive class {self.costs.positive!r}, but the "
-                f"columns are {listed(self.classes)}, so predict_proba(X)[:, 1] is not that. "
-                "Pass both columns."
+                f"one column is that of the positive class, {positive!r}, but in {order} that class is not "
+                f"second, so predict_proba(X)[:, 1] is not its column. Pass both columns, or say that this "
+                f"is its column: {{{positive!r}: column}}."
             )
 
 
@@ -259,19 +277,6 @@ def _number(value: Any, name: str) -> float:
     if (is_tensor(value) or isinstance(value, np.ndarray)) and (array := widened(plain(value))).size == 1:
         value = array.item()
     return real_number(value, name)
-
-
-def _warn_if_probabilities(rows: Floats) -> None:
-    values = widened(rows).astype(np.float64)
-    if (
-        values.shape[1] > 1
-        and 0 <= values.min() <= values.max() <= 1
-        and abs(values.sum(axis=1) - 1).max() < 0.01
-    ):
-        warn(
-            "the policy has logits=True, but these rows look like probabilities. Pass the logits, or set "
-            "logits=False."
-        )
 
 
 def _taken(array: Floats, columns: list[int]) -> Floats:

@@ -12,12 +12,9 @@ from .._errors import LeastCostError
 from .._inputs.alignment import Alignment
 from .._inputs.label_columns import encode, positive_rows
 from .._inputs.posteriors import score_column
-from .._types import Doubles, Label, Named
+from .._types import Doubles, Label, Named, Scores
 from .metrics import exact_sum, per_row
 from .outcomes import Outcomes, sample_weights
-
-# Scores that rank this many standard errors below chance clearly fall with the positive class.
-_CLEARLY_FALLING = -3.0
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,7 +45,7 @@ class BestThreshold:
 
 def best_threshold(
     y_true: ArrayLike,
-    scores: ArrayLike,
+    scores: Scores,
     costs: CostMatrix,
     *,
     amounts: Named | None = None,
@@ -87,8 +84,7 @@ def best_threshold(
     outcomes = Outcomes(y_true, costs, amounts, sample_weight, ignore=ignore)
     action = positive_cell(outcomes.costs, "a threshold").action
     best = _leastcost.best_threshold(outcomes, outcomes.scores(scores), action)
-    if best.ranking_z < _CLEARLY_FALLING:
-        _messages.warn_of_falling(costs.positive)
+    _messages.check_rising(best.ranking_z, costs.positive)
     return BestThreshold(best.threshold, per_row(exact_sum([best.total]), best.weight))
 
 
@@ -125,7 +121,7 @@ class CostCurve:
 
 
 def cost_curve(
-    y_true: ArrayLike, scores: ArrayLike, *, positive: Label, sample_weight: ArrayLike | None = None
+    y_true: ArrayLike, scores: Scores, *, positive: Label, sample_weight: ArrayLike | None = None
 ) -> CostCurve:
     """The least cost that any threshold reaches, for every ratio of costs (Drummond and Holte, 2006).
 
@@ -153,8 +149,10 @@ def cost_curve(
     >>> lc.cost_curve([0, 1, 0, 1], [0.1, 0.2, 0.3, 0.9], positive=1)
     CostCurve(2 segments, area 0.125)
     """
-    is_positive = positive_rows(encode, y_true, positive, rows := Alignment())
-    hull = _leastcost.roc_hull(is_positive, score_column(scores, rows), sample_weights(sample_weight, rows))
+    is_positive, negative = positive_rows(encode, y_true, positive, rows := Alignment())
+    column = score_column(scores, rows, positive, negative)
+    hull = _leastcost.roc_hull(is_positive, column, sample_weights(sample_weight, rows))
+    _messages.check_rising(hull.ranking_z, positive)
     if not (hull.negatives[-1] > 0 and hull.positives[-1] > 0):
         raise LeastCostError(_messages.ONE_CLASS_CURVE)
     # Each corner is the line fpr * (1 - x) + (1 - tpr) * x, and the curve is their lower envelope.

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._costs.matrix import CostMatrix
+from .._decide.labelled import Labelled, check_rising
 from .._decide.policy import Policy
 from .._errors import LeastCostError, listed
 from .._inputs.amounts import amount_values, amounts_of_rows
@@ -40,9 +41,11 @@ class Decided:
         self._amounts = amount_values(policy.costs.amounts, amounts, rows)
         self.weights = np.ones(rows.count) if self.outcomes.weights is None else self.outcomes.weights
         self.actions = np.empty(rows.count, np.uint16)
-        policy._argmin(self.posteriors, self._amounts, self.actions)
+        fallen = policy._argmin(self.posteriors, self._amounts, self.actions)
+        policy._settings.check_fallen(self.posteriors, fallen, rows)
+        check_rising(policy, Labelled(self.posteriors, self.outcomes.classes, self.outcomes.weights))
         self.fell_back = np.zeros(rows.count, bool)
-        if policy.fallback is not None:
+        if fallen:
             self.fell_back = np.isnan(self._expected(policy, self._amounts, self.actions))
 
     def take(self, rows: Indices | slice, amounts: AmountValues | None = None) -> tuple[Floats, AmountValues]:

@@ -30,8 +30,9 @@ class Outcomes:
         what: str = "y_true",
         by: Encoder = encode,
         ignore: Label | None = None,
+        start: int | None = None,
     ) -> None:
-        self.costs, self._encode, self.alignment = table_of(costs), by, Alignment()
+        self.costs, self._encode, self.alignment = table_of(costs), by, Alignment(start=start)
         self.prepared = self.costs.prepared
         # Only the metrics, whose labels are y_true, have results that do not go row by row.
         column = label_column(y, what, self.alignment, any_shape=what == "y_true")
@@ -93,8 +94,8 @@ class Outcomes:
         return self.decisions(baseline, "baseline")
 
     def scores(self, scores: Any) -> Floats:
-        negative = next(label for label in self.costs.classes if label != self.costs.positive)
-        return self._cleared(score_column(scores, self.alignment, negative))
+        negative, positive = sorted(self.costs.classes, key=lambda label: label == self.costs.positive)
+        return self._cleared(score_column(scores, self.alignment, positive, negative))
 
     def check_comparable(self) -> None:
         rows = self.rows if self.weights is None else np.count_nonzero(self.weights)

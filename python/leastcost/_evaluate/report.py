@@ -9,12 +9,13 @@ from numpy.typing import ArrayLike
 
 from .. import _messages
 from .._costs.matrix import CostMatrix
-from .._decide.calibrate import NOT_RISING, Labelled, fit
+from .._decide.calibrate import fit
+from .._decide.labelled import Labelled
 from .._decide.policy import Policy, policy_of
 from .._decide.settings import Columns
-from .._errors import LeastCostError, warn
-from .._inputs.label_columns import distinct, label_column
-from .._types import Doubles, Indices, Label, Named
+from .._errors import LeastCostError
+from .._inputs.label_columns import groups
+from .._types import Doubles, Indices, Label, Named, Scores
 from . import report_page
 from .decided import Decided
 from .metrics import best_single_action, costs_by_row, exact_sum
@@ -100,7 +101,7 @@ class Report:
 
 def report(
     y_true: ArrayLike,
-    posteriors: ArrayLike,
+    posteriors: Scores,
     costs: CostMatrix | Policy,
     *,
     amounts: Named | None = None,
@@ -161,7 +162,7 @@ def report(
         raise _messages.no_weight()
     segments = {}
     if by is not None:
-        labels, places, sizes = distinct(label_column(by, "by", outcomes.alignment), "by")
+        labels, places, sizes = groups(by, outcomes.alignment)
         order = np.argsort(places.astype(np.min_scalar_type(len(labels))), kind="stable")
         members = np.split(order, np.cumsum(sizes)[:-1])
         segments = {
@@ -246,16 +247,13 @@ def _calibration_savings(decided: Decided, came: Doubles) -> Doubles:
     if len(usable) < _FEWEST_TO_CALIBRATE:
         return np.full(outcomes.rows, np.nan)
     folds, actions = np.random.default_rng(0).permutation(len(usable)) % _FOLDS, decided.actions.copy()
-    falling = 0
     for fold in range(_FOLDS):
         train, test = usable[folds != fold], usable[folds == fold]
         try:
             rows = Labelled(decided.take(train)[0], outcomes.classes[train], decided.weights[train])
-            policy, doubts = fit(decided.policy, rows)
+            policy = fit(decided.policy, rows).policy
         except LeastCostError:  # Nearly every true class has probability 0.
             return np.full(outcomes.rows, np.nan)
         policy._argmin(*decided.take(test), found := np.empty(len(test), np.uint16))
-        actions[test], falling = found, falling + (NOT_RISING in doubts)
-    if falling == _FOLDS:
-        warn(NOT_RISING)
+        actions[test] = found
     return came - costs_by_row(outcomes, actions)

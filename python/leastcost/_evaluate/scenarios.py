@@ -15,12 +15,8 @@ from .._inputs.amounts import amount_values
 from .._inputs.arrays import double_column
 from .._inputs.label_columns import encode, label_column
 from .._inputs.posteriors import score_column
-from .._types import Doubles, Named
-from .curves import best_threshold
+from .._types import Doubles, Named, Scores
 from .outcomes import sample_weights
-
-# An area under the hull that says little for the scores.
-_WEAK = 0.6
 
 
 @dataclass(frozen=True)
@@ -48,7 +44,7 @@ class ExpectedBestCost:
 
 def expected_best_cost(
     y_true: ArrayLike,
-    scores: ArrayLike,
+    scores: Scores,
     costs: CostMatrix,
     *,
     scenarios: Named,
@@ -87,21 +83,15 @@ def expected_best_cost(
     ExpectedBestCost(cost=0.1875, rate=0.5)
     """
     action, column = positive_cell(table_of(costs), "a threshold")
-    negative, rows = costs.classes[1 - column], Alignment()
-    truth = encode(
-        label_column(y_true, "y_true", rows), (negative, costs.classes[column]), "y_true", "classes"
-    )
+    positive, negative, rows = costs.classes[column], costs.classes[1 - column], Alignment()
+    truth = encode(label_column(y_true, "y_true", rows), (negative, positive), "y_true", "classes")
     hull = _leastcost.roc_hull(
-        truth, score_column(scores, rows, negative), sample_weights(sample_weight, rows)
+        truth, score_column(scores, rows, positive, negative), sample_weights(sample_weight, rows)
     )
+    _messages.check_rising(hull.ranking_z, positive)
     if not (total := hull.negatives[-1] + hull.positives[-1]):
         raise _messages.no_weight()
     negatives, positives = hull.negatives / total, hull.positives / total
-
-    if np.diff(negatives) @ (positives[1:] + positives[:-1]) / 2 < _WEAK * negatives[-1] * positives[-1]:
-        # The hull hides scores that fall with the positive class, of which this warns.
-        plain = CostMatrix.binary(fp=1, fn=1, negative=negative, positive=costs.classes[column])
-        best_threshold(y_true, scores, plain, sample_weight=sample_weight)
 
     cells, weights = _scenarios(costs, scenarios, scenario_weights)
     (tn, fp), (fn, tp) = (cells[at][:, [1 - action, action]].T for at in (1 - column, column))

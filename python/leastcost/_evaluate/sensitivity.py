@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from .. import _leastcost
 from .._costs.matrix import CostMatrix, matrix_of, table_of
@@ -12,7 +11,7 @@ from .._decide.settings import Columns, Settings
 from .._errors import LeastCostError, listed
 from .._inputs.alignment import Alignment
 from .._inputs.amounts import amount_values
-from .._types import Indices, Named
+from .._types import Indices, Named, Scores
 from .metrics import exact_sum, per_row
 
 
@@ -46,7 +45,7 @@ class Sensitivity:
 
 
 def sensitivity(
-    posteriors: ArrayLike,
+    posteriors: Scores,
     costs: CostMatrix | Policy,
     alternative: CostMatrix,
     *,
@@ -86,7 +85,7 @@ def sensitivity(
     array, values = policy._admit(posteriors, amounts, rows := Alignment())
     other_values = amount_values(alternative.amounts, amounts, rows)
     kept, flipped = np.empty(len(array), np.uint16), np.empty(len(array), bool)
-    policy._argmin(array, values, kept)
+    policy._settings.check_fallen(array, policy._argmin(array, values, kept), rows)
     places = {action: at for at, action in enumerate(other.costs.actions)}
     in_other = np.array([places.get(action, len(places)) for action in policy.costs.actions], np.uint16)
     regret = _leastcost.flips(other, array, other_values, in_other.take(kept), flipped)

@@ -1,25 +1,26 @@
 """The rows that the arguments of one call share. They are matched by position."""
 
 import math
-import sys
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._errors import LeastCostError, warn
+from .._errors import LeastCostError
 
 
 class Alignment:
-    """Checks each argument against those before it: the same length, and no sign of another order."""
+    """Checks each argument against those before it: the same length, and no other pandas index.
 
-    def __init__(self, count: int | None = None) -> None:
-        self.count = count
+    `start` is given for a part of a larger table, as Polars and Dask hand over: the number of its first row.
+    """
+
+    def __init__(self, count: int | None = None, *, start: int | None = None) -> None:
+        self.count, self.start = count, start
         # The shape of the rows, if they were given in other than one dimension, and where the class axis was.
         self.shape: tuple[int, ...] | None = None
         self.axis, self.repeats = -1, False
         self._indexes: dict[str, Any] = {}
-        self._warned = False
 
     def add(self, given: object, length: int, what: str) -> None:
         if self.count is None:
@@ -52,29 +53,30 @@ class Alignment:
         return np.moveaxis(result, -1, self.axis) if has_columns and self.axis != -1 else result
 
     def compare_index(self, given: object, what: str) -> None:
-        index = getattr(given, "index", None)
-        if self._warned or not hasattr(index, "equals"):
+        index: Any = getattr(given, "index", None)
+        if not hasattr(index, "equals"):
             return
         for other, known in self._indexes.items():
-            if _is_reordered(index, known):
-                self._warned = True
-                warn(
-                    f"{what} has the same index as {other}, in another order, but rows are matched by "
-                    "position. To match them by index, use .loc or .reindex first. If position is right, "
-                    "pass .to_numpy()."
-                )
+            if len(index) != len(known) or index.equals(known):
                 return
+            if not (self._says_nothing(index, known) or self._says_nothing(known, index)):
+                raise LeastCostError(
+                    f"{what} has another index than {other}, or the same in another order, but rows are "
+                    "matched by position. To match them by index, use .loc or .reindex first. If position "
+                    "is right, pass .to_numpy()."
+                )
         self._indexes[what] = index
 
-
-def _is_reordered(index: Any, other: Any) -> bool:
-    if len(index) != len(other) or index.equals(other):
-        return False
-    if all(isinstance(one.dtype, np.dtype) and one.dtype.kind in "iu" for one in (index, other)):
-        return bool(index.max() == other.max() and np.array_equal(np.sort(index), np.sort(other)))
-    try:
-        # A sum of hashes ignores order, and needs neither sortable nor distinct labels.
-        hashed = sys.modules["pandas"].util.hash_pandas_object
-        return bool(hashed(index).to_numpy().sum() == hashed(other).to_numpy().sum())
-    except (TypeError, ValueError):  # Labels that pandas cannot hash. This is only for a warning.
-        return False
+    def _says_nothing(self, index: Any, other: Any) -> bool:
+        """Whether `index` only counts the rows, and `other` is not those numbers in another order."""
+        first = index[0]
+        if index.dtype.kind not in "iu" or index.hasnans or first not in (0, self.start or 0):
+            return False
+        counted = range(first, first + len(index))
+        if getattr(index, "step", 0) != 1 and not np.array_equal(index, counted):
+            return False
+        # One number out of that range settles it, and most such indexes end with one.
+        ends = [other[0], other[-1]]
+        if not all(isinstance(end, int | float | np.number) and first <= end < counted.stop for end in ends):
+            return True
+        return not (other.isin(index).all() and other.is_unique)

@@ -99,6 +99,10 @@ def columns_of(table: Any) -> list[Any]:
     return [table[name] for name in column_names(table) or []]
 
 
+def is_polars_list_of_structs(values: Any) -> bool:
+    return type(getattr(_dtype(values), "inner", None)).__name__ == "Struct"
+
+
 def converts_whole(table: Any) -> bool:
     """Whether a frame's own conversion to NumPy is safe, and makes no Python objects."""
     if hasattr(type(table), "get_columns"):
@@ -130,6 +134,14 @@ def plain(values: Any) -> NDArray[Any]:
             return np.fromiter(arrow.to_pylist(), object, len(arrow))
         values = arrow.cast(arrow.type.value_type) if hasattr(arrow.type, "index_type") else arrow
     return np.asarray(values)
+
+
+def as_list(column: Any) -> list[Any]:
+    """Its entries as Python objects. NumPy would drop the field names of structs inside Polars' lists."""
+    for method in ("to_pylist", "to_list"):
+        if hasattr(type(column), method):
+            return getattr(column, method)()  # type: ignore[no-any-return]
+    return list(column)
 
 
 def fields_of(record: Any) -> Mapping[Any, Any] | None:

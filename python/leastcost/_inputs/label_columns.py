@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -29,6 +30,8 @@ from .labels import as_group, as_label, not_among
 from .tensors import is_tensor, widened
 
 _UNKNOWN = 0xFFFF
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_OFF_THE_HOUR = re.compile(_DATE.pattern + r"[T ]\d\d:[0:.]*[1-9]")
 
 
 @dataclass
@@ -204,8 +207,8 @@ def _unknown_label(value: Any, row: int, labels: Labels, what: str, kind: str) -
     return RowError._at(row, f"of {what} is {value!r:.200}, {not_among(value, labels, kind)}")
 
 
-def positive_rows(encode: Encoder, y_true: Any, positive: Label, rows: Alignment) -> Positions:
-    """1 for the positive rows and 0 for the others, which must all be of one class."""
+def positive_rows(encode: Encoder, y_true: Any, positive: Label, rows: Alignment) -> tuple[Positions, Label]:
+    """1 for the positive rows and 0 for the others, which must all be of one class; and that class."""
     column, positive = label_column(y_true, "y_true", rows), as_label(positive, "positive")
     try:
         encode(column, (positive,), "y_true", "classes")
@@ -216,7 +219,7 @@ def positive_rows(encode: Encoder, y_true: Any, positive: Label, rows: Alignment
             f"y_true has no rows but those of {positive!r}; a cost curve needs both classes."
         )
     try:
-        return encode(column, (other, positive), "y_true", "classes")
+        return encode(column, (other, positive), "y_true", "classes"), other
     except RowError as third:
         found = [other, _label_at(column, third)]
         raise LeastCostError(
@@ -265,6 +268,20 @@ def distinct(column: LabelColumn, what: str) -> Distinct:
     places = np.zeros(len(values), np.intp)
     places[order] = range(len(order))
     return Distinct(labels, places.take(codes), sizes[order])
+
+
+def groups(by: Any, rows: Alignment) -> Distinct:
+    """The groups of `by=`. Raw timestamps would give nearly every row limits of its own."""
+    found = distinct(label_column(by, "by", rows), "by")
+    are_alone = 2 * np.count_nonzero(found.sizes == 1) > len(found.places)
+    if are_alone and _DATE.match(str(found.labels[0])):
+        for time in (label for label in found.labels if _OFF_THE_HOUR.match(str(label))):
+            raise LeastCostError(
+                f"by holds timestamps, such as {time!r}, so most rows are alone in their group. Round them "
+                "to the period, as with .dt.floor('D') or .dt.date. If each is meant as a group, pass their "
+                "numbers: np.unique(by, return_inverse=True)[1]."
+            )
+    return found
 
 
 def _numbered(array: NDArray[Any], what: str) -> tuple[list[Any], Indices]:

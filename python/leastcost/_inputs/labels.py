@@ -18,6 +18,7 @@ from .containers import column_names, columns_of, computed, fields_of, is_missin
 from .tensors import is_tensor
 
 MAX_LABELS = 2**20
+_WORD = re.compile(r"(?<![^\W_])-?\d+(?:\.\d+)?(?![^\W_])|[^\W_]+|[<>+]=?")
 
 
 def as_label(value: object, what: str) -> Label:
@@ -90,8 +91,15 @@ def positions(wanted: Labels, labels: Labels, what: str, kind: str) -> list[int]
 
 
 def spelled(label: object) -> str:
-    """Equal for labels that differ only in type, case, surrounding spaces or Unicode composition."""
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", unicodedata.normalize("NFC", str(label)).strip().casefold())
+    """Equal for labels that differ only in type, case, spaces, unseen characters or Unicode composition."""
+    text = "".join(unicodedata.normalize("NFKC", str(label)).casefold().split())
+    text = text if text.isprintable() else "".join(filter(str.isprintable, text))
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", text) if text.endswith("0") else text
+
+
+def words(label: object) -> tuple[str, ...]:
+    """Its words and numbers, spelled. Capitals part words too, and signs such as that of ">50K" count."""
+    return tuple(map(spelled, _WORD.findall(re.sub("(?<=[a-z])(?=[A-Z])", " ", str(label)))))
 
 
 def not_among(value: object, labels: Labels, kind: str) -> str:

@@ -17,7 +17,7 @@ from .._inputs.seeds import bit_generator
 from .._options import check_choice, open_probability, whole_number
 from .._types import Doubles, Indices, Label, Named, Seed
 from .resample import check_fits
-from .weights import class_counts, mistake_costs, raw_weights, warn_of_row_weights
+from .weights import Approximation, check_expressible, class_counts, mistake_costs, raw_weights
 
 Strategy: TypeAlias = Literal["under", "over", "negatives"]
 
@@ -66,6 +66,7 @@ def rebalance(
     size: int | None = None,
     amounts: Named | None = None,
     rng: Seed = None,
+    method: Approximation = None,
 ) -> Rebalanced:
     """A training sample in which each row counts in proportion to the cost of a mistake on it (Elkan, 2001).
 
@@ -87,6 +88,8 @@ def rebalance(
         For each amount in the costs, one number or an array of shape (n,).
     rng : int or generator, optional
         What `numpy.random.default_rng` takes. An integer gives the same rows on any machine.
+    method : "mean", optional
+        Accepts the mean, where mistakes on one class cost different amounts. That is otherwise refused.
 
     Returns
     -------
@@ -101,6 +104,7 @@ def rebalance(
     outcomes = Outcomes(y, costs, amounts, None, "y")
     counts, by_row = class_counts(outcomes), bool(costs.amounts)
     check_choice("strategy", strategy, get_args(Strategy))
+    check_expressible(outcomes.costs, method)
     # By class, a factor that moves the learner's own cut to one half.
     tilt = np.ones(len(counts))
     if (base := open_probability(base_threshold, "base_threshold")) != 0.5:
@@ -116,11 +120,9 @@ def rebalance(
     )
 
     present = [at for at, count in enumerate(counts) if count]
-    lost = [costs.classes[at] for at in present if not targets[at] and (expected[at] or not by_row)]
-    _messages.warn_of_vanishing(lost, _messages.UNDER_ONE_ROW)
-    rows, total = outcomes.rows, sum(targets)
-    if size is None and (not rows / 20 <= total <= 10 * rows if by_row else total > max(10 * rows, 10**6)):
-        _messages.warn_of_size(rows, total)
+    lost = [costs.classes[at] for at in present if not targets[at]]
+    most = max(10 * outcomes.rows, 0 if by_row else 10**6)
+    _messages.check_sample(lost, sum(targets), outcomes.rows, sized=size is not None, most=most)
     stream = None if deterministic else bit_generator(rng).state["state"]
     rates = None if by_row else {costs.classes[at]: targets[at] / counts[at] for at in present}
     return Rebalanced(_leastcost.rebalance(outcomes.classes, targets, weights, stream), rates)
@@ -155,7 +157,8 @@ def _by_row(outcomes: Outcomes, strategy: str, tilt: Doubles) -> tuple[Doubles, 
         sums = np.bincount(outcomes.classes, weights, minlength=2).tolist()
     if not weights.any():
         raise _messages.no_weight()
-    warn_of_row_weights(outcomes, mistakes.paying, sums)
+    if mistakes.paying:
+        _messages.warn_of_paying(mistakes.paying, outcomes.rows)
     tilted = weights if (tilt == 1).all() else weights * tilt[outcomes.classes]
     return np.array(sums) * tilt / (1.0 if strategy == "negatives" else _unit(tilted, strategy)), weights
 

@@ -7,18 +7,18 @@ from numpy.typing import ArrayLike
 
 from .. import _leastcost
 from .._inputs.column_weights import ColumnWeights
-from .._types import ByLabel, Doubles, Floats, Label
+from .._types import ByLabel, Doubles, Floats, Label, Scores
 
 
 def reweight(
-    posteriors: ArrayLike, weights: ByLabel | ArrayLike, *, classes: Iterable[Label] | None = None
+    posteriors: Scores, weights: ByLabel | ArrayLike, *, classes: Iterable[Label] | None = None
 ) -> Floats:
     """The posteriors of a model trained with class weights: `p[j] * w[j]`, renormalised.
 
     Parameters
     ----------
     posteriors : array of shape (n, k), or (n,)
-        One column alone is the second of two.
+        One column alone is the second of two, unless it is named, as in `{label: column}`.
     weights : mapping by class, or array of shape (k,)
         Each class's weight or sampling rate.
     classes : sequence of labels, optional
@@ -35,19 +35,19 @@ def reweight(
     >>> lc.reweight([[0.5, 0.5]], {0: 1, 1: 3}).tolist()
     [[0.25, 0.75]]
     """
-    columns = ColumnWeights(posteriors, classes)
+    columns = ColumnWeights(posteriors, classes, weights)
     return _reweighted(columns.posteriors, columns.read(weights, "weights", zero_allowed=True), 1.0)
 
 
 def unweight(
-    posteriors: ArrayLike, weights: ByLabel | ArrayLike, *, classes: Iterable[Label] | None = None
+    posteriors: Scores, weights: ByLabel | ArrayLike, *, classes: Iterable[Label] | None = None
 ) -> Floats:
     """The inverse of `reweight`: true probabilities from a model trained with class weights or rates.
 
     Parameters
     ----------
     posteriors : array of shape (n, k), or (n,)
-        One column alone is the second of two.
+        One column alone is the second of two, unless it is named, as in `{label: column}`.
     weights : mapping by class, or array of shape (k,)
         Each class's weight or sampling rate.
     classes : sequence of labels, optional
@@ -64,12 +64,12 @@ def unweight(
     >>> lc.unweight([[0.25, 0.75]], {0: 1, 1: 3}).tolist()
     [[0.5, 0.5]]
     """
-    columns = ColumnWeights(posteriors, classes)
+    columns = ColumnWeights(posteriors, classes, weights)
     return _reweighted(columns.posteriors, 1.0, columns.read(weights, "weights", zero_allowed=False))
 
 
 def adjust_priors(
-    posteriors: ArrayLike,
+    posteriors: Scores,
     *,
     old: ByLabel | ArrayLike,
     new: ByLabel | ArrayLike,
@@ -80,9 +80,10 @@ def adjust_priors(
     Parameters
     ----------
     posteriors : array of shape (n, k), or (n,)
-        One column alone is the second of two.
+        One column alone is the second of two, unless it is named, as in `{label: column}`.
     old, new : mappings by class, arrays of shape (k,), or floats
-        The shares or counts in training, and now. With two classes, one number is the second's share.
+        The shares or counts in training, and now. One number is the share of a lone column's class, or of
+        the class 1.
     classes : sequence of labels, optional
         The class in each column. It is needed for labels that are not sorted.
 
@@ -97,7 +98,7 @@ def adjust_priors(
     >>> lc.adjust_priors([0.8], old=0.5, new=0.1).round(4).tolist()
     [0.3077]
     """
-    columns = ColumnWeights(posteriors, classes)
+    columns = ColumnWeights(posteriors, classes, old, new)
     before, after = columns.priors(old, new)
     return _reweighted(columns.posteriors, after, before)
 

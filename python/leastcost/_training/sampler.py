@@ -1,6 +1,9 @@
 """A new sample for each epoch of training."""
 
+import sys
 from collections.abc import Iterator
+from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -30,7 +33,8 @@ class EpochSampler:
     seed : int
         All ranks need the same, since each takes its share of one sample.
     rank, world_size : int
-        This process's number, and the number of processes.
+        This process's number, and the number of processes. With several it is a `DistributedSampler`, so that
+        Lightning does not share it out again.
 
     Examples
     --------
@@ -65,6 +69,14 @@ class EpochSampler:
         self._share = (wanted + (0 if method == "without_replacement" else self._ranks - 1)) // self._ranks
         if not self._share:
             raise LeastCostError(f"{wanted} rows leave none for each of {world_size} ranks; raise size.")
+        self.__setstate__({})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if self._ranks > 1 and (torch := sys.modules.get("torch.utils.data")):
+            own: type = type(self)
+            self.__class__ = _joined(own, torch.DistributedSampler)
+            self.rank, self.num_replicas = self._rank, self._ranks
 
     def set_epoch(self, epoch: int) -> None:
         """Call this before each epoch, on every rank. Otherwise each repeats the sample of the last.
@@ -93,3 +105,17 @@ class EpochSampler:
         np.random.Generator(bit_generator(shuffling)).shuffle(rows)
         own = rows[self._rank :: self._ranks]
         return (row for start in range(0, len(own), _CHUNK) for row in own[start : start + _CHUNK].tolist())
+
+
+@cache
+def _joined(own: type, distributed: type) -> Any:
+    """torch is optional, so this class is made when it is needed. It pickles as `own`."""
+
+    def reduced(sampler: object) -> tuple[Any, ...]:
+        return object.__new__, (own,), vars(sampler)
+
+    return (
+        own
+        if issubclass(own, distributed)
+        else type(own.__name__, (own, distributed), {"__reduce__": reduced})
+    )

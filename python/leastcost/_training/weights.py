@@ -1,6 +1,6 @@
 """Training weights from costs."""
 
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +16,8 @@ from .._types import Doubles, Label, Named
 
 # Costs of mistakes that differ by less than this share count as the same.
 _SAME = 1e-9
+# "mean" accepts weights for a matrix that they cannot express.
+Approximation: TypeAlias = Literal["mean"] | None
 
 
 def negative_factor(threshold: float, *, base_threshold: float = 0.5) -> float:
@@ -46,7 +48,7 @@ def negative_factor(threshold: float, *, base_threshold: float = 0.5) -> float:
 
 
 def class_weights(
-    costs: CostMatrix, *, y: ArrayLike | None = None, method: Literal["mean", "consistent"] = "mean"
+    costs: CostMatrix, *, y: ArrayLike | None = None, method: Literal["mean", "consistent"] | None = None
 ) -> dict[Label, float]:
     """A training weight for each class: what a wrong prediction costs over the right one.
 
@@ -56,9 +58,10 @@ def class_weights(
         With no amounts.
     y : array of shape (n,), optional
         The training labels, over which the weights then have a mean of 1.
-    method : "mean" or "consistent"
-        The mean over the wrong predictions; or the rescaling of Zhou and Liu (2010), in which `w[i] / w[j]`
-        is the cost of mistaking i for j over that of mistaking j for i.
+    method : "mean" or "consistent", optional
+        Needed where mistakes on one class cost different amounts, which no weight expresses: their mean, or
+        the rescaling of Zhou and Liu (2010), in which `w[i] / w[j]` is the cost of mistaking i for j over
+        that of mistaking j for i.
 
     Returns
     -------
@@ -70,7 +73,7 @@ def class_weights(
     >>> lc.class_weights(lc.CostMatrix.binary(fp=2, fn=6), y=[0, 1])
     {0: 0.5, 1: 1.5}
     """
-    check_choice("method", method, ["mean", "consistent"])
+    check_choice("method", method, ["mean", "consistent", None])
     weights = raw_weights(table_of(costs), method)
     if y is not None:
         counts, weights = class_counts(Outcomes(y, costs, None, None, "y")), weights / weights.max()
@@ -78,12 +81,17 @@ def class_weights(
             raise LeastCostError(_messages.UNWEIGHTED_ROWS)
         weights = weights * (sum(counts) / total)
     found = dict(zip(costs.classes, weights.tolist(), strict=True))
-    _messages.warn_of_vanishing([label for label in found if not found[label]], _messages.NO_DEARER)
+    _messages.warn_of_unweighted([label for label in found if not found[label]])
     return found
 
 
 def example_weights(
-    y: ArrayLike, costs: CostMatrix, *, amounts: Named | None = None, sample_weight: ArrayLike | None = None
+    y: ArrayLike,
+    costs: CostMatrix,
+    *,
+    amounts: Named | None = None,
+    sample_weight: ArrayLike | None = None,
+    method: Approximation = None,
 ) -> Doubles:
     """A training weight for each row: what a wrong prediction costs over the right one, times
     `sample_weight`.
@@ -99,6 +107,8 @@ def example_weights(
         For each amount in the costs, one number or an array of shape (n,).
     sample_weight : array of shape (n,), optional
         How much each row counts.
+    method : "mean", optional
+        Accepts the mean, where mistakes on one class cost different amounts. That is otherwise refused.
 
     Returns
     -------
@@ -112,10 +122,20 @@ def example_weights(
     [0.5, 1.5]
     """
     outcomes = Outcomes(y, costs, amounts, sample_weight, "y")
+    mistakes = row_weights(outcomes, method)
+    if mistakes.paying:
+        _messages.warn_of_paying(mistakes.paying, outcomes.rows)
+    else:
+        triples = zip(costs.classes, class_counts(outcomes), mistakes.sums, strict=True)
+        _messages.warn_of_unweighted([label for label, count, total in triples if count and not total])
+    return mistakes.weights
+
+
+def row_weights(outcomes: Outcomes, method: str | None) -> "_leastcost.Mistakes":
     mistakes = mistake_costs(outcomes)
     _leastcost.example_weights(outcomes, mistakes.weights)
-    warn_of_row_weights(outcomes, mistakes.paying, mistakes.sums)
-    return mistakes.weights
+    check_expressible(outcomes.costs, method)
+    return mistakes
 
 
 def class_counts(outcomes: Outcomes) -> list[int]:
@@ -126,7 +146,7 @@ def mistake_costs(outcomes: Outcomes) -> "_leastcost.Mistakes":
     return _leastcost.mistake_costs(outcomes, right_actions(outcomes.costs), np.empty(outcomes.rows))
 
 
-def raw_weights(costs: Table, method: str) -> Doubles:
+def raw_weights(costs: Table, method: str | None) -> Doubles:
     excess = _excess(costs.values("a weight for each class"), costs)
     weights: Doubles = np.maximum(np.cumsum(excess, axis=0)[-1] / (len(excess) - 1), 0.0)
     if not weights.any():
@@ -134,7 +154,7 @@ def raw_weights(costs: Table, method: str) -> Doubles:
     if method == "consistent":
         relative = _consistent(costs, excess)
         return relative * float(weights.mean() / relative.mean())
-    _warn_if_uneven(costs)
+    check_expressible(costs, method)
     return weights
 
 
@@ -164,22 +184,13 @@ def _consistent(costs: Table, excess: Doubles) -> Doubles:
     return weights
 
 
-def _warn_if_uneven(costs: Table) -> None:
-    if len(costs.classes) == 2:
+def check_expressible(costs: Table, method: str | None) -> None:
+    check_choice("method", method, ["mean", None])
+    if len(costs.classes) == 2 or method == "mean":
         return
     right = np.array(right_actions(costs))
     for column, label in enumerate(costs.classes):
         layers = costs.layers(column)
         excess = np.delete(layers[:, right] - layers[:, [right[column]]], column, axis=1)
         if (np.abs(excess - (one := excess[:, [column - 1]])) > _SAME * np.abs(one)).any():
-            return _messages.warn_of_uneven(label)
-
-
-def warn_of_row_weights(outcomes: Outcomes, paying: int, sums: list[float]) -> None:
-    _warn_if_uneven(outcomes.costs)
-    if paying:
-        _messages.warn_of_paying(paying, outcomes.rows)
-    else:
-        triples = zip(outcomes.costs.classes, class_counts(outcomes), sums, strict=True)
-        unweighted = [label for label, count, total in triples if count and not total]
-        _messages.warn_of_vanishing(unweighted, _messages.NO_DEARER)
+            raise _messages.uneven(label)

@@ -6,7 +6,7 @@ position. A bad row is reported by its place in the whole, though not always the
 
 import functools
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import dask.array as da
@@ -20,14 +20,15 @@ from .._decide.policy import Policy
 from .._errors import LeastCostError
 from .._evaluate.metrics import exact_sum
 from .._evaluate.outcomes import Outcomes
+from .._inputs.alignment import Alignment
 from .._inputs.amounts import amount_source
 from .._inputs.arrays import float_column
 from .._inputs.labels import label_array
-from .._inputs.posteriors import named_floats
+from .._inputs.posteriors import named_column, named_floats
 from .._inputs.seeds import seed_of
 from .._training.resample import Draw, Method
 from .._training.resample import resample as resample_part
-from .._types import Label, Named, Seed
+from .._types import Label, Named, Scores, Seed
 from ._partitions import (
     Lazy,
     Partitions,
@@ -66,7 +67,7 @@ def _cut_amounts(columns: dict[str, Any], like: Partitions) -> list[dict[str, An
     return [{name: parts[at] for name, parts in cut.items()} for at in range(len(like.parts))]
 
 
-def decide(policy: Policy, posteriors: ArrayLike, *, amounts: Named | None = None) -> Lazy:
+def decide(policy: Policy, posteriors: Scores, *, amounts: Named | None = None) -> Lazy:
     """`Policy.decide`, part by part.
 
     Parameters
@@ -93,19 +94,28 @@ def decide(policy: Policy, posteriors: ArrayLike, *, amounts: Named | None = Non
     if not isinstance(policy, Policy):
         raise TypeError(f"policy must be a Policy, not {type(policy).__name__}; pass Policy(costs).")
     columns, dtype = _columns(table_of(policy.costs), amounts), label_array(policy.costs.actions).dtype
+    key = None
+    if isinstance(posteriors, Mapping) and len(posteriors) == 1:
+        posteriors, key = named_column(posteriors)
+    decide_part = functools.partial(_decide_part, policy, key)
     if is_frame(posteriors):
-        return _decide_frame(policy, posteriors, columns)  # type: ignore[no-any-return]
+        return _decide_frame(decide_part, dtype, posteriors, columns)  # type: ignore[no-any-return]
     rows = Partitions(posteriors, "posteriors", lambda values: len(named_floats(values)[0]))
     pieces = zip(rows.starts, rows.lengths, rows.parts, _cut_amounts(columns, rows), strict=True)
     return _concatenate(
         [
-            _from_delayed(delayed(placed)(start, Policy.decide, policy, part, amounts=own), (length,), dtype)
+            _from_delayed(delayed(placed)(start, decide_part, start, part, own), (length,), dtype)
             for start, length, part, own in pieces
         ]
     )
 
 
-def _decide_frame(policy: Policy, posteriors: Any, columns: dict[str, Any]) -> Any:
+def _decide_part(policy: Policy, key: str | None, start: int, part: Any, amounts: Any) -> Any:
+    posteriors = part if key is None else {key: part}
+    return policy._labelled(policy._positions(posteriors, amounts, Alignment(start=start)))
+
+
+def _decide_frame(decide_part: Any, dtype: Any, posteriors: Any, columns: dict[str, Any]) -> Any:
     """The result stays in the frame's graph. Dask would align any other by its index, which may repeat."""
     rows = functools.cache(lambda: Partitions(posteriors, "posteriors"))
     beside, whole = {}, {}
@@ -124,10 +134,10 @@ def _decide_frame(policy: Policy, posteriors: Any, columns: dict[str, Any]) -> A
         ends,
         *beside.values(),
         *whole.values(),
-        policy=policy,
+        decide_part=decide_part,
         beside=list(beside),
         whole=list(whole),
-        meta=_series(label_array(policy.costs.actions)).iloc[:0],
+        meta=_series(np.zeros(1, dtype)).iloc[:0],
     )
 
 
@@ -146,7 +156,7 @@ def _ones(part: Any) -> Any:
 
 
 def _decide_partition(
-    part: Any, ends: Any, *columns: Any, policy: Policy, beside: list[str], whole: list[str]
+    part: Any, ends: Any, *columns: Any, decide_part: Any, beside: list[str], whole: list[str]
 ) -> Any:
     start, amounts = (
         int(ends.iloc[0]) - 1 if len(ends) else 0,
@@ -155,7 +165,7 @@ def _decide_partition(
     for name in whole:
         if np.ndim(amounts[name]):
             amounts[name] = amounts[name][start : start + len(part)]
-    return _series(placed(start, policy.decide, part, amounts=amounts), part.index)
+    return _series(placed(start, decide_part, start, part, amounts), part.index)
 
 
 def total_cost(
@@ -203,16 +213,16 @@ def total_cost(
         _cut(sample_weight, "sample_weight", rows),
     )
     parts = [
-        delayed(placed)(start, _unrounded_total, costs, ignore, *pieces)
+        delayed(placed)(start, _unrounded_total, costs, ignore, start, *pieces)
         for start, *pieces in zip(rows.starts, rows.parts, *others, strict=True)
     ]
     return _from_delayed(delayed(_rounded_total)(parts), (), np.float64)
 
 
 def _unrounded_total(
-    costs: CostMatrix, ignore: Label | None, y_true: Any, y_pred: Any, amounts: Any, weights: Any
+    costs: CostMatrix, ignore: Label | None, start: int, y_true: Any, y_pred: Any, amounts: Any, weights: Any
 ) -> list[float]:
-    outcomes = Outcomes(y_true, costs, amounts, weights, ignore=ignore)
+    outcomes = Outcomes(y_true, costs, amounts, weights, ignore=ignore, start=start)
     (parts,) = _leastcost.totals(outcomes, [outcomes.decisions(y_pred)]).parts
     return parts
 

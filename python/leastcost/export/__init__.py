@@ -38,7 +38,8 @@ def to_sql(policy: Policy, columns: str | Sequence[str] | Mapping[Label, str], *
         hold at most 50,000 values.
     columns : mapping of class to str, sequence of str, or str
         The column of each class; or those names in the order of the policy's `classes=`; or the positive
-        class's column alone. Amounts are read from the columns that bear their names.
+        class's column alone, as `{class: column}` unless that class sorts second. Amounts are read from
+        the columns that bear their names.
     dialect : str
         "sqlite", "duckdb", "postgres", "spark", or another that sqlglot writes.
 

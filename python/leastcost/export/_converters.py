@@ -13,6 +13,8 @@ from skl2onnx.helpers.integration import add_onnx_graph
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from .._decide.policy import Policy
+from .._decide.settings import Ties
 from .._errors import LeastCostError, listed, warn
 from .._types import Labels
 from ..sklearn import MinimumCostClassifier, TunedThresholdClassifier
@@ -75,6 +77,7 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
     graph, scores = _inner_graph(inner, columns, container.target_opset)
     if isinstance(estimator, TunedThresholdClassifier):
         action, believed = _thresholded(graph, estimator, inner, scores)
+        action = _undominated(graph, estimator, columns, action)
     else:
         if _has_tails(inner) and estimator.policy_.temperature > _STRETCHES_TAILS:
             _warn_of_tails(f"the calibration has a temperature of {estimator.policy_.temperature:.3g}")
@@ -179,3 +182,25 @@ def _thresholded(graph: Graph, estimator: Any, inner: Any, scores: str) -> tuple
     reaches = graph.add("GreaterOrEqual", score, float(threshold - scale * _TIED))
     action = graph.add("Where", graph.add("Equal", score, score), graph.add("Where", reaches, 1, 0), -1)
     return action, graph.add("Gather", scores, [own.index(label) for label in estimator.classes_])
+
+
+def _undominated(graph: Graph, estimator: Any, columns: _Columns, action: str) -> str:
+    """Where one of the two actions is never dearer, the policy takes it even if sure of the other's class."""
+    costs, answers = estimator.costs_, estimator._answers.tolist()
+    if not costs.amounts:
+        return action
+    amounts = {name: columns.amount(graph, name) for name in costs.amounts}
+    ones = graph.add("Expand", 1.0, graph.add("Shape", next(iter(amounts.values()))))
+
+    def count(ties: Ties) -> str:
+        """On how many classes the second action is taken. A bad row's -1 makes it negative."""
+        sure = (Policy(costs, classes=[label], ties=ties) for label in costs.classes)
+        return graph.add("Add", *(Decision(graph, Rule(one), ones, amounts).action for one in sure))
+
+    # The classes on which the second action is cheaper, and those on which it is no dearer.
+    cheaper, no_dearer = count("first"), count("last")
+    for at, never, once in (0, (cheaper, 0), (no_dearer, 2)), (1, (no_dearer, 2), (cheaper, 0)):
+        beats = graph.add("And", graph.add("Equal", *never), graph.add("Not", graph.add("Equal", *once)))
+        beats = graph.add("And", beats, graph.add("GreaterOrEqual", action, 0))
+        action = graph.add("Where", beats, answers.index(costs.actions[at]), action)
+    return action

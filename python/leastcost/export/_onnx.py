@@ -69,7 +69,7 @@ def _from_model(graph: Graph, rule: Rule, name: str | None) -> str:
         return graph.add("Gather", by_column(graph, maps[name].input[0], width), settings.column_order(names))
     shape = [size.dim_value or None for size in usable[name].type.tensor_type.shape.dim]
     if width == 2 and (len(shape) == 1 or (shape[1:] == [1] and settings.logits)):
-        settings.check_single_column(None, 1)
+        settings.check_single_column(name)
         given = as_row(graph, name)
         zeros = graph.add("Expand", 0.0, graph.add("Shape", given))
         pair = [zeros if settings.logits else graph.add("Sub", 1.0, given), given]

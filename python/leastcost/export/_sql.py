@@ -6,7 +6,7 @@ PostgreSQL raises an error where a product or a ratio rounds to 0, so tiny score
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from .._costs.program import Chain, Given, Program
@@ -18,9 +18,7 @@ _MOST_ACTIONS, _MOST_CLASSES, _MOST_VALUES = 32, 100, 50_000
 
 
 def expression(rule: Rule, columns: Any, dialect: str) -> str:
-    is_by_class = isinstance(columns, Mapping)
-    listing = rule.settings.by_class(columns) if is_by_class else columns
-    names = [listing] if isinstance(listing, str) else list(listing)
+    names, name = rule.settings.listed_columns([columns] if isinstance(columns, str) else columns, str)
     if not all(isinstance(name, str) and name for name in names):
         raise TypeError(f"columns must be names, as text, not {listed(names)}.")
     settings, actions, classes = rule.settings, len(rule.table.actions), len(rule.table.classes)
@@ -36,10 +34,8 @@ def expression(rule: Rule, columns: Any, dialect: str) -> str:
             f"two of the columns {listed(sorted(read))} differ only by case, which most engines ignore. "
             "Rename one."
         )
-    if not is_by_class:
-        settings.check_listed(names)
     if is_single:
-        settings.check_single_column(None, 1)
+        settings.check_single_column(name)
     writer = Writer(dialect)
     if actions <= _MOST_ACTIONS and classes <= _MOST_CLASSES:
         decision = _Builder(rule, writer).decision(names)

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from .. import _messages
 from .._costs.matrix import CostMatrix, table_of
@@ -15,7 +15,8 @@ from .._evaluate.sensitivity import Sensitivity, with_alternative
 from .._inputs.alignment import Alignment
 from .._inputs.amounts import amount_values
 from .._inputs.labels import label_array
-from .._types import ByLabel, Doubles, Indices, Named
+from .._inputs.wiring import as_rows
+from .._types import ByLabel, Doubles, Indices, Named, Scores
 from . import _rows
 from ._rows import TIED, amount_checks, both_columns, cell, mean, refuse_first, rounded_sum
 from ._softmax import log, softmax
@@ -36,7 +37,7 @@ class _Batch:
     ) -> None:
         self.rule, self.regrets, self.rows = rule, measure == "regrets", Alignment()
         array = rule.admit(posteriors, self.rows, axis)
-        shown, given = _rows.as_rows(array), both_columns(array, rule.single_column, log_odds=rule.logits)
+        shown, given = as_rows(array), both_columns(array, rule.single_column, log_odds=rule.logits)
         self.p = np.full((len(given), len(rule.table.classes)), -np.inf if rule.logits else 0.0)
         self.p[:, rule.column_classes] = given if rule.logits else np.maximum(given, 0) + 0.0
         checks = [] if rule.logits else _rows.posterior_checks(shown, given, self.p, rule.tolerance)
@@ -55,10 +56,10 @@ class _Batch:
         if rule.fallback is None:
             refuse_first(checks)
         self.bad: NDArray[np.bool_] = np.any([bad for bad, _ in checks], axis=0)
+        rule.check_fallen(array, int(self.bad.sum()), self.rows)
 
     def result(self, values: Doubles) -> Doubles:
         """NaN for the rows that fell back, and in the shape that the rows were given in."""
-        _messages.warn_of_fallbacks(int(self.bad.sum()), len(self.bad))
         return self.rows.shaped(np.where(self.bad[:, np.newaxis], np.nan, values))
 
     def cells(self, column: int) -> Doubles:
@@ -95,7 +96,7 @@ class _Batch:
 
 
 def decide(
-    posteriors: ArrayLike,
+    posteriors: Scores,
     costs: CostMatrix | Policy,
     *,
     amounts: Named | None = None,
@@ -108,12 +109,11 @@ def decide(
     """The twin of `leastcost.decide`."""
     rule = settings_of(costs, classes=classes, ties=ties, tolerance=tolerance, logits=logits)
     batch = _Batch(rule, posteriors, amounts, axis)
-    _messages.warn_of_fallbacks(int(batch.bad.sum()), len(batch.bad))
     return batch.rows.shaped(label_array(rule.costs.actions)[batch.argmin()])
 
 
 def expected_costs(
-    posteriors: ArrayLike,
+    posteriors: Scores,
     costs: CostMatrix | Policy,
     *,
     amounts: Named | None = None,
@@ -155,7 +155,7 @@ def expected_costs(
 
 
 def probabilities(
-    posteriors: ArrayLike, costs: CostMatrix | Policy, *, classes: Columns = None, axis: int | None = None
+    posteriors: Scores, costs: CostMatrix | Policy, *, classes: Columns = None, axis: int | None = None
 ) -> Doubles:
     """The twin of `Policy.probabilities`.
 
@@ -185,7 +185,7 @@ def probabilities(
 
 
 def top(
-    posteriors: ArrayLike,
+    posteriors: Scores,
     costs: CostMatrix | Policy,
     count: int,
     *,
@@ -273,7 +273,7 @@ def threshold(costs: CostMatrix, *, amounts: Named | None = None) -> Doubles | f
 
 @np.errstate(all="ignore")
 def sensitivity(
-    posteriors: ArrayLike,
+    posteriors: Scores,
     costs: CostMatrix | Policy,
     alternative: CostMatrix,
     *,
@@ -284,7 +284,6 @@ def sensitivity(
     rule = settings_of(costs, classes=classes)
     other_rule = with_alternative(rule, alternative)
     batch, other = _Batch(rule, posteriors, amounts), _Batch(other_rule, posteriors, amounts)
-    _messages.warn_of_fallbacks(int(batch.bad.sum()), len(batch.bad))
     own, others = rule.costs.actions, other_rule.costs.actions
     kept = np.array([others.index(action) if action in others else -1 for action in own])[batch.argmin()]
     rows = np.flatnonzero((kept != other.argmin()) & ~other.bad)
@@ -295,7 +294,7 @@ def sensitivity(
 
 @np.errstate(all="ignore")
 def value_of_information(
-    posteriors: ArrayLike,
+    posteriors: Scores,
     costs: CostMatrix | Policy,
     likelihood: ByLabel,
     *,

@@ -19,7 +19,7 @@ from .._inputs.alignment import Alignment
 from .._inputs.label_columns import encode_by_lookup, positive_rows
 from .._inputs.posteriors import score_column
 from .._options import open_probability
-from .._types import Doubles, Floats, Indices, Label, Named
+from .._types import Doubles, Floats, Indices, Label, Named, Scores
 from ._outcomes import CheckedOutcomes
 from ._rows import TIED, checked_weights, finite_costs, mean, refuse_first, rounded_sum
 
@@ -124,7 +124,7 @@ def _ranking_z(worth: Doubles, others: Doubles) -> float:
 
 def best_threshold(
     y_true: ArrayLike,
-    scores: ArrayLike,
+    scores: Scores,
     costs: CostMatrix,
     *,
     amounts: Named | None = None,
@@ -143,22 +143,23 @@ def best_threshold(
     thresholds, places = np.unique(np.append(values[order], np.inf), return_index=True)
     regrets = (missed_below + wasted_above)[places]
     threshold = float(thresholds[np.argmax(regrets <= regrets.min() * TIED)])
-    if _ranking_z(values[order][saving > 0], values[order][saving < 0]) < -3:
-        _messages.warn_of_falling(costs.positive)
+    _messages.check_rising(_ranking_z(values[order][saving > 0], values[order][saving < 0]), costs.positive)
     total = rows.total(rows.cost(np.where(values >= threshold, action, 1 - action)))
     return BestThreshold(threshold, mean(total, rows.total_weight()))
 
 
 def cost_curve(
-    y_true: ArrayLike, scores: ArrayLike, *, positive: Label, sample_weight: ArrayLike | None = None
+    y_true: ArrayLike, scores: Scores, *, positive: Label, sample_weight: ArrayLike | None = None
 ) -> CostCurve:
     """The twin of `leastcost.cost_curve`."""
-    is_positive = positive_rows(encode_by_lookup, y_true, positive, rows := Alignment())
-    column, given = score_column(scores, rows), sample_weights(sample_weight, rows)
+    is_positive, negative = positive_rows(encode_by_lookup, y_true, positive, rows := Alignment())
+    column, given = score_column(scores, rows, positive, negative), sample_weights(sample_weight, rows)
     weights = np.ones(len(is_positive)) if given is None else checked_weights(given)
     values = _checked_scores(column)
     order = _by_score(values, weights)[::-1]
     values, weights, is_positive = values[order], weights[order] / (weights.max() or 1.0), is_positive[order]
+    ranked = (values[(is_positive == one) & (weights > 0)][::-1] for one in (1, 0))
+    _messages.check_rising(_ranking_z(*ranked), positive)
     run_ends = values != np.append(values[1:], -np.inf)
     roc = np.stack([values, np.cumsum(weights * (1 - is_positive)), np.cumsum(weights * is_positive)], axis=1)
     hull = [(math.inf, 0.0, 0.0)]

@@ -15,10 +15,11 @@ from .._inputs.seeds import bit_generator
 from .._options import check_choice, open_probability, whole_number
 from .._training.rebalance import Rebalanced, Strategy
 from .._training.resample import Draw, Method, check_fits
+from .._training.weights import Approximation
 from .._types import Doubles, Indices, Named, Seed
 from ._outcomes import CheckedOutcomes
 from ._rows import checked_weights, refuse_first
-from ._weights import mean_mistakes, row_mistakes, warn_if_uneven, warn_of_rows
+from ._weights import check_even, mean_mistakes, row_mistakes
 
 _HALF = 2**63
 _Stream: TypeAlias = "np.random.PCG64DXSM"
@@ -128,20 +129,21 @@ def rebalance(
     size: int | None = None,
     amounts: Named | None = None,
     rng: Seed = None,
+    method: Approximation = None,
 ) -> Rebalanced:
     """The twin of `leastcost.rebalance`."""
     rows = CheckedOutcomes(y, costs, amounts, None, "y")
     check_choice("strategy", strategy, get_args(Strategy))
+    check_even(rows.costs, method)
     base = open_probability(base_threshold, "base_threshold")
     shares, own = _shares(rows, strategy, base, sized=size is not None)
     counts, targets = rows.counts(), _targets(shares, size, strategy if costs.amounts else "nearest")
     classes = [entry for entry in zip(costs.classes, counts, shares, targets, strict=True) if entry[1]]
-    lost = [label for label, _, share, target in classes if target == 0 and (own is None or share > 0)]
-    _messages.warn_of_vanishing(lost, _messages.UNDER_ONE_ROW)
-    least, most = (0, max(10 * rows.rows, 10**6)) if own is None else (rows.rows / 20, 10 * rows.rows)
-    if size is None and not least <= sum(targets) <= most:
-        _messages.warn_of_size(rows.rows, sum(targets))
-    numbers = None if deterministic else bit_generator(rng).random_raw(max(rows.rows, len(costs.classes)))
+    lost, most = [label for label, *_, target in classes if not target], 10**6 if own is None else 0
+    _messages.check_sample(
+        lost, sum(targets), rows.rows, sized=size is not None, most=max(most, 10 * rows.rows)
+    )
+    numbers = None if deterministic else bit_generator(rng).random_raw(rows.rows + len(costs.classes))
     parts = [np.empty(0, dtype=np.intp)]
     for column in np.flatnonzero(targets):
         members, target = np.flatnonzero(rows.classes == column), targets[column]
@@ -149,10 +151,11 @@ def rebalance(
             whole, extra = divmod(target, len(members))
             parts += [np.repeat(members, whole), members[np.argsort(numbers[members], kind="stable")[:extra]]]
         else:
+            if numbers is not None:  # In sixteen random lots, so that no period in the rows is left.
+                members = members[np.argsort(numbers[members] >> np.uint64(60), kind="stable")]
             weights = np.ones(len(members)) if own is None else own[members]
-            parts.append(
-                members[_systematic(weights, target, _HALF if numbers is None else int(numbers[column]))]
-            )
+            offset = _HALF if numbers is None else int(numbers[rows.rows + column])
+            parts.append(members[_systematic(weights, target, offset)])
     rates = {label: target / count for label, count, _, target in classes}
     return Rebalanced(np.sort(np.concatenate(parts)), rates if own is None else None)
 
@@ -173,14 +176,14 @@ def _shares(rows: CheckedOutcomes, strategy: str, base: float, sized: bool) -> t
         weights = own * tilt[rows.classes]
     else:
         by_class = mean_mistakes(costs) * tilt
-        warn_if_uneven(costs)
         weights = by_class[rows.classes]
     if not weights.any():
         raise _messages.no_weight()
     # The weight of a row that appears once.
     unit = weights[weights > 0].min() if strategy == "over" and not sized else weights.max()
     if own is not None:
-        warn_of_rows(rows, mistakes, own)
+        if mistakes.min() < 0:
+            _messages.warn_of_paying(int((mistakes < 0).sum()), rows.rows)
         return np.bincount(rows.classes, own, count) * tilt / (1 if strategy == "negatives" else unit), own
     if strategy == "negatives" and (unit := by_class[positive_class(costs, "strategy='negatives'")]) == 0:
         raise LeastCostError(_messages.FREE_MISSES)

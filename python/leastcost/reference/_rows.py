@@ -12,7 +12,7 @@ from .. import _messages
 from .._costs.formula import Column, Variable
 from .._costs.table import Table
 from .._errors import LeastCostError
-from .._inputs.tensors import widened
+from .._inputs.wiring import as_rows
 from .._types import AmountValues, Doubles, Floats
 
 TIED = 1 + 1e-12
@@ -97,12 +97,6 @@ def mean(total: float, weight: float) -> float:
     if not weight:
         raise _messages.no_weight()
     return total / weight
-
-
-def as_rows(posteriors: Floats) -> Doubles:
-    """float64 rows, as the user gave them."""
-    given = widened(posteriors).astype(np.float64)
-    return given[:, np.newaxis] if given.ndim == 1 else np.moveaxis(given, 1, -1).reshape(-1, given.shape[1])
 
 
 def both_columns(posteriors: Floats, single: int, *, log_odds: bool = False) -> Doubles:

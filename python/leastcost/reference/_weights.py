@@ -16,11 +16,12 @@ from .._costs.table import Table
 from .._decide.settings import DEFAULT_TOLERANCE
 from .._errors import LeastCostError
 from .._inputs.column_weights import ColumnWeights
+from .._inputs.wiring import as_rows
 from .._options import check_choice, open_probability
-from .._types import ByLabel, Doubles, Floats, Label, Named, Positions
+from .._training.weights import Approximation
+from .._types import ByLabel, Doubles, Floats, Label, Named, Positions, Scores
 from ._outcomes import CheckedOutcomes
 from ._rows import (
-    as_rows,
     both_columns,
     cell,
     finite_costs,
@@ -34,13 +35,13 @@ _ONES = itertools.repeat(1.0)
 
 
 def class_weights(
-    costs: CostMatrix, *, y: ArrayLike | None = None, method: Literal["mean", "consistent"] = "mean"
+    costs: CostMatrix, *, y: ArrayLike | None = None, method: Literal["mean", "consistent"] | None = None
 ) -> dict[Label, float]:
     """The twin of `leastcost.class_weights`."""
-    check_choice("method", method, ["mean", "consistent"])
+    check_choice("method", method, ["mean", "consistent", None])
     weights = mean_mistakes(table := table_of(costs))
-    if method == "mean":
-        warn_if_uneven(table)
+    if method != "consistent":
+        check_even(table, method)
     else:
         relative = _consistent(table)
         weights = relative * (weights.mean() / relative.mean())
@@ -49,7 +50,7 @@ def class_weights(
         if not (total := (weights * counts).sum()):
             raise LeastCostError(_messages.UNWEIGHTED_ROWS)
         weights *= sum(counts) / total
-    _messages.warn_of_vanishing([*itertools.compress(costs.classes, weights == 0)], _messages.NO_DEARER)
+    _messages.warn_of_unweighted([*itertools.compress(costs.classes, weights == 0)])
     return dict(zip(costs.classes, weights.tolist(), strict=True))
 
 
@@ -90,12 +91,14 @@ def _consistent(costs: Table) -> Doubles:
     return weights
 
 
-def warn_if_uneven(costs: Table) -> None:
+def check_even(costs: Table, method: str | None) -> None:
+    check_choice("method", method, ["mean", None])
+    if method == "mean" or len(costs.classes) == 2:
+        return
     parts = np.array([_mistakes(part, costs) for part in (costs.constant, *costs.factors())])
     for true, label in enumerate(costs.classes):
         if not np.allclose(np.delete(parts[:, true], true, axis=1), parts[:, true, [true - 1]], 1e-9, 0):
-            _messages.warn_of_uneven(label)
-            return
+            raise _messages.uneven(label)
 
 
 @np.errstate(all="ignore")
@@ -108,16 +111,13 @@ def row_mistakes(rows: CheckedOutcomes, classes: Positions | int) -> Doubles:
     return finite_costs(excess / (len(right) - 1))
 
 
-def warn_of_rows(rows: CheckedOutcomes, mistakes: Doubles, weights: Doubles) -> None:
-    warn_if_uneven(rows.costs)
-    if mistakes.min() < 0:
-        return _messages.warn_of_paying(int((mistakes < 0).sum()), rows.rows)
-    unweighted = np.setdiff1d(rows.classes, rows.classes[weights > 0])
-    _messages.warn_of_vanishing([rows.costs.classes[at] for at in unweighted], _messages.NO_DEARER)
-
-
 def example_weights(
-    y: ArrayLike, costs: CostMatrix, *, amounts: Named | None = None, sample_weight: ArrayLike | None = None
+    y: ArrayLike,
+    costs: CostMatrix,
+    *,
+    amounts: Named | None = None,
+    sample_weight: ArrayLike | None = None,
+    method: Approximation = None,
 ) -> Doubles:
     """The twin of `leastcost.example_weights`."""
     rows = CheckedOutcomes(y, costs, amounts, sample_weight, "y")
@@ -125,7 +125,12 @@ def example_weights(
     weights = np.maximum(mistakes, 0.0) / (mistakes.max(initial=0.0) or 1.0) * rows.weight
     if not weights.any():
         raise _messages.no_weight()
-    warn_of_rows(rows, mistakes, mistakes)
+    check_even(rows.costs, method)
+    if mistakes.min() < 0:
+        _messages.warn_of_paying(int((mistakes < 0).sum()), rows.rows)
+    else:
+        unweighted = np.setdiff1d(rows.classes, rows.classes[mistakes > 0])
+        _messages.warn_of_unweighted([costs.classes[at] for at in unweighted])
     return weights * (rows.total_weight() / rounded_sum(weights))
 
 
@@ -149,29 +154,29 @@ def _reweighted(posteriors: Floats, above: Iterable[float], below: Iterable[floa
 
 
 def reweight(
-    posteriors: ArrayLike, weights: ByLabel | ArrayLike, *, classes: Iterable[Label] | None = None
+    posteriors: Scores, weights: ByLabel | ArrayLike, *, classes: Iterable[Label] | None = None
 ) -> Floats:
     """The twin of `leastcost.reweight`."""
-    columns = ColumnWeights(posteriors, classes)
+    columns = ColumnWeights(posteriors, classes, weights)
     return _reweighted(columns.posteriors, columns.read(weights, "weights", zero_allowed=True), _ONES)
 
 
 def unweight(
-    posteriors: ArrayLike, weights: ByLabel | ArrayLike, *, classes: Iterable[Label] | None = None
+    posteriors: Scores, weights: ByLabel | ArrayLike, *, classes: Iterable[Label] | None = None
 ) -> Floats:
     """The twin of `leastcost.unweight`."""
-    columns = ColumnWeights(posteriors, classes)
+    columns = ColumnWeights(posteriors, classes, weights)
     return _reweighted(columns.posteriors, _ONES, columns.read(weights, "weights", zero_allowed=False))
 
 
 def adjust_priors(
-    posteriors: ArrayLike,
+    posteriors: Scores,
     *,
     old: ByLabel | ArrayLike,
     new: ByLabel | ArrayLike,
     classes: Iterable[Label] | None = None,
 ) -> Floats:
     """The twin of `leastcost.adjust_priors`."""
-    columns = ColumnWeights(posteriors, classes)
+    columns = ColumnWeights(posteriors, classes, old, new)
     before, after = columns.priors(old, new)
     return _reweighted(columns.posteriors, after, before)

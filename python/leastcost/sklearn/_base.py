@@ -1,5 +1,6 @@
 """What the cost-sensitive classifiers share."""
 
+import copy
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -16,18 +17,18 @@ from sklearn.utils.validation import assert_all_finite, column_or_1d, validate_d
 from .. import _leastcost, _messages
 from .._costs.matrix import CostMatrix, table_of
 from .._costs.roles import right_actions
-from .._errors import LeastCostError, listed, warn
+from .._errors import LeastCostError, listed
 from .._evaluate.metrics import mean_cost
 from .._evaluate.outcomes import Outcomes
 from .._inputs.containers import arrow_array, column_names, is_masked, only_column, plain
 from .._inputs.labels import as_labels, label_array, positions
-from .._training.weights import example_weights
+from .._training.weights import Approximation, row_weights
 from .._types import Doubles
+from ._dominance import undominated
 from ._held_out import HeldOut, held_out, with_held_out
-from ._inner import frozen_classes, is_frozen, routing_enabled
-from ._sampler import CostSampler
+from ._inner import fresh, frozen_classes, is_catboost, is_frozen, routing_enabled, within
 from ._tables import aligned, amounts_in, count_rows, training_amounts, without_columns
-from ._tilt import check_effect, settings_that_tilt
+from ._tilt import refuse_tilt, setting_that_tilts
 from ._types import Dropped, Features, Model
 
 
@@ -39,12 +40,6 @@ class Training:
     y: NDArray[Any]
     amounts: Any
     weights: Doubles | None
-    # Whether a tilt in the inner model would matter, and has not been warned of yet.
-    watch_for_tilt: bool
-
-    def check_tilt(self, model: Any, weights: Doubles | None) -> None:
-        if self.watch_for_tilt:
-            check_effect(model, self.X, self.y, weights)
 
 
 def inner_has(method: str) -> Callable[[Any], bool]:
@@ -57,6 +52,8 @@ class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
     estimator: Model
     costs: CostMatrix | None
     drop_amounts: Dropped
+    # Also the default of estimators that were pickled without it.
+    method: Approximation = None
     # The action for each class of the inner model.
     _answers: NDArray[Any]
 
@@ -91,9 +88,7 @@ class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         validate_data(self, X, skip_check_array=True)
         self.classes_, self.costs_ = np.unique(y), costs
         self._dropped = self._amounts_to_drop(X)
-        return Training(
-            without_columns(X, self._dropped), y, amounts, outcomes.weights, self._check_settings()
-        )
+        return Training(without_columns(X, self._dropped), y, amounts, outcomes.weights)
 
     def _default_costs(self, y: NDArray[Any]) -> CostMatrix:
         classes = (
@@ -117,16 +112,18 @@ class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
             )
         return names
 
-    def _undoes_tilt(self) -> bool:
-        return False
+    def _check_tilt(self, model: Any, training: Training, weights: Doubles | None) -> None:
+        """For methods that work by training, and so cannot mend a tilt. `weights` are those it had."""
+        if self.costs is not None:
+            refuse_tilt(model, training.X, training.y, weights)
 
-    def _check_settings(self) -> bool:
-        """Warns of a setting that makes the costs count twice. True if the effect is still to be checked."""
-        if self.costs is None or self._undoes_tilt():
-            return False
-        if cause := next(settings_that_tilt(self.estimator, (CostClassifier, CostSampler)), None):
-            warn(f"the inner model {cause}, so the costs would count twice. Use one or the other.")
-        return cause is None
+    def _cost_weights(self, y: Any, amounts: Any, weights: Any) -> Doubles:
+        return row_weights(Outcomes(y, self.costs_, amounts, weights, "y"), self.method).weights
+
+    def _actions(self, X: Any, answers: NDArray[Any]) -> NDArray[Any]:
+        """A model that was only trained on the costs may answer with an action that the amounts rule out."""
+        has_amounts = self.costs_.amounts and set(self.costs_.amounts) <= set(column_names(X) or ())
+        return undominated(answers, self.costs_, X) if has_amounts else answers
 
     def _for_inner(
         self, params: dict[str, Any], model: Any, sets: list[HeldOut] | None = None
@@ -143,21 +140,20 @@ class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         known = () if are_transformed else column_names(rows.X) or ()
         if rows.y is not None and set(self.costs_.amounts) <= set(known):
             return True
-        warn(
+        if rows.has_weights():
+            return False
+        raise LeastCostError(
             "the costs of the held-out rows are unknown, so the model would stop early without regard to "
             "them. Pass eval_set as pairs (X, y), with the same columns as the X of fit. Behind other steps "
             "of a Pipeline their amounts cannot be read: pass weights for them, from example_weights."
         )
-        return False
 
     def _weighted_for_inner(self, params: dict[str, Any], model: Any) -> dict[str, Any]:
         """As `_for_inner`, with the held-out rows weighted as the training rows are."""
         sets = held_out(params)
         for at, rows in enumerate(sets):
             if self.costs is not None and self._has_costs(rows, model):
-                sets[at] = rows._replace(
-                    weights=example_weights(rows.y, self.costs_, amounts=rows.X, sample_weight=rows.weights)
-                )
+                sets[at] = rows._replace(weights=self._cost_weights(rows.y, rows.X, rows.weights))
         return self._for_inner(params, model, sets)
 
     def _require_training(self, *, on_subsets: bool) -> None:
@@ -165,6 +161,11 @@ class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
             raise LeastCostError(
                 f"{type(self).__name__} works by training, and a FrozenEstimator is never trained. "
                 "Use MinimumCostClassifier for a model that is already fitted."
+            )
+        if self.costs is not None and (cause := setting_that_tilts(self.estimator)):
+            raise LeastCostError(
+                f"the inner model {cause}, so the costs would count twice. Remove that, and put any further "
+                "weight in the costs or in sample_weight. MinimumCostClassifier mends such a model."
             )
         if on_subsets:
             self._require_features()
@@ -226,6 +227,12 @@ class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         return router.add(
             estimator=self.estimator, method_mapping=MethodMapping().add(caller="fit", callee="fit")
         )
+
+    def __sklearn_clone__(self) -> Any:
+        twin = copy.copy(self)
+        if any(map(is_catboost, within(self.estimator))):
+            twin.estimator = fresh(self.estimator)
+        return BaseEstimator.__sklearn_clone__(twin)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -5,19 +5,18 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import clone
 
+from .. import _messages
 from .._costs.matrix import CostMatrix
-from .._errors import warn
 from .._training.resample import resample
-from .._training.weights import example_weights
+from .._training.weights import Approximation
 from .._types import Doubles
 from ._base import Training
 from ._ensemble import Ensemble, fit_on_rows, votes
-from ._inner import all_or_nothing
+from ._inner import all_or_nothing, fresh
 from ._types import Dropped, Features, Model
 
-_FEW_ROWS = 30
+_OTHER_METHODS = "Use CostWeightedClassifier or MinimumCostClassifier, which keep every row."
 
 
 class CostingClassifier(Ensemble):
@@ -35,7 +34,9 @@ class CostingClassifier(Ensemble):
         How many models.
     drop_amounts : bool or list of names
         Keep those columns of X, or all the amounts', from the inner model.
-        `predict` then does not need them.
+        `predict` does not need them, but where X has them it takes no action that they rule out.
+    method : "mean", optional
+        Accepts the mean, where mistakes on one class cost different amounts. That is otherwise refused.
     n_jobs : int, optional
         How many models to fit at once, as in scikit-learn.
     random_state : int or RandomState, optional
@@ -67,6 +68,7 @@ class CostingClassifier(Ensemble):
         *,
         n_estimators: int = 50,
         drop_amounts: Dropped = False,
+        method: Approximation = None,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
         verbose: int = 0,
@@ -75,6 +77,7 @@ class CostingClassifier(Ensemble):
         self.costs = costs
         self.n_estimators = n_estimators
         self.drop_amounts = drop_amounts
+        self.method = method
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
@@ -103,22 +106,18 @@ class CostingClassifier(Ensemble):
         self._require_training(on_subsets=True)
         training = self._start_fit(X, y, sample_weight)
         self._answers = self._answers_for(self.classes_)
-        weights = example_weights(
-            training.y, self.costs_, amounts=training.amounts, sample_weight=training.weights
-        )
-        if (kept := weights.sum() / weights.max()) < min(_FEW_ROWS, len(weights) / 10):
-            warn(
-                f"each model gets about {kept:.0f} of {len(weights):,} rows, because a few weights are far "
-                "above the rest. Use CostWeightedClassifier or MinimumCostClassifier."
-            )
-        model = clone(self.estimator)
+        weights = self._cost_weights(training.y, training.amounts, training.weights)
+        kept = np.array([weights[training.y == label].sum() for label in self.classes_]) / weights.max()
+        lost = self.classes_[(kept > 0) & (kept < 0.5)].tolist() if self.costs is not None else []
+        _messages.check_sample(lost, kept.sum(), len(weights), sized=False, cure=_OTHER_METHODS)
+        model = fresh(self.estimator)
         member = partial(
             _fit_member, model, training, self._weighted_for_inner(self._routed(params), model), weights
         )
         self.estimators_ = list(self._each(member, seeds := self._seeds()))
         # On its own sample: a model that learns its rows by heart is off on the others with no tilt.
         kept_counts = np.bincount(resample(weights, rng=seeds[0]), minlength=len(weights))
-        training.check_tilt(self.estimators_[0], kept_counts.astype(float))
+        self._check_tilt(self.estimators_[0], training, kept_counts.astype(float))
         return self
 
     def predict_proba(self, X: Features) -> Doubles:
@@ -152,7 +151,7 @@ class CostingClassifier(Ensemble):
         shares = self.predict_proba(X)
         last_wins_ties = self.costs is not None and self.classes_.tolist()[-1] == self.costs_.positive
         step = -1 if last_wins_ties else 1
-        return np.asarray(self._answers[::step][shares[:, ::step].argmax(axis=1)])
+        return self._actions(X, self._answers[::step][shares[:, ::step].argmax(axis=1)])
 
 
 def _fit_member(

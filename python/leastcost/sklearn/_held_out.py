@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from sklearn.utils.validation import has_fit_parameter
 
-from .._errors import warn
-from ._inner import last_step, routing_enabled
+from .._errors import LeastCostError
+from ._inner import is_catboost, last_step, routing_enabled
 
 # For each parameter that holds such rows, those that may hold their weights.
 _WEIGHTS = {
@@ -25,6 +25,10 @@ class HeldOut(NamedTuple):
     X: Any
     y: Any
     weights: Any
+
+    def has_weights(self) -> bool:
+        own = self.X.get_weight() if self.y is None and hasattr(self.X, "get_weight") else ()
+        return self.weights is not None or len(set(own)) > 1
 
 
 def _find(params: Mapping[str, Any]) -> tuple[str, str]:
@@ -75,15 +79,15 @@ def with_held_out(params: Mapping[str, Any], sets: list[HeldOut], estimator: Any
             changed[key] = weights
             if routing_enabled() and model is not estimator:
                 model.set_fit_request(**{key: True})
-        elif any(base.__module__.startswith("catboost") for base in type(model).__mro__):
+        elif is_catboost(model):
             changed[name] = [
                 _pool(one, model, {key.removeprefix(prefix): value for key, value in params.items()})
                 for one in sets
             ]
         else:
-            warn(
+            raise LeastCostError(
                 f"{type(model).__name__} takes no weights for {name} here, so it would stop early without "
-                "regard to the costs."
+                f"regard to the costs. Leave {name} out, or use MinimumCostClassifier."
             )
     return {**params, **{prefix + key: value for key, value in changed.items()}}
 

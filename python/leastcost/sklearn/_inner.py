@@ -1,5 +1,6 @@
 """Looking into, and fitting, the user's estimator."""
 
+import copy
 import functools
 import inspect
 from collections.abc import Callable, Iterator, Mapping
@@ -7,17 +8,18 @@ from typing import Any, ParamSpec, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn import get_config
+from sklearn import config_context, get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
 from sklearn.frozen import FrozenEstimator
+from sklearn.metrics import check_scoring
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest, MetadataRouter, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from .._errors import LeastCostError, warn
+from .._errors import LeastCostError
 from .._inputs.label_columns import encode, label_column
 from .._inputs.labels import as_labels
 from .._types import Doubles, Labels
@@ -54,14 +56,43 @@ def members(estimator: Any) -> Iterator[Any]:
                     yield part
 
 
+def within(estimator: Any) -> Iterator[Any]:
+    """It and all the estimators that it would fit."""
+    yield estimator
+    is_whole = isinstance(estimator, FrozenEstimator) or not hasattr(estimator, "get_params")
+    for member in () if is_whole else members(estimator):
+        yield from within(member)
+
+
+def is_catboost(model: Any) -> bool:
+    return any(base.__module__.startswith("catboost") for base in type(model).__mro__)
+
+
+def fresh(estimator: Any) -> Any:
+    """As `clone`, which refuses CatBoost if it holds a list, as of `cat_features`, but not a tuple."""
+    twins = {
+        id(model): type(model)(
+            **{
+                name: tuple(value) if isinstance(value, list | np.ndarray) else value
+                for name, value in model.get_params().items()
+            }
+        )
+        for model in within(estimator)
+        if is_catboost(model)
+    }
+    return copy.deepcopy(estimator, twins) if twins else clone(estimator)
+
+
 def all_or_nothing(fit: Callable[Arguments, Fitted]) -> Callable[Arguments, Fitted]:
-    """A `fit` that fails leaves the estimator as it was."""
+    """A `fit` that fails leaves the estimator as it was. A model that predates routing is fitted without."""
 
     @functools.wraps(fit)
     def guarded(*args: Arguments.args, **params: Arguments.kwargs) -> Fitted:
         before = dict(attributes := vars(args[0]))
+        can_route = hasattr(last_step(attributes.get("estimator", args[0])), "get_metadata_routing")
         try:
-            return fit(*args, **params)
+            with config_context(enable_metadata_routing=can_route and routing_enabled()):
+                return fit(*args, **params)
         except BaseException:
             attributes.clear()
             attributes.update(before)
@@ -122,26 +153,31 @@ def _weight_key(estimator: Any) -> str:
     elif has_fit_parameter(estimator, "sample_weight"):
         return "sample_weight"
     elif inner is not None and inspect.getfullargspec(inspect.unwrap(estimator.fit)).varkw:
-        if hasattr(estimator, "scoring") and not routing_enabled():
-            warn(
-                f"{type(estimator).__name__} may score its candidates without the weights, and so pick the "
-                "wrong one. Put the search outside the cost-sensitive estimator."
+        key = _weight_key(inner)
+        if hasattr(estimator, "scoring") and not (routing_enabled() or _scores_by_weight(estimator, key)):
+            raise LeastCostError(
+                f"{type(estimator).__name__} would score its candidates without the weights, and so pick the "
+                "wrong one. Put the search outside the cost-sensitive estimator, or turn metadata routing on."
             )
-        return _weight_key(inner)
+        return key
     raise LeastCostError(
         f"{type(estimator).__name__} cannot take sample_weight here, and weights are never dropped. "
         "Use an estimator that takes it, or CostingClassifier or CostSampler, which resample instead."
     )
 
 
+def _scores_by_weight(search: Any, key: str) -> bool:
+    """From scikit-learn 1.7, a search hands weights of that very name to scorers that say they take them."""
+    scorer = check_scoring(search.estimator, search.scoring)
+    forwards = key == "sample_weight" and hasattr(search, "_check_scorers_accept_sample_weight")
+    asked = getattr(scorer, "_accept_sample_weight", lambda: key in inspect.signature(scorer).parameters)
+    return forwards and bool(asked())
+
+
 def seeded(estimator: Any, seed: int) -> Any:
     """A clone with every `random_state`, at any depth, set to `seed`."""
     names = [name for name in estimator.get_params() if name.split("__")[-1] == "random_state"]
-    return clone(estimator).set_params(**dict.fromkeys(names, seed))
-
-
-def _has_xgboost(estimator: Any) -> bool:
-    return type(estimator).__module__.startswith("xgboost") or any(map(_has_xgboost, members(estimator)))
+    return fresh(estimator).set_params(**dict.fromkeys(names, seed))
 
 
 def fit_model(estimator: Any, X: Any, y: NDArray[Any], params: Mapping[str, Any]) -> Any:
@@ -151,7 +187,8 @@ def fit_model(estimator: Any, X: Any, y: NDArray[Any], params: Mapping[str, Any]
     classes = np.unique(y)
     if len(classes) == 1:
         return DummyClassifier().fit(np.zeros((len(y), 1)), y)
-    if _has_xgboost(estimator) and classes.tolist() != list(range(len(classes))):
+    has_xgboost = any(type(model).__module__.startswith("xgboost") for model in within(estimator))
+    if has_xgboost and classes.tolist() != list(range(len(classes))):
         estimator = Numbered(estimator)
     estimator.fit(X, y, **params)
     return estimator

@@ -14,7 +14,7 @@ from .._errors import LeastCostError, warn
 from .._inputs.labels import label_array
 from .._options import real_number, whole_number
 from .._training.resample import resample
-from .._types import Doubles, Floats
+from .._types import Doubles, Floats, Indices
 from ._base import Training
 from ._ensemble import Ensemble, fit_on_rows, votes
 from ._held_out import held_out
@@ -51,7 +51,7 @@ class MetaCostClassifier(Ensemble):
         Average only the models that did not see the row. A row that is in every bag gets all models.
     drop_amounts : bool or list of names
         Keep those columns of X, or all the amounts', from the inner model.
-        `predict` then does not need them.
+        `predict` does not need them, but where X has them it takes no action that they rule out.
     n_jobs : int, optional
         How many models to fit at once, as in scikit-learn.
     random_state : int or RandomState, optional
@@ -171,9 +171,10 @@ class MetaCostClassifier(Ensemble):
         bag = partial(_bag, self.estimator, training, params, self._bag_size(rows), self.use_proba, tables)
         sums = [np.zeros((count_rows(table), len(self.classes_))) for table in tables]
         outsiders, times_out = np.zeros_like(sums[0]), np.zeros((rows, 1))
-        for done, (model, estimates, left_out) in enumerate(self._each(bag, seeds)):
+        for done, (model, estimates, drawn) in enumerate(self._each(bag, seeds)):
             if not done:
-                training.check_tilt(model, training.weights)
+                self._check_tilt(model, training, drawn.astype(float))
+            left_out = drawn == 0
             for total, estimate in zip(sums, estimates, strict=True):
                 total += estimate
             outsiders[left_out] += estimates[0][left_out]
@@ -212,7 +213,7 @@ class MetaCostClassifier(Ensemble):
         array of shape (n,)
         """
         features = self._features(X)
-        return np.asarray(self._answers[predicted(self.estimator_, features, self._learnt())])
+        return self._actions(X, self._answers[predicted(self.estimator_, features, self._learnt())])
 
     @available_if(_actions_are_classes)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Features) -> Doubles:
@@ -239,8 +240,8 @@ def _bag(
     use_proba: bool,
     tables: list[Any],
     seed: int,
-) -> tuple[Any, list[Floats], NDArray[np.bool_]]:
-    """One bagged model, its estimates for each of `tables`, and which training rows it did not see."""
+) -> tuple[Any, list[Floats], Indices]:
+    """One bagged model, its estimates for each of `tables`, and how often it saw each training row."""
     rows, classes = len(training.y), np.unique(training.y)
     weights = np.ones(rows) if training.weights is None else training.weights
     drawn = resample(weights, method="multinomial", size=size, rng=seed)
@@ -251,5 +252,5 @@ def _bag(
     return (
         model,
         [estimate(model, table, classes) for table in tables],
-        np.bincount(drawn, minlength=rows) == 0,
+        np.bincount(drawn, minlength=rows),
     )

@@ -2,27 +2,34 @@
 
 import numbers
 import warnings
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import check_cv
+from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, process_routing
 
 from .._costs.matrix import CostMatrix
-from .._decide.calibrate import calibrate
+from .._decide.calibrate import calibrate, fit
+from .._decide.labelled import Labelled
 from .._decide.policy import Policy
 from .._errors import LeastCostError, listed
-from .._inputs.labels import is_sorted
+from .._inputs.label_columns import encode, label_column
+from .._inputs.labels import is_sorted, label_array
 from .._options import check_choice
 from .._types import Doubles, Floats, Indices
 from ._base import CostClassifier, Training, route_to_splitter
-from ._inner import all_or_nothing, fit_model, is_frozen, last_step, routing_enabled, with_weights
+from ._inner import all_or_nothing, fit_model, fresh, is_frozen, last_step, routing_enabled, with_weights
 from ._outputs import margins, probabilities
 from ._tables import amounts_in, take_params, take_rows
+from ._tilt import is_off, setting_that_tilts
 from ._types import Dropped, Features, Folds, Model
+
+# Fewer rows cannot measure a frozen model's tilt.
+_FEWEST_ROWS = 50
+Splits: TypeAlias = list[tuple[Indices, Indices]]
 
 
 class MinimumCostClassifier(CostClassifier):
@@ -34,9 +41,11 @@ class MinimumCostClassifier(CostClassifier):
         It needs `predict_proba`, unless it is calibrated. A `FrozenEstimator` is never refitted.
     costs : CostMatrix, optional
         Any number of classes and actions. By default, 0-1 costs with ties to the first class.
-    calibration : "affine", "sigmoid" or "isotonic", optional
+    calibration : "auto", "affine", "sigmoid", "isotonic" or None
         "affine" runs `leastcost.calibrate` on out-of-fold scores, and puts the result in `policy_`, which
         then reads the inner model's probabilities, or its margins; for two classes, as `[0, margin]`.
+        "auto" does that only for a model that is tilted, as by class weights or a sampler, or whose mean
+        probabilities are measurably off; a frozen one then gets just a bias. None trusts the model.
         The others use `CalibratedClassifierCV`.
     cv : int or splitter
         The folds for calibration; fewer if a class has fewer rows. A frozen model needs none.
@@ -48,7 +57,7 @@ class MinimumCostClassifier(CostClassifier):
     estimator_ : classifier
         The fitted model, inside `CalibratedClassifierCV` for "sigmoid" and "isotonic".
     policy_ : Policy
-        Decides on the scores of `estimator_`. Under "affine", `predict_proba` is calibrated already.
+        Decides on the scores of `estimator_`. Those of `predict_proba` are calibrated already.
     classes_ : array of shape (k,)
         The columns of `predict_proba`.
     costs_ : CostMatrix
@@ -69,7 +78,7 @@ class MinimumCostClassifier(CostClassifier):
         estimator: Model,
         costs: CostMatrix | None = None,
         *,
-        calibration: Literal["affine", "sigmoid", "isotonic"] | None = None,
+        calibration: Literal["auto", "affine", "sigmoid", "isotonic"] | None = "auto",
         cv: Folds = 5,
         drop_amounts: Dropped = False,
     ) -> None:
@@ -83,7 +92,7 @@ class MinimumCostClassifier(CostClassifier):
     def fit(
         self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: object
     ) -> Self:
-        """Fits the model, calibrates it if asked, and sets `policy_`.
+        """Fits the model, calibrates it if need be, and sets `policy_`.
 
         Parameters
         ----------
@@ -100,74 +109,85 @@ class MinimumCostClassifier(CostClassifier):
         -------
         self
         """
-        check_choice("calibration", self.calibration, ["affine", "sigmoid", "isotonic", None])
-        if self.calibration is None and not hasattr(self.estimator, "predict_proba"):
+        check_choice("calibration", self.calibration, ["auto", "affine", "sigmoid", "isotonic", None])
+        if self.calibration in ("auto", None) and not hasattr(self.estimator, "predict_proba"):
             raise LeastCostError(
                 f"{type(last_step(self.estimator)).__name__} has no predict_proba. "
                 "Set calibration='affine', or use TunedThresholdClassifier."
             )
-        training, model = self._start_fit(X, y, sample_weight), clone(self.estimator)
+        training, model = self._start_fit(X, y, sample_weight), fresh(self.estimator)
         params = self._for_inner(params, model)
-        if self.calibration == "affine":
-            return self._fit_affine(model, training, params)
-        if self.calibration is not None:
+        if self.calibration in ("sigmoid", "isotonic"):
             self.estimator_ = self._calibrated(model, training, params)
-        elif routing_enabled():
-            weighted = params if training.weights is None else {**params, "sample_weight": training.weights}
-            self.estimator_ = fit_model(model, training.X, training.y, self._routed(weighted))
         else:
-            self.estimator_ = fit_model(model, training.X, training.y, _unrouted(model, training, params))
-        training.check_tilt(self.estimator_, training.weights)
-        self.classes_ = np.asarray(self.estimator_.classes_)
-        self.policy_ = Policy(
-            self.costs_, classes=self.classes_, ties="first" if self.costs is None else None
-        )
-        return self
-
-    def _fit_affine(self, model: Any, training: Training, params: dict[str, Any]) -> Self:
-        folds, split_params = [] if is_frozen(model) else self._folds(model, training, params), {}
-        if routing_enabled():
-            weighted = params if training.weights is None else {**params, "sample_weight": training.weights}
-            routed = process_routing(self, "fit", **weighted)
-            split_params, params = routed["splitter"]["split"], dict(routed["estimator"]["fit"])
-        else:
-            params = _unrouted(model, training, params)
-        self.estimator_ = fit_model(clone(model), training.X, training.y, params)
+            params, split_params = self._parted(model, training, params)
+            self.estimator_ = fit_model(fresh(model), training.X, training.y, params)
         self.classes_ = np.asarray(self.estimator_.classes_)
         logits, ties = not hasattr(self.estimator_, "predict_proba"), "first" if self.costs is None else None
         self.policy_ = Policy(self.costs_, classes=self.classes_, logits=logits).replace(ties=ties)
-        if len(self.classes_) == 1:
-            return self
-        if (
-            logits
-            and len(self.classes_) > 2
-            and getattr(last_step(model), "decision_function_shape", "") == "ovo"
-        ):
-            raise LeastCostError("margins between pairs are no logits; set decision_function_shape='ovr'.")
-        if is_frozen(model):
-            held, scores = np.arange(len(training.y)), self._scores(model, training.X)
-        else:
-            splits = check_cv(folds, training.y, classifier=True).split(
-                training.X, training.y, **split_params
-            )
-            held, scores = self._out_of_fold(model, training, params, list(splits))
-        weights = None if training.weights is None else training.weights[held]
-        self.policy_ = calibrate(training.y[held], scores, self.policy_, sample_weight=weights)
+        if len(self.classes_) > 1 and self.calibration == "affine":
+            self._check_margins(model)
+            rows = self._held_out(model, training, params, self._folds(model, training, split_params))
+            truth = np.take(label_array(self.costs_.classes), rows.truth)
+            self.policy_ = calibrate(truth, rows.posteriors, self.policy_, sample_weight=rows.weights)
+        elif len(self.classes_) > 1 and self.calibration == "auto" and self.costs is not None:
+            self._mend_tilt(model, training, params, split_params)
         return self
 
-    def _out_of_fold(
-        self, model: Any, training: Training, params: dict[str, Any], splits: list[tuple[Indices, Indices]]
-    ) -> tuple[Indices, Floats]:
-        """The rows that the folds hold out, and their scores."""
-        self._require_features()
-        scores = []
-        for train, test in splits:
-            own = take_params(params, train, len(training.y))
-            fitted = fit_model(clone(model), take_rows(training.X, train), training.y[train], own)
-            if self.policy_.logits and len(fitted.classes_) < len(self.classes_):
-                raise LeastCostError("a fold lacks a class to train on; use stratified folds, or more rows.")
-            scores.append(self._scores(fitted, take_rows(training.X, test)))
-        return np.concatenate([test for _, test in splits]), np.concatenate(scores)
+    def _parted(self, model: Any, training: Training, params: dict[str, Any]) -> tuple[dict[str, Any], ...]:
+        """The parameters of the model's `fit`, and those of the folds."""
+        if routing_enabled():
+            weighted = params if training.weights is None else {**params, "sample_weight": training.weights}
+            routed = process_routing(self, "fit", **weighted)
+            return dict(routed["estimator"]["fit"]), dict(routed.get("splitter", {}).get("split", {}))
+        # Unless folds are asked for, groups are for a search inside.
+        is_asked = self.calibration not in ("auto", None) or not isinstance(self.cv, numbers.Integral)
+        groups = (
+            {"groups": params.pop("groups")} if is_asked and self.calibration and "groups" in params else {}
+        )
+        return with_weights(model, None if is_frozen(model) else training.weights, params), groups
+
+    def _mend_tilt(
+        self, model: Any, training: Training, params: dict[str, Any], split_params: dict[str, Any]
+    ) -> None:
+        """A model that learns its rows by heart shows no tilt on them, so its settings count too."""
+        cause, counts = setting_that_tilts(model), np.unique(training.y, return_counts=True)[1]
+        has_folds = not (is_frozen(model) or get_tags(model).input_tags.pairwise) and counts.min() > 1
+        if is_frozen(model) and (len(counts) < len(self.classes_) or len(training.y) < _FEWEST_ROWS):
+            if cause:
+                raise LeastCostError(
+                    f"the frozen model {cause}, so the costs would count twice, and these rows are too few "
+                    f"to measure that. Fit on {_FEWEST_ROWS} or more, of every class; or to trust the model, "
+                    "set calibration=None."
+                )
+        elif cause or is_off(self.estimator_, training.X, training.y, training.weights):
+            # On the rows that trained it, a temperature would only reward what was learnt by heart.
+            folds = self._folds(model, training, split_params) if has_folds else None
+            rows = self._held_out(model, training, params, folds)
+            self.policy_ = fit(self.policy_, rows, bias_only=not has_folds).policy
+
+    def _check_margins(self, model: Any) -> None:
+        is_by_pair = getattr(last_step(model), "decision_function_shape", "") == "ovo"
+        if self.policy_.logits and len(self.classes_) > 2 and is_by_pair:
+            raise LeastCostError("margins between pairs are no logits; set decision_function_shape='ovr'.")
+
+    def _held_out(
+        self, model: Any, training: Training, params: dict[str, Any], folds: Splits | None
+    ) -> Labelled:
+        """The rows that the folds hold out, with their scores. With no folds, all rows, by `estimator_`."""
+        if folds is None:
+            rows, scores = np.arange(len(training.y)), [self._scores(self.estimator_, training.X)]
+        else:
+            self._require_features()
+            rows, scores = np.concatenate([test for _, test in folds]), []
+            for train, test in folds:
+                own = take_params(params, train, len(training.y))
+                fitted = fit_model(fresh(model), take_rows(training.X, train), training.y[train], own)
+                scores.append(self._scores(fitted, take_rows(training.X, test)))
+        truth = encode(label_column(training.y[rows], "y"), self.costs_.classes, "y", "classes")
+        return Labelled(
+            np.concatenate(scores), truth, None if training.weights is None else training.weights[rows]
+        )
 
     def _scores(self, model: Any, features: Any) -> Floats:
         """What `policy_` reads: probabilities, or the margins of a model that has none."""
@@ -176,9 +196,6 @@ class MinimumCostClassifier(CostClassifier):
         found = margins(model, features, self.classes_)
         return found if found.ndim == 2 else np.stack([np.zeros_like(found), found], axis=1)
 
-    def _undoes_tilt(self) -> bool:
-        return self.calibration is not None
-
     def _calibrated(self, model: Any, training: Training, params: dict[str, Any]) -> Any:
         order = model.classes_ if is_frozen(model) else last_step(model).get_params().get("class_names")
         if order is not None and len(order) == 2 and not is_sorted(order):
@@ -186,10 +203,19 @@ class MinimumCostClassifier(CostClassifier):
                 "scikit-learn cannot calibrate a model whose two classes are not in sorted order, "
                 f"{listed(list(order))}. Train it with sorted class_names, or leave calibration out."
             )
-        folds = self._folds(model, training, params)
-        params = dict(params) if routing_enabled() else _unrouted(model, training, params)
+        own, split_params = self._parted(model, training, dict(params))
+        # With routing on, CalibratedClassifierCV routes them itself.
+        params = (
+            {name: one for name, one in params.items() if name not in split_params}
+            if routing_enabled()
+            else own
+        )
         if training.weights is not None:
             params["sample_weight"] = training.weights
+        folds: Any = self._folds(model, training, split_params) or [(np.arange(len(training.y)),) * 2]
+        self._check_classes(training, [test for _, test in folds], "holds out")
+        if isinstance(self.cv, numbers.Integral) and not is_frozen(model):
+            folds = len(folds)  # The same folds, without their rows in every pickle.
         with warnings.catch_warnings():
             # A Pipeline does get the weights, under the name of its last step.
             warnings.filterwarnings("ignore", "Since .* does not appear to accept sample_weight")
@@ -198,34 +224,37 @@ class MinimumCostClassifier(CostClassifier):
                 return calibrated.fit(training.X, training.y, **params)
             return fit_model(calibrated, training.X, training.y, params)
 
-    def _folds(self, model: Any, training: Training, params: dict[str, Any]) -> Any:
-        """The folds for calibration. Takes `groups` out of `params`, unless it is routed."""
+    def _folds(self, model: Any, training: Training, split_params: dict[str, Any]) -> Splits | None:
+        """The folds for calibration. A frozen model has none."""
+        labels, counts = np.unique(training.y, return_counts=True)
         if is_frozen(model):
-            if set(self.classes_.tolist()) != set(model.classes_.tolist()):
+            if set(labels.tolist()) != set(model.classes_.tolist()):
                 raise LeastCostError(
                     f"calibration needs rows of each of the frozen model's classes, "
                     f"{listed(model.classes_.tolist())}, "
-                    f"but y has {listed(self.classes_.tolist())}. Add rows, or leave calibration out."
+                    f"but y has {listed(labels.tolist())}. Add rows, or leave calibration out."
                 )
-            return [(np.arange(len(training.y)),) * 2]
-        if "groups" in params and not routing_enabled():
-            return list(
-                check_cv(self.cv, training.y, classifier=True).split(
-                    training.X, training.y, params.pop("groups")
-                )
-            )
-        if not isinstance(self.cv, numbers.Integral):
-            return self.cv
-        counts = np.unique(training.y, return_counts=True)[1]
+            return None
         if counts.min() < 2:
             raise LeastCostError(
-                f"the class {self.classes_.tolist()[counts.argmin()]!r} has 1 sample, which is too few. "
+                f"the class {labels.tolist()[counts.argmin()]!r} has 1 sample, which is too few. "
                 "Add rows, or leave calibration out."
             )
-        return min(int(self.cv), int(counts.min()))
+        cv = min(int(self.cv), int(counts.min())) if isinstance(self.cv, numbers.Integral) else self.cv
+        folds = list(check_cv(cv, training.y, classifier=True).split(training.X, training.y, **split_params))
+        self._check_classes(training, [train for train, _ in folds], "trains on")
+        return folds
+
+    def _check_classes(self, training: Training, parts: list[Indices], use: str) -> None:
+        labels = np.unique(training.y)
+        for absent in (absent for rows in parts if len(absent := np.setdiff1d(labels, training.y[rows]))):
+            raise LeastCostError(
+                f"a fold {use} no rows of the classes {listed(absent.tolist())}, so calibration would be "
+                "wrong. Use stratified folds, such as cv=5 or StratifiedGroupKFold, or set calibration=None."
+            )
 
     def predict_proba(self, X: Features) -> Floats:
-        """The model's probabilities, calibrated if asked for. Costs play no part.
+        """The model's probabilities, as `policy_` calibrates them. Costs play no part.
 
         Parameters
         ----------
@@ -238,7 +267,8 @@ class MinimumCostClassifier(CostClassifier):
         """
         features = self._features(X)
         scores = self._scores(self.estimator_, features)
-        return self.policy_.probabilities(scores) if self.calibration == "affine" else scores
+        is_plain = not (self.policy_.logits or self.policy_.bias) and self.policy_.temperature == 1
+        return scores if is_plain else self.policy_.probabilities(scores)
 
     def predict(self, X: Features) -> NDArray[Any]:
         """Each row's action of least expected cost.
@@ -276,7 +306,3 @@ class MinimumCostClassifier(CostClassifier):
         """The routing of `fit`'s metadata to the inner model, and to the folds for calibration."""
         router = super().get_metadata_routing()
         return router if self.calibration is None else route_to_splitter(router, self.cv)
-
-
-def _unrouted(model: Any, training: Training, params: dict[str, Any]) -> dict[str, Any]:
-    return with_weights(model, None if is_frozen(model) else training.weights, params)

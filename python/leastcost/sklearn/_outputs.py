@@ -8,7 +8,8 @@ from .._errors import LeastCostError, listed
 from .._inputs.arrays import as_floats
 from .._inputs.label_columns import encode, label_column
 from .._inputs.labels import as_labels
-from .._inputs.posteriors import column_order, named_floats
+from .._inputs.names import column_order
+from .._inputs.posteriors import named_floats
 from .._types import Floats, Positions
 from ._inner import last_step
 

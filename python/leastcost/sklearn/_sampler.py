@@ -10,6 +10,7 @@ from sklearn.utils.validation import validate_data
 from .._costs.matrix import CostMatrix, table_of
 from .._inputs.label_columns import label_column
 from .._training.rebalance import Strategy, rebalance
+from .._training.weights import Approximation
 from .._types import Label, Seed
 from ._inner import all_or_nothing
 from ._tables import aligned, take_rows, training_amounts
@@ -24,7 +25,7 @@ class CostSampler(BaseEstimator):  # type: ignore[misc]
     Parameters
     ----------
     costs : CostMatrix
-    strategy, deterministic, size
+    strategy, deterministic, size, method
         As for `leastcost.rebalance`.
     random_state : int or generator, optional
         Seeds the draws.
@@ -46,6 +47,8 @@ class CostSampler(BaseEstimator):  # type: ignore[misc]
     """
 
     rates_: dict[Label, float]
+    # Also the default of samplers that were pickled without it.
+    method: Approximation = None
 
     def __init__(
         self,
@@ -54,12 +57,14 @@ class CostSampler(BaseEstimator):  # type: ignore[misc]
         strategy: Strategy = "under",
         deterministic: bool = False,
         size: int | None = None,
+        method: Approximation = None,
         random_state: Seed = None,
     ) -> None:
         self.costs = costs
         self.strategy = strategy
         self.deterministic = deterministic
         self.size = size
+        self.method = method
         self.random_state = random_state
 
     @all_or_nothing
@@ -86,6 +91,7 @@ class CostSampler(BaseEstimator):  # type: ignore[misc]
             size=self.size,
             amounts=training_amounts(X, self.costs),
             rng=self.random_state,
+            method=self.method,
         )
         validate_data(self, X, skip_check_array=True)
         self.sample_indices_ = sample.indices

@@ -6,15 +6,17 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from .._costs.amount import Amount
 from .._costs.matrix import CostMatrix, table_of
-from .._errors import LeastCostError, listed, warn
+from .._errors import LeastCostError, listed
 from .._inputs.alignment import Alignment
 from .._inputs.amounts import amount_values
-from .._inputs.containers import arrow_array, column_names
+from .._inputs.containers import arrow_array, column_names, columns_of, plain
 from .._types import Doubles, Indices
 from ._held_out import PARAMETERS
 
-_FEW_SHARES = 11
+# A column with fewer values may bear a scaler's mark by chance.
+_MANY_VALUES = 12
 
 
 def count_rows(table: Any) -> int:
@@ -49,7 +51,7 @@ def take_params(params: Mapping[str, Any], rows: Indices, total: int) -> dict[st
 
 
 def aligned(X: Any, **others: Any) -> Alignment:
-    """The rows of X, with a warning if another argument has its index in another order."""
+    """The rows of X. An argument with another index is refused."""
     rows = Alignment(count_rows(X))
     for what, given in {"X": X, **others}.items():
         rows.compare_index(given, what)
@@ -79,27 +81,34 @@ def amounts_in(table: Any, costs: CostMatrix) -> Any:
 
 
 def training_amounts(table: Any, costs: CostMatrix) -> Any:
-    """As `amounts_in`, with a warning for columns that a scaler has evidently been fitted to."""
-    amounts = amounts_in(table, costs)
+    """As `amounts_in`. An amount is refused if it and another column bear the same mark of a scaler."""
+    amounts, cells = amounts_in(table, costs), table_of(costs)
     for name, values in zip(costs.amounts, amount_values(costs.amounts, amounts, Alignment()), strict=True):
+        share = repr(Amount(name, signed=cells.is_signed(name)).clip(0, 1))
         # Negative values that were not declared are refused, which says as much.
-        allowed = table_of(costs).is_signed(name) or np.min(values, initial=0) >= 0
-        if allowed and not isinstance(values, float) and _looks_scaled(values):
-            warn(
-                f"the amount {name!r} looks as if a scaler had been applied to it, which would make every "
-                "cost wrong. Put preprocessing inside the cost-sensitive estimator, not before it."
-            )
+        if isinstance(values, float) or not (cells.is_signed(name) or np.min(values, initial=0) >= 0):
+            continue
+        if not (marks := _marks(values)) or any(share in variable.text for variable in cells.variables):
+            continue
+        for other, column in zip(column_names(table) or (), map(plain, columns_of(table)), strict=True):
+            if other != name and column.dtype.kind == "f" and (same := marks & _marks(column)):
+                raise LeastCostError(
+                    f"the amount {name!r} and the column {other!r} both have {min(same)} of exactly 1, as "
+                    "after a scaler, which would make every cost wrong. Put preprocessing inside the "
+                    f"cost-sensitive estimator, not before it. For a share, write Amount({name!r}).clip(0, "
+                    "1)."
+                )
     return amounts
 
 
-def _looks_scaled(values: Doubles) -> bool:
-    if not np.isfinite(values).all() or (distinct := len(np.unique(values))) <= 2:
-        return False
-    # Shares that people write, such as 0.25 or a third, often peak at 1 too. A scaler's are not so round.
-    if distinct <= _FEW_SHARES and np.allclose(
-        np.modf(np.abs(values) * 3000 + 0.5)[0], 0.5, rtol=0, atol=1e-3
-    ):
-        return False
-    low, median, high = np.percentile(values, [25, 50, 75])
-    spreads = [np.abs(values).max(), values.std(), high - low if abs(median) < 1e-6 else 0.0]
-    return any(abs(spread - 1) < 1e-6 for spread in spreads)
+def _marks(column: Doubles) -> set[str]:
+    values = column[np.isfinite(column)].astype(np.float64)
+    if len(values) < _MANY_VALUES or (values == values.round()).all():
+        return set()
+    spreads = {
+        "a largest size": np.abs(values).max(),
+        "a standard deviation": values.std(),
+        "an interquartile range": np.ptp(np.percentile(values, [25, 75])),
+    }
+    marks = {name for name, spread in spreads.items() if abs(spread - 1) < 1e-6}
+    return marks if marks and len(np.unique(values)) >= _MANY_VALUES else set()

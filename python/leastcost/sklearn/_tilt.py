@@ -1,13 +1,17 @@
-"""Signs that an inner model is tilted towards some class already, so that the costs would count twice."""
+"""Whether an inner model is tilted towards some class already, so that the costs would count twice."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.frozen import FrozenEstimator
 
-from .._errors import warn
+from .._costs.matrix import CostMatrix
+from .._decide.calibrate import fit
+from .._decide.labelled import Labelled
+from .._decide.policy import Policy
+from .._errors import LeastCostError
 from .._types import Doubles
 from ._inner import members
 from ._outputs import probabilities
@@ -15,69 +19,65 @@ from ._tables import take_rows
 
 # Parameters that tilt a model's training, and their values that do not.
 _TILTING: dict[str, list[Any]] = {
-    "class_weight": [None],
-    "class_weights": [None],
-    "priors": [None],
-    "class_prior": [None],
+    **{name: [None] for name in ("class_weight", "class_weights", "priors", "class_prior")},
+    **{name: [None, False] for name in ("is_unbalance", "unbalance", "unbalanced_sets")},
     "fit_prior": [True],
     "auto_class_weights": [None, "None"],
     "scale_pos_weight": [None, 1],
-    **{name: [None, False] for name in ("is_unbalance", "unbalance", "unbalanced_sets")},
 }
-# These are far from the class shares with no tilt at all, so their effect shows nothing.
-_UNCALIBRATED = ("sklearn.naive_bayes", "sklearn.discriminant_analysis", "sklearn.ensemble._weight_boosting")
 _MOST_ROWS = 5000
-_FEWEST_OF_A_CLASS = 10
-# A tilt must change a class's odds by this factor, and its share by this many standard errors.
-_ODDS, _ERRORS = 1.5, 5.0
+# A model is off if a class's odds are so many times too high, and its share by so many standard errors.
+_ODDS, _ERRORS = 1.2, 4.0
 
 
-def settings_that_tilt(model: Any, ours: tuple[type, ...]) -> Iterator[str]:
-    """`ours` are the cost-sensitive estimators. Whatever is calibrated afterwards is passed over."""
-    if isinstance(model, CalibratedClassifierCV):
-        return
+def setting_that_tilts(model: Any) -> str | None:
+    """Whatever is calibrated afterwards is passed over."""
+    model = model.estimator if isinstance(model, FrozenEstimator) else model
+    if isinstance(model, CalibratedClassifierCV) or not hasattr(model, "get_params"):
+        return None
     params = model.get_params(deep=False)
-    if isinstance(model, ours) and params["costs"] is not None:
-        yield f"is cost-sensitive already, through {type(model).__name__}"
+    # The probabilities of those with a calibration are true ones.
+    if isinstance(params.get("costs"), CostMatrix):
+        return (
+            None
+            if params.get("calibration")
+            else f"is cost-sensitive already, through {type(model).__name__}"
+        )
     # imbalanced-learn's cleaning methods drop only a few rows.
     if "sampling_strategy" in params and getattr(model, "_sampling_type", "") != "clean-sampling":
-        yield f"resamples the classes, through {type(model).__name__}"
-    for name in _TILTING.keys() & params.keys():
+        return f"resamples the classes, through {type(model).__name__}"
+    for name in sorted(_TILTING.keys() & params.keys()):
         if not any(params[name] is plain or np.array_equal(params[name], plain) for plain in _TILTING[name]):
-            yield f"has {name}={params[name]!r}"
-    for member in members(model):
-        yield from settings_that_tilt(member, ours)
+            return f"has {name}={params[name]!r}"
+    return next(filter(None, map(setting_that_tilts, members(model))), None)
 
 
-def _is_uncalibrated(model: Any) -> bool:
-    own = type(model).__module__.startswith(_UNCALIBRATED)
-    return not isinstance(model, CalibratedClassifierCV) and (
-        own or any(map(_is_uncalibrated, members(model)))
-    )
+def is_off(model: Any, X: Any, y: NDArray[Any], weights: Doubles | None) -> Labelled | None:
+    """A sample of the rows, if the model's mean probabilities on it are far from the class shares."""
+    classes, truth = np.unique(y, return_inverse=True)
+    if len(classes) < 2 or not hasattr(model, "predict_proba"):
+        return None
+    weights = np.ones(len(y)) if weights is None else weights / weights.max()
+    rows = np.sort(np.random.default_rng(0).permutation(np.flatnonzero(weights))[:_MOST_ROWS])
+    believed, own = probabilities(model, take_rows(X, rows), classes), weights[rows] / weights[rows].mean()
+    mean, share = own @ believed / len(rows), np.bincount(truth, weights) / weights.sum()
+    error = np.sqrt(np.maximum(share * (1 - share), mean * (1 - mean)) * (own @ own)) / len(rows)
+    is_high = (mean * (1 - share) > _ODDS * share * (1 - mean)) & (mean - share > _ERRORS * error)
+    return Labelled(believed, truth[rows].astype(np.uint16), own) if is_high.any() else None
 
 
-def check_effect(model: Any, X: Any, y: NDArray[Any], weights: Doubles | None) -> None:
-    """Warns if the model's mean probabilities are far from the shares in the rows that trained it."""
-    if _is_uncalibrated(model):
+def refuse_tilt(model: Any, X: Any, y: NDArray[Any], weights: Doubles | None) -> None:
+    """A tilt multiplies the odds. Models that are only too sure or too timid need a temperature, and pass."""
+    if (rows := is_off(model, X, y, weights)) is None:
         return
-    used = np.arange(len(y)) if weights is None else np.flatnonzero(weights)
-    rows = np.sort(np.random.default_rng(0).permutation(used)[:_MOST_ROWS])
-    classes, weights = np.unique(y), np.ones(len(rows)) if weights is None else weights[rows]
-    try:
-        believed = probabilities(model, take_rows(X, rows), classes)
-    except Exception:  # This is only advice: a model that cannot answer here may still be fitted.
-        return
-    truth = y[rows, np.newaxis] == classes
-    with np.errstate(all="ignore"):
-        weights = weights / weights.sum()
-        mean, share = weights @ believed, weights @ truth
-        error = np.sqrt(weights**2 @ (believed - truth - (mean - share)) ** 2)
-        odds = mean * (1 - share) / (share * (1 - mean))
-    enough = np.minimum(count := truth.sum(axis=0), len(rows) - count) >= _FEWEST_OF_A_CLASS
-    if (tilted := np.flatnonzero(enough & (odds > _ODDS) & (mean - share > _ERRORS * error))).size:
-        at = tilted[(mean - share)[tilted].argmax()]
-        warn(
-            f"the inner model's probabilities of {classes.tolist()[at]!r} average {mean[at]:.3g}, where its "
-            f"share of the training weight is {share[at]:.3g}. If resampling or class weights tilt it, the "
-            "costs count twice. Remove the tilt, or use MinimumCostClassifier with calibration=."
+    count = rows.posteriors.shape[1]
+    mended = fit(Policy(CostMatrix(np.eye(2, count), rows="predicted", check="ignore")), rows).policy
+    if (
+        2 / 3 < mended.temperature < 3 / 2
+        and (odds := np.exp(np.ptp([*(mended.bias or {0: 0}).values()]))) > 2
+    ):
+        raise LeastCostError(
+            f"the inner model's odds are {odds:.1f} times too high for a class, as after resampling or class "
+            "weights, so the costs would count twice. Remove that tilt, wrap the model in "
+            "CalibratedClassifierCV, or use MinimumCostClassifier, which mends it."
         )

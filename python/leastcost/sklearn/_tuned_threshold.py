@@ -4,7 +4,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import clone
 from sklearn.model_selection import check_cv
 from sklearn.utils.metadata_routing import MetadataRouter, process_routing
 from sklearn.utils.metaestimators import available_if
@@ -18,7 +17,7 @@ from .._evaluate.curves import best_threshold
 from .._inputs.labels import label_array
 from .._types import Doubles, Floats, Indices, Label
 from ._base import CostClassifier, Training, inner_has, route_to_splitter
-from ._inner import all_or_nothing, fit_model, is_frozen, routing_enabled, with_weights
+from ._inner import all_or_nothing, fit_model, fresh, is_frozen, routing_enabled, with_weights
 from ._outputs import margins, probabilities
 from ._tables import take_params, take_rows
 from ._types import Dropped, Features, Folds, Model
@@ -38,6 +37,7 @@ class TunedThresholdClassifier(CostClassifier):
         The folds. Pass `groups` to `fit` for a splitter that needs them.
     drop_amounts : bool or list of names
         Keep those columns of X, or all the amounts', from the inner model.
+        `predict` does not need them, but where X has them it takes no action that they rule out.
     n_jobs : int, optional
         Folds to fit at once.
 
@@ -109,7 +109,7 @@ class TunedThresholdClassifier(CostClassifier):
         self._positive = self.costs_.classes[column]
         self._answers = label_array(self.costs_.actions)[[1 - action, action]]
         if is_frozen(self.estimator):
-            self.estimator_ = fit_model(clone(self.estimator), training.X, training.y, {})
+            self.estimator_ = fit_model(fresh(self.estimator), training.X, training.y, {})
             rows, scores = (
                 np.arange(len(training.y)),
                 _scores(self.estimator_, training.X, self.classes_, self._positive),
@@ -129,9 +129,6 @@ class TunedThresholdClassifier(CostClassifier):
         self.best_cost_ = best.cost
         return self
 
-    def _undoes_tilt(self) -> bool:
-        return True
-
     def _fit_folds(self, training: Training, params: dict[str, Any]) -> tuple[Indices, Doubles]:
         """Sets `estimator_`, and returns the held-out rows with their scores."""
         self._require_features()
@@ -142,14 +139,17 @@ class TunedThresholdClassifier(CostClassifier):
         else:
             split_params = {"groups": params.pop("groups", None)}
             params = with_weights(self.estimator, training.weights, params)
-        self.estimator_ = fit_model(clone(self.estimator), training.X, training.y, params)
+        self.estimator_ = fit_model(fresh(self.estimator), training.X, training.y, params)
         splits = check_cv(self.cv, training.y, classifier=True).split(training.X, training.y, **split_params)
         # A model that has seen one class has no scores to offer.
         folds = [(train, test) for train, test in splits if len(np.unique(training.y[train])) == 2]
-        if not folds:
-            raise LeastCostError("no fold has both classes to train on; use stratified folds, or more rows.")
+        if len({label for _, test in folds for label in np.unique(training.y[test])}) < 2:
+            raise LeastCostError(
+                "the folds that have both classes to train on hold out only one, or there are none; use "
+                "stratified folds, or more rows."
+            )
         scores = Parallel(n_jobs=self.n_jobs)(
-            delayed(_fold_scores)(clone(self.estimator), training, params, fold, self._positive)
+            delayed(_fold_scores)(fresh(self.estimator), training, params, fold, self._positive)
             for fold in folds
         )
         return np.concatenate([test for _, test in folds]), np.concatenate(scores)
@@ -170,7 +170,7 @@ class TunedThresholdClassifier(CostClassifier):
         scores = _scores(self.estimator_, features, self.classes_, self._positive)
         if np.isnan(scores).any():
             raise _messages.score(int(np.isnan(scores).argmax()), np.nan)
-        return self._answers[(scores >= self.best_threshold_).astype(np.intp)]
+        return self._actions(X, self._answers[(scores >= self.best_threshold_).astype(np.intp)])
 
     @available_if(inner_has("predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Features) -> Floats:

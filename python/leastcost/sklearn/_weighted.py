@@ -2,16 +2,14 @@
 
 from typing import Any, Self
 
-import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import clone
 from sklearn.utils.metaestimators import available_if
 
 from .._costs.matrix import CostMatrix
-from .._training.weights import example_weights
+from .._training.weights import Approximation
 from .._types import Floats
 from ._base import CostClassifier, inner_has
-from ._inner import all_or_nothing, fit_model, with_weights
+from ._inner import all_or_nothing, fit_model, fresh, with_weights
 from ._outputs import margins, predicted, probabilities
 from ._types import Dropped, Features, Model
 
@@ -27,7 +25,9 @@ class CostWeightedClassifier(CostClassifier):
         One action for each class. By default, 0-1 costs.
     drop_amounts : bool or list of names
         Keep those columns of X, or all the amounts', from the inner model.
-        `predict` then does not need them.
+        `predict` does not need them, but where X has them it takes no action that they rule out.
+    method : "mean", optional
+        Accepts the mean, where mistakes on one class cost different amounts. That is otherwise refused.
 
     Attributes
     ----------
@@ -48,11 +48,17 @@ class CostWeightedClassifier(CostClassifier):
     """
 
     def __init__(
-        self, estimator: Model, costs: CostMatrix | None = None, *, drop_amounts: Dropped = False
+        self,
+        estimator: Model,
+        costs: CostMatrix | None = None,
+        *,
+        drop_amounts: Dropped = False,
+        method: Approximation = None,
     ) -> None:
         self.estimator = estimator
         self.costs = costs
         self.drop_amounts = drop_amounts
+        self.method = method
 
     @all_or_nothing
     def fit(
@@ -76,14 +82,12 @@ class CostWeightedClassifier(CostClassifier):
         self
         """
         self._require_training(on_subsets=False)
-        training, model = self._start_fit(X, y, sample_weight), clone(self.estimator)
+        training, model = self._start_fit(X, y, sample_weight), fresh(self.estimator)
         self._answers = self._answers_for(self.classes_)
-        weights = example_weights(
-            training.y, self.costs_, amounts=training.amounts, sample_weight=training.weights
-        )
+        weights = self._cost_weights(training.y, training.amounts, training.weights)
         params = with_weights(model, weights, self._weighted_for_inner(self._routed(params), model))
         self.estimator_ = fit_model(model, training.X, training.y, params)
-        training.check_tilt(self.estimator_, weights)
+        self._check_tilt(self.estimator_, training, weights)
         return self
 
     def predict(self, X: Features) -> NDArray[Any]:
@@ -99,7 +103,7 @@ class CostWeightedClassifier(CostClassifier):
         array of shape (n,)
         """
         features = self._features(X)
-        return np.asarray(self._answers[predicted(self.estimator_, features, self.classes_)])
+        return self._actions(X, self._answers[predicted(self.estimator_, features, self.classes_)])
 
     @available_if(inner_has("predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Features) -> Floats:

@@ -14,8 +14,6 @@ use crate::errors::{run, run_rows};
 /// Up to this many amounts, or entries of a list, are read without the Python layer.
 const MOST_AMOUNTS: usize = 8;
 const LONGEST_LIST: usize = 32;
-/// From this many rows of logits, the Python layer checks that they are not probabilities.
-const FEW_LOGITS: usize = 16;
 /// How many times as long as deciding it takes to work out all expected costs.
 pub const EXACT_OVER_DECIDING: f64 = 4.0;
 
@@ -121,25 +119,32 @@ impl Engine {
     }
 
     /// The decisions, if `posteriors` can be read as they are and there are no amounts.
-    fn _try_argmin<'py>(&self, posteriors: &Bound<'py, PyAny>) -> PyResult<Option<Array<'py, isize>>> {
+    fn _try_argmin<'py>(
+        this: &Bound<'py, Self>,
+        posteriors: &Bound<'py, PyAny>,
+    ) -> PyResult<Option<Array<'py, isize>>> {
+        let (py, engine) = (this.py(), this.get());
         let Some(array) = FloatArray::borrow(posteriors)
-            .filter(|array| array.columns == Some(self.policy.columns()))
-            .filter(|array| !self.logits || array.rows < FEW_LOGITS)
-            .filter(|_| self.order_known && self.amount_names.is_empty())
+            .filter(|array| array.columns == Some(engine.policy.columns()))
+            .filter(|array| engine.is_plain(array.values) && engine.amount_names.is_empty())
         else {
             return Ok(None);
         };
-        let out = arrays::empty(posteriors.py(), array.rows)?;
-        self.argmin(posteriors.py(), array, &[], arrays::output(&out)?)?;
+        let out = arrays::empty(py, array.rows)?;
+        let fallen = engine.argmin(py, array, &[], arrays::output(&out)?)?;
+        if fallen > 0 {
+            this.call_method1(intern!(py, "_check_fallen"), (posteriors, fallen))?;
+        }
         Ok(Some(out))
     }
 
+    /// The number of rows that fell back.
     fn _argmin(
         &self,
         posteriors: &Bound<'_, PyAny>,
         amounts: Vec<AmountArgument<'_>>,
         out: &Bound<'_, PyAny>,
-    ) -> PyResult<()> {
+    ) -> PyResult<usize> {
         let (array, amounts) = (FloatArray::require(posteriors)?, arrays::amounts(&amounts)?);
         with_element!(out, [u64, u32, u16, u8], out => self.argmin(out.py(), array, &amounts, arrays::output(out)?))
     }
@@ -201,16 +206,22 @@ impl Engine {
         array: FloatArray,
         amounts: &[Amount],
         out: &mut [O],
-    ) -> PyResult<()> {
-        let fallen = run(
+    ) -> PyResult<usize> {
+        run(
             py,
             self.nanos(array),
             || with_entries!(array.values, p => self.policy.decide(array.posteriors(p, self.single)?, amounts, out)),
-        )?;
-        if fallen > 0 {
-            py.import("leastcost._messages")?.call_method1("warn_of_fallbacks", (fallen, array.rows))?;
-        }
-        Ok(())
+        )
+    }
+
+    /// Whether the Python layer has nothing to check: the columns' order is known, and no logits may be
+    /// probabilities, which takes eight numbers or more.
+    #[inline]
+    fn is_plain(&self, values: Entries) -> bool {
+        let is_logit = |value: f64| value < -0.1 || value > 1.1;
+        self.order_known
+            && (!self.logits
+                || with_entries!(values, z => z.len() < 8 || z.iter().any(|&z| is_logit(widen(z)))))
     }
 
     /// `None` if the row or the amounts need the Python layer.
@@ -236,10 +247,15 @@ impl Engine {
             listed = [0.0; LONGEST_LIST];
             Entries::Wide(Floats::Double(read_sequence(row, listed.get_mut(..columns)?)?))
         };
-        self.order_known.then(|| {
+        self.is_plain(values).then(|| {
             run(py, self.nanos_per_row, || with_entries!(values, p => self.policy.decide_one(p, amounts)))
         })
     }
+}
+
+#[inline]
+fn widen(value: impl Into<f64>) -> f64 {
+    value.into()
 }
 
 #[inline]

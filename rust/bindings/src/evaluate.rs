@@ -150,6 +150,7 @@ pub struct Hull {
     thresholds: Column,
     negatives: Column,
     positives: Column,
+    ranking_z: f64,
 }
 
 #[pyfunction]
@@ -161,7 +162,7 @@ pub fn roc_hull(
     let (py, is_positive, scores) =
         (scores.py(), arrays::slice(&is_positive)?, FloatArray::require(scores)?.values.wide()?);
     let weights = weights.as_ref().map(arrays::slice).transpose()?;
-    let hull = run_rows(
+    let leastcost::evaluate::Hull { corners: hull, ranking_z } = run_rows(
         py,
         is_positive.len(),
         || with_floats!(scores, scores => leastcost::evaluate::roc_hull(is_positive, scores, weights)),
@@ -175,5 +176,6 @@ pub fn roc_hull(
         thresholds: field(|corner| corner.threshold)?,
         negatives: field(|corner| corner.negatives)?,
         positives: field(|corner| corner.positives)?,
+        ranking_z,
     })
 }

@@ -1,5 +1,6 @@
 //! The convex hull of the ROC curve, whose corners are the lines of a cost curve.
 
+use super::ranking::Ranking;
 use super::sort::by_score;
 use crate::error::require;
 use crate::memory::push;
@@ -19,8 +20,17 @@ pub struct Corner {
     pub positives: f64,
 }
 
-/// The corners from taking nobody to taking everybody. Weights count relative to the largest.
-pub fn roc_hull<T: Real>(is_positive: &[u16], scores: &[T], weights: Option<&[f64]>) -> Result<Vec<Corner>> {
+/// The convex hull of an ROC curve.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Hull {
+    /// From taking nobody to taking everybody.
+    pub corners: Vec<Corner>,
+    /// How many standard errors the scores are above chance. The hull alone hides scores that fall.
+    pub ranking_z: f64,
+}
+
+/// Weights count relative to the largest.
+pub fn roc_hull<T: Real>(is_positive: &[u16], scores: &[T], weights: Option<&[f64]>) -> Result<Hull> {
     require(
         is_positive.len() == scores.len() && weights.is_none_or(|w| w.len() == scores.len()),
         "the lengths differ",
@@ -35,10 +45,12 @@ pub fn roc_hull<T: Real>(is_positive: &[u16], scores: &[T], weights: Option<&[f6
         Ok(())
     })?;
     let mut point = Corner { threshold: f64::INFINITY, negatives: 0.0, positives: 0.0 };
-    let mut hull = vec![point];
+    let (mut hull, mut ranking) = (vec![point], Ranking::default());
     for (turn, run) in entries.chunk_by(|a, b| a.0 == b.0).rev().enumerate() {
         point.threshold = from_ordered_key(run[0].0);
-        for (_, weight) in run.iter().rev() {
+        for (at, (_, weight)) in run.iter().enumerate().rev() {
+            // From the highest score down, the negatives are those that should come last.
+            ranking.add(-weight, at == 0);
             point.negatives += (-weight).max(0.0);
             point.positives += weight.max(0.0);
         }
@@ -51,5 +63,5 @@ pub fn roc_hull<T: Real>(is_positive: &[u16], scores: &[T], weights: Option<&[f6
         push(&mut hull, point)?;
         poll_at(turn)?;
     }
-    Ok(hull)
+    Ok(Hull { corners: hull, ranking_z: ranking.z() })
 }

@@ -3,12 +3,13 @@
 mod curve;
 mod information;
 mod outcomes;
+mod ranking;
 mod sensitivity;
 mod sort;
 mod sweep;
 mod weights;
 
-pub use curve::{Corner, roc_hull};
+pub use curve::{Corner, Hull, roc_hull};
 pub use information::value_of_information;
 pub use outcomes::{Decisions, Outcomes};
 pub use sensitivity::{Sensitivity, flips, sensitivity};

@@ -4,6 +4,7 @@
 //! rows from it up by acting. Neither sum has a negative term, so neither loses digits to
 //! cancellation, however far apart the costs are.
 
+use super::ranking::Ranking;
 use super::sort::{Entry, by_score};
 use super::{Decisions, Outcomes};
 use crate::decide::rule::TIED;
@@ -86,29 +87,4 @@ impl<'a, T: Real> Sweep<'a, T> {
 #[inline(always)]
 fn positive_part(value: f64) -> f64 {
     if value > 0.0 { value } else { 0.0 }
-}
-
-/// Counts the pairs of a row worth acting on and one that is not, by which has the higher score.
-#[derive(Default)]
-struct Ranking {
-    /// The rows worth acting on, and the others, so far.
-    seen: [i64; 2],
-    /// The same, before the present run of equal scores.
-    below: [i64; 2],
-    right_less_wrong: i64,
-}
-
-impl Ranking {
-    #[inline(always)]
-    fn add(&mut self, saving: f64, ends_run: bool) {
-        let (worth, not) = (i64::from(saving > 0.0), i64::from(saving < 0.0));
-        self.right_less_wrong += worth * self.below[1] - not * self.below[0];
-        self.seen = [self.seen[0] + worth, self.seen[1] + not];
-        self.below = std::hint::select_unpredictable(ends_run, self.seen, self.below);
-    }
-
-    fn z(&self) -> f64 {
-        let [worth, not] = self.seen.map(|count| count as f64);
-        self.right_less_wrong as f64 / (worth * not * (worth + not + 1.0) / 3.0).sqrt().max(1.0)
-    }
 }

@@ -21,8 +21,12 @@ fn prepare(classes: &[u16], targets: &[usize]) -> Result<(Vec<usize>, Vec<usize>
     Ok((counts, new_sample(targets.iter().fold(0, |sum, &target| target.saturating_add(sum)))?))
 }
 
-/// Samples each class systematically, by `weights` or evenly. Class `c` takes its offset from place
-/// `c` of the stream; with no stream, the offset is one half.
+/// With a stream, each row falls into one of so many lots, by the top bits of its own place there.
+const LOTS: usize = 16;
+
+/// Samples each class systematically, by `weights` or evenly. With no stream, the rows are in order and the
+/// offset is one half. With one, they are taken lot by lot, so that no period in them can match the step, and
+/// class `c` takes its offset from place `c` after those of the rows.
 pub fn rebalance_evenly(
     classes: &[u16],
     targets: &[usize],
@@ -30,26 +34,35 @@ pub fn rebalance_evenly(
     stream: Option<&Stream>,
 ) -> Result<Vec<usize>> {
     require(weights.is_none_or(|weights| weights.len() == classes.len()), "each row needs one weight")?;
-    let (counts, mut sample) = prepare(classes, targets)?;
-    let starts: Vec<usize> =
-        counts.iter().scan(0, |sum, count| Some(std::mem::replace(sum, *sum + count))).collect();
+    let (_, mut sample) = prepare(classes, targets)?;
+    let (mut lots, mut starts) = (zeroed::<u8>(classes.len())?, zeroed::<usize>(targets.len() * LOTS + 1)?);
+    let mut numbers = stream.cloned();
+    for (row, (lot, &class)) in lots.iter_mut().zip(classes).enumerate() {
+        *lot = numbers.as_mut().map_or(0, |numbers| numbers.bits() >> (64 - LOTS.ilog2())) as u8;
+        starts[usize::from(class) * LOTS + usize::from(*lot) + 1] += 1;
+        poll_at(row)?;
+    }
+    (1..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
+    let place = |next: &mut [usize], row: usize| {
+        let next = &mut next[usize::from(classes[row]) * LOTS + usize::from(lots[row])];
+        std::mem::replace(next, *next + 1)
+    };
     let (mut grouped, mut next) = (zeroed::<f64>(classes.len())?, starts.clone());
-    for (row, &class) in classes.iter().enumerate() {
-        grouped[next[usize::from(class)]] = weights.map_or(1.0, |weights| weights[row]);
-        next[usize::from(class)] += 1;
+    for row in 0..classes.len() {
+        grouped[place(&mut next, row)] = weights.map_or(1.0, |weights| weights[row]);
         poll_at(row)?;
     }
     let mut copies = zeroed::<u32>(classes.len())?;
     for class in (0..targets.len()).filter(|&class| targets[class] > 0) {
-        let offset = stream.map_or(1 << 63, |stream| stream.skipped(class).bits());
-        for member in systematic::sample(&grouped[starts[class]..next[class]], targets[class], offset)? {
-            copies[starts[class] + member] += 1;
+        let offset = numbers.as_ref().map_or(1 << 63, |numbers| numbers.skipped(class).bits());
+        let (start, end) = (starts[class * LOTS], starts[(class + 1) * LOTS]);
+        for member in systematic::sample(&grouped[start..end], targets[class], offset)? {
+            copies[start + member] += 1;
         }
     }
-    let (mut next, mut filled) = (starts, 0);
-    for (row, &class) in classes.iter().enumerate() {
-        filled = append(&mut sample, filled, row, copies[next[usize::from(class)]] as usize);
-        next[usize::from(class)] += 1;
+    let mut filled = 0;
+    for row in 0..classes.len() {
+        filled = append(&mut sample, filled, row, copies[place(&mut starts, row)] as usize);
         poll_at(row)?;
     }
     Ok(sample)
