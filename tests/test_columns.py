@@ -296,3 +296,13 @@ def test_raw_timestamps_are_no_groups(form):
         (pd.date_range("2026-01-05", periods=100, freq="h"), 100),
     ):
         assert [len(call()) for call in calls(times)] == [count, count]
+
+
+def test_records_in_a_frames_cells_and_as_scores():
+    costs = lc.CostMatrix.binary(fp=1, fn=5, negative="good", positive="bad")
+    rows = [
+        [{"label": "good", "score": 1 - p}, {"label": "bad", "score": p}][::step]
+        for p, step in [(0.1, 1), (0.3, -1)]
+    ]
+    assert lc.decide(pd.DataFrame(rows), costs).tolist() == ["good", "bad"]
+    assert lc.best_threshold(["good", "bad"], rows, costs).threshold == 0.3

@@ -245,3 +245,22 @@ def test_two_levels_of_header_and_a_class_called_na():
             lc.CostMatrix.from_frame(frame, rows="actual")
     cured = pd.read_csv(io.StringIO(text), keep_default_na=False)
     assert lc.CostMatrix.from_frame(cured, rows="actual").classes == ("EU", "NA")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("truth,good,bad/good,0,0.33/bad,1.67,0/Total,1.7,0.3", "looks like totals"),
+        ("truth,good,bad/good,0,2.4/bad,12.6,0/Total,13,2", "looks like totals"),
+        ("truth,good,bad/good,0,20/bad,loss,0/All,loss,20", "looks like totals"),
+        ("predicted vs actual,good,bad/good,0,1/bad,5,0", "transposed"),
+        ("predicted outcome,good,bad/good,0,1/bad,5,0", "transposed"),
+        ("Costs 2026/truth,0,1/0,0,20/1,500,0", "skiprows"),
+        ("Costs 2026,,/truth,0,1/0,0,20/1,500,0", "skiprows"),
+        ("truth,good,bad/good,USD 0,USD 20/bad,USD 500,0", "currency"),
+    ],
+)
+def test_totals_titles_and_currencies_are_named(text, cause):
+    frame = pd.read_csv(io.StringIO(text.replace("/", "\n")))
+    with pytest.raises(lc.LeastCostError, match=cause):
+        lc.CostMatrix.from_frame(frame, rows="actual", formulas="loss" in text)

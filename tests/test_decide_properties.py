@@ -127,10 +127,10 @@ def test_each_kernel_on_threads_with_rows_across_its_bound(kernel, kind, k, n, d
     assert_twins(lc.decide, np.array(posterior_rows(rng, values, n), dtype=dtype, order=order), costs)
 
 
-@given(problems(small | large), rngs, st.sampled_from([0, 1e-7, 0.025, 2, math.inf]), st.data())
+@given(problems(small | large), rngs, st.sampled_from([0.025, 0, 1e-7, 2, math.inf]), st.data())
 def test_refusals_equal_the_reference(problem, rng, tolerance, data):
     rows, costs, options = problem
-    for row in rng.integers(len(rows), size=data.draw(st.integers(0, 3))):
+    for row in rng.integers(len(rows), size=rng.choice([0, 0, 1, 2, 3])):
         if data.draw(st.booleans()):
             with np.errstate(all="ignore"):
                 rows[row, rng.integers(rows.shape[1])] = data.draw(st.sampled_from(BAD_ENTRIES))

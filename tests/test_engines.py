@@ -226,3 +226,16 @@ def test_polars_columns_go_by_class_and_names_that_mention_another_order_are_ref
         leastcost.polars.decide(POLICY, ["good_score", "bad_score"])
     with pytest.raises(lc.LeastCostError, match="contradicts"):
         POLICY.decide(frame["good_score", "bad_score"], amounts=frame)
+
+
+@pytest.mark.parametrize("parts", [1, 2, 3])
+def test_dask_refuses_a_reordered_index_in_any_partitioning(parts):
+    costs, column = lc.CostMatrix.binary(fp=1, fn=lc.Amount("x")), pd.Series(np.arange(60) % 2)
+    straight = dd.from_pandas(column, npartitions=2)
+    shuffled = dd.from_pandas(column.sample(frac=1, random_state=0), npartitions=parts, sort=False)
+    for lazy in (
+        leastcost.dask.total_cost(straight, shuffled, costs, amounts={"x": 1}),
+        leastcost.dask.decide(lc.Policy(costs), straight / 2, amounts={"x": shuffled}),
+    ):
+        with pytest.raises(lc.LeastCostError, match="another index"):
+            lazy.compute()

@@ -19,6 +19,7 @@ from leastcost.sklearn import (
     CostingClassifier,
     CostSampler,
     CostWeightedClassifier,
+    MetaCostClassifier,
     MinimumCostClassifier,
     TunedThresholdClassifier,
     cost_scorer,
@@ -26,9 +27,10 @@ from leastcost.sklearn import (
 from lightgbm import LGBMClassifier
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier, RandomForestClassifier, VotingClassifier
+from sklearn.feature_selection import SelectFromModel
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import KFold
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
@@ -78,7 +80,7 @@ TILTED = {
     "class_weight": make_pipeline(LogisticRegression(class_weight="balanced")),
     "scale_pos_weight": XGBClassifier(scale_pos_weight=5, n_estimators=5),
     "wrapped": CostWeightedClassifier(LogisticRegression(), COSTS),
-    "sampled": make_sampling_pipeline(CostSampler(COSTS), LogisticRegression()),
+    "sampled": make_sampling_pipeline(CostSampler(COSTS, random_state=0), LogisticRegression()),
     "smote": make_sampling_pipeline(SMOTE(random_state=0), LogisticRegression()),
     "under-sampled": make_sampling_pipeline(RandomUnderSampler(random_state=0), LogisticRegression()),
     "catboost": catboost(auto_class_weights="Balanced"),
@@ -366,3 +368,33 @@ def test_catboost_with_lists_in_its_constructor_and_at_the_end_of_a_pipeline(kin
                 assert np.mean(model.fit(table, Y, sample_weight=weights).predict(table) == "bad") < plain / 2
     assert plain > 0.2
     assert inner[-1].get_params()["cat_features"] == ["kind"]
+
+
+def test_a_search_inside_must_score_by_the_routed_weights():
+    def fitted(asks):
+        model = LogisticRegression().set_score_request(sample_weight=asks)
+        return CostWeightedClassifier(GridSearchCV(model, {"C": [1e-4, 1]}), COSTS).fit(X, Y)
+
+    with sklearn.config_context(enable_metadata_routing=True):
+        assert fitted(True).estimator_.best_params_ == {"C": 1}
+        with pytest.raises(lc.LeastCostError, match="set_score_request"):
+            fitted(False)
+
+
+def test_a_frozen_forest_is_not_measured_on_the_rows_that_trained_it():
+    forest = RandomForestClassifier(30, class_weight="balanced", random_state=0).fit(X, Y)
+    with pytest.raises(lc.LeastCostError, match="rows that it has not seen"):
+        MinimumCostClassifier(FrozenEstimator(forest), COSTS).fit(X, Y)
+
+
+def test_weights_that_tilt_no_prediction_are_not_refused():
+    selecting = SelectFromModel(LogisticRegression(class_weight="balanced"))
+    even = LogisticRegression(class_weight=dict.fromkeys(np.unique(Y).tolist(), 1))
+    for inner in (make_pipeline(selecting, LogisticRegression()), even):
+        assert len(set(CostWeightedClassifier(inner, COSTS).fit(X, Y).predict(X))) == 2
+
+
+def test_metacost_mends_probabilities_that_are_too_timid_to_cross_the_boundary():
+    costs, labels = lc.CostMatrix.binary(fp=1, fn=20), (X[:, 0] > 0.5).astype(int)
+    model = MetaCostClassifier(AdaBoostClassifier(n_estimators=5), costs, n_estimators=3, random_state=0)
+    assert model.fit(X, labels).score(X, labels) > -0.1

@@ -181,8 +181,9 @@ def check_rising(z: float, label: Label | None) -> None:
     if z < _CLEARLY_FALLING:
         raise LeastCostError(
             f"the scores clearly fall with the class {label!r}, so they may be another class's column: "
-            "predict_proba follows model.classes_. Give their order with classes=, or pass the right column. "
-            "If they are meant to fall, as credit scores do, pass their negative."
+            "predict_proba follows model.classes_. Pass that class's column; or where the call takes all "
+            "columns, give their order with classes=. If they are meant to fall, as credit scores do, pass "
+            "their negative."
         )
 
 

@@ -161,7 +161,12 @@ def cost_curves(
             (list(scores), list(scores.values())) if isinstance(scores, Mapping) else (["model"], [scores])
         )
     curves = [
-        cost_curve(y_true, {positive: column}, positive=positive, sample_weight=sample_weight)
+        cost_curve(
+            y_true,
+            column if isinstance(column, Mapping) else {positive: column},
+            positive=positive,
+            sample_weight=sample_weight,
+        )
         for column in columns
     ]
     ax = _axes(ax)

@@ -53,7 +53,8 @@ def read_frame(
             if isinstance(label, tuple):
                 raise LeastCostError(
                     f"the {axis} has {len(label)} levels, as in {label!r}. Keep the one with the labels: "
-                    f"frame.droplevel(0{', axis=1' * (axis == 'header')}), or unstack the other."
+                    f"frame.droplevel(0{', axis=1' * (axis == 'header')}), or unstack the other. A title "
+                    "above the header does this too; skip it with skiprows=."
                 )
         index, columns = _with_labels(index, columns, formulas)
         sheet = _read(index, columns, picked, formulas, checked)

@@ -9,7 +9,7 @@ import numpy as np
 from .._errors import LeastCostError
 from .._inputs.labels import words
 from .._types import Doubles, Labels
-from .cells import number_in
+from .cells import number_in, parse_rows
 
 _AXES = {
     **dict.fromkeys(["actual", "true", "truth", "observed", "reference"], "actual"),
@@ -17,7 +17,7 @@ _AXES = {
         ["predicted", "prediction", "predict", "pred", "estimate", "action", "decision"], "predicted"
     ),
 }
-_FILLERS = {"class", "classes", "label", "labels", "value", "y"}
+_FILLERS = {"class", "classes", "label", "labels", "value", "y", "ground", "outcome"}
 _LONG = (
     "the table is in long form, with a row for each cell. Give it a row and a column for each label, "
     "as with frame.pivot(index='truth', columns='estimate', values='cost'); Polars calls columns= on=."
@@ -33,7 +33,7 @@ def _axis(title: object) -> str | None:
 
 def check_titles(corner: object, top: object, down: list[Any], across: list[Any], rows: str) -> None:
     """A corner such as "actual \\ predicted" names both axes, and so may a prefix of every label."""
-    side, *others = re.split(r"[\\/|]", corner) if isinstance(corner, str) else [None]
+    side, *others = re.split(r"(?i)[\\/|]| vs\.? ", corner) if isinstance(corner, str) else [None]
     for kind, titles, labels in ("rows", [side], down), ("columns", [top, *others[:1]], across):
         prefixes = {words(label)[0] if len(words(label)) > 1 else None for label in labels}
         for title in [*titles, *(prefixes if len(prefixes) == 1 else ())]:
@@ -63,9 +63,7 @@ def check_totals(
     down: list[Any], across: list[Any], cells: list[list[Any]], picked: Sequence[Labels | None], rows: str
 ) -> None:
     """A line that is the sum of the others, as far as the rounding of the cells can tell."""
-    if not all(isinstance(cell, float) for line in cells for cell in line):
-        return
-    table, options = np.array(cells), ["classes", "actions"][:: 1 if rows == "actual" else -1]
+    table, options = _at_one_point(cells), ["classes", "actions"][:: 1 if rows == "actual" else -1]
     for lines, labels, named, option in zip((table, table.T), (down, across), picked, options, strict=True):
         if named is None and np.count_nonzero(lines.any(axis=1)) > 2:
             for at in _totals(lines):
@@ -75,11 +73,20 @@ def check_totals(
                 )
 
 
+def _at_one_point(cells: list[list[Any]]) -> Doubles:
+    """The cells, with an arbitrary value for each amount, at which only true sums add up."""
+    table = parse_rows(cells)
+    values, (amount, action, column, factor) = table.constant.copy(), table.terms
+    np.add.at(values, (action, column), factor * 1e6 * np.sin(1.0 + amount))
+    return values
+
+
 @np.errstate(all="ignore")
 def _totals(lines: Doubles) -> list[int]:
     errors, sizes = np.abs(lines.sum(axis=0) - 2 * lines), np.abs(lines).sum(axis=0) - np.abs(lines)
     # Small whole numbers are exact, though they could pass for rounded ones.
-    near, found = np.flatnonzero((errors <= 0.05 * sizes).all(axis=1)), []
+    reach = 0.05 * sizes + 0.5 * (lines != lines.round()).any() * (lines != 0)
+    near, found = np.flatnonzero((errors <= reach).all(axis=1)), []
     for at in near[:8].tolist():
         others = np.delete(lines, at, axis=0)
         rounding = (
@@ -100,7 +107,9 @@ def first_rows(columns: Sequence[Any]) -> str:
 
 
 def _is_word(cell: Any) -> bool:
-    return isinstance(cell, str) and number_in(cell) is None and not re.search(r"^\W*\d|^\W+$", cell)
+    return (
+        isinstance(cell, str) and number_in(cell) is None and not re.search(r"^(\W*|[A-Z]{3} )\d|^\W+$", cell)
+    )
 
 
 def layout_fault(columns: Sequence[Any], *, formulas: bool) -> str | None:
@@ -122,10 +131,11 @@ def layout_fault(columns: Sequence[Any], *, formulas: bool) -> str | None:
     is_titled = all(
         _is_word(next((cell for cell in cells if cell is not None), None)) for cells in below
     ) and not all(cell is None or _is_word(cell) for cell in last)
-    if is_titled and (not formulas or any(name is None or "Unnamed" in str(name) for name, _ in columns[1:])):
+    unnamed = [name is None or bool(re.match("Unnamed|_duplicated|$", str(name))) for name, _ in columns]
+    if (is_titled and (not formulas or any(unnamed[1:]))) or (len(columns) > 2 and all(unnamed[1:])):
         return (
-            "the first row holds text, as if a title stands above the header, or the header has two levels. "
-            "Skip the upper lines, with skiprows= in pandas or skip_rows= in Polars. If they are formulas, "
-            "pass formulas=True."
+            "it looks as if a title stands above the header, or the header has two levels. "
+            "Skip the upper lines, with skiprows= in pandas or skip_rows= in Polars. If the cells are "
+            "formulas, pass formulas=True."
         )
     return None

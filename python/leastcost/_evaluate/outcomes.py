@@ -30,9 +30,9 @@ class Outcomes:
         what: str = "y_true",
         by: Encoder = encode,
         ignore: Label | None = None,
-        start: int | None = None,
+        rows: Alignment | None = None,
     ) -> None:
-        self.costs, self._encode, self.alignment = table_of(costs), by, Alignment(start=start)
+        self.costs, self._encode, self.alignment = table_of(costs), by, rows or Alignment()
         self.prepared = self.costs.prepared
         # Only the metrics, whose labels are y_true, have results that do not go row by row.
         column = label_column(y, what, self.alignment, any_shape=what == "y_true")

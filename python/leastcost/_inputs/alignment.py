@@ -13,10 +13,11 @@ class Alignment:
     """Checks each argument against those before it: the same length, and no other pandas index.
 
     `start` is given for a part of a larger table, as Polars and Dask hand over: the number of its first row.
+    `total` is that table's length, if it is known.
     """
 
-    def __init__(self, count: int | None = None, *, start: int | None = None) -> None:
-        self.count, self.start = count, start
+    def __init__(self, count: int | None = None, *, start: int | None = None, total: int = 0) -> None:
+        self.count, self.start, self._total = count, start, total
         # The shape of the rows, if they were given in other than one dimension, and where the class axis was.
         self.shape: tuple[int, ...] | None = None
         self.axis, self.repeats = -1, False
@@ -75,6 +76,10 @@ class Alignment:
         counted = range(first, first + len(index))
         if getattr(index, "step", 0) != 1 and not np.array_equal(index, counted):
             return False
+        # In a part, numbers that fall show a shuffle, unless they start again from 0 as the next file's do.
+        is_part = self._total > len(index) and other.dtype.kind in "iu"
+        if is_part and ((other[1:] < other[:-1]) & (other[1:] != 0)).any():
+            return not (other.min() >= 0 and other.max() < self._total and other.is_unique)
         # One number out of that range settles it, and most such indexes end with one.
         ends = [other[0], other[-1]]
         if not all(isinstance(end, int | float | np.number) and first <= end < counted.stop for end in ends):

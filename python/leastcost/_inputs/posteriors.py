@@ -43,7 +43,12 @@ def named_floats(
     rows.compare_index(posteriors, "posteriors")
     if (names := column_names(posteriors)) is not None:
         if converts_whole(posteriors) and len(names) != 1 and not record_keys(names):
-            return as_floats(posteriors, "posteriors", half=True), names
+            try:
+                return as_floats(posteriors, "posteriors", half=True), names
+            except (LeastCostError, TypeError):
+                if key_pair(cells := plain(posteriors).tolist()) is None:
+                    raise
+                return named_floats(cells, rows, labels, logits=logits)
         columns = columns_of(posteriors)
     elif hasattr(type(posteriors), "coords") and posteriors.ndim == 2:  # xarray
         return as_floats(posteriors, "posteriors", half=True), posteriors[posteriors.dims[1]].values.tolist()
@@ -145,6 +150,8 @@ def named_column(values: Any) -> tuple[Any, Any]:
 
 def score_column(scores: Any, rows: Alignment, positive: Label, negative: Label) -> Floats:
     scores, name = named_column(scores)
+    if isinstance(scores, list) and (key_pair(scores[:1]) or key_pair([scores[:1]])):
+        scores = named_floats(scores, labels=(negative, positive))[0][:, 1]
     check_owner(name, positive, negative)
     array = as_floats(scores, "scores")
     if array.ndim == 2 and array.shape[1] == 2 and rows.shape is None:

@@ -34,6 +34,7 @@ from ._partitions import (
     Partitions,
     delayed,
     for_every_part,
+    indexed,
     is_frame,
     is_lazy_number,
     placed,
@@ -104,15 +105,17 @@ def decide(policy: Policy, posteriors: Scores, *, amounts: Named | None = None) 
     pieces = zip(rows.starts, rows.lengths, rows.parts, _cut_amounts(columns, rows), strict=True)
     return _concatenate(
         [
-            _from_delayed(delayed(placed)(start, decide_part, start, part, own), (length,), dtype)
+            _from_delayed(
+                delayed(placed)(start, decide_part, start, sum(rows.lengths), part, own), (length,), dtype
+            )
             for start, length, part, own in pieces
         ]
     )
 
 
-def _decide_part(policy: Policy, key: str | None, start: int, part: Any, amounts: Any) -> Any:
+def _decide_part(policy: Policy, key: str | None, start: int, total: int, part: Any, amounts: Any) -> Any:
     posteriors = part if key is None else {key: part}
-    return policy._labelled(policy._positions(posteriors, amounts, Alignment(start=start)))
+    return policy._labelled(policy._positions(posteriors, amounts, Alignment(start=start, total=total)))
 
 
 def _decide_frame(decide_part: Any, dtype: Any, posteriors: Any, columns: dict[str, Any]) -> Any:
@@ -137,12 +140,13 @@ def _decide_frame(decide_part: Any, dtype: Any, posteriors: Any, columns: dict[s
         decide_part=decide_part,
         beside=list(beside),
         whole=list(whole),
+        total=sum(rows().lengths) if any(map(_is_column, columns.values())) else 0,
         meta=_series(np.zeros(1, dtype)).iloc[:0],
     )
 
 
 def _joined(parts: list[Any], name: str) -> Any:
-    return np.concatenate([float_column(part, f"the amount {name!r}") for part in parts])
+    return indexed(np.concatenate([float_column(part, f"the amount {name!r}") for part in parts]), parts)
 
 
 def _series(values: Any, index: Any = None) -> Any:
@@ -156,7 +160,7 @@ def _ones(part: Any) -> Any:
 
 
 def _decide_partition(
-    part: Any, ends: Any, *columns: Any, decide_part: Any, beside: list[str], whole: list[str]
+    part: Any, ends: Any, *columns: Any, decide_part: Any, beside: list[str], whole: list[str], total: int
 ) -> Any:
     start, amounts = (
         int(ends.iloc[0]) - 1 if len(ends) else 0,
@@ -164,8 +168,8 @@ def _decide_partition(
     )
     for name in whole:
         if np.ndim(amounts[name]):
-            amounts[name] = amounts[name][start : start + len(part)]
-    return _series(placed(start, decide_part, start, part, amounts), part.index)
+            amounts[name] = getattr(amounts[name], "iloc", amounts[name])[start : start + len(part)]
+    return _series(placed(start, decide_part, start, total, part, amounts), part.index)
 
 
 def total_cost(
@@ -213,16 +217,25 @@ def total_cost(
         _cut(sample_weight, "sample_weight", rows),
     )
     parts = [
-        delayed(placed)(start, _unrounded_total, costs, ignore, start, *pieces)
+        delayed(placed)(start, _unrounded_total, costs, ignore, start, sum(rows.lengths), *pieces)
         for start, *pieces in zip(rows.starts, rows.parts, *others, strict=True)
     ]
     return _from_delayed(delayed(_rounded_total)(parts), (), np.float64)
 
 
 def _unrounded_total(
-    costs: CostMatrix, ignore: Label | None, start: int, y_true: Any, y_pred: Any, amounts: Any, weights: Any
+    costs: CostMatrix,
+    ignore: Label | None,
+    start: int,
+    total: int,
+    y_true: Any,
+    y_pred: Any,
+    amounts: Any,
+    weights: Any,
 ) -> list[float]:
-    outcomes = Outcomes(y_true, costs, amounts, weights, ignore=ignore, start=start)
+    outcomes = Outcomes(
+        y_true, costs, amounts, weights, ignore=ignore, rows=Alignment(start=start, total=total)
+    )
     (parts,) = _leastcost.totals(outcomes, [outcomes.decisions(y_pred)]).parts
     return parts
 

@@ -92,10 +92,18 @@ class Partitions:
 
 def _rows(parts: list[Any], skip: int, length: int, what: str) -> Any:
     pieces = [label_column(part, what).array for part in parts]
-    return (
-        np.concatenate([pieces[0][skip:], *pieces[1:]])[:length].copy()
-        if pieces[1:]
-        else pieces[0][skip:][:length]
+    return indexed(np.concatenate([pieces[0][skip:][:length], *pieces[1:]])[:length].copy(), parts, skip)
+
+
+def indexed(values: NDArray[Any], parts: list[Any], skip: int = 0) -> Any:
+    """Rows of `parts` from `skip` on, with their index if they have one, so that it can be compared."""
+    if not hasattr(parts[0], "iloc"):
+        return values
+    import pandas as pd
+
+    index = parts[0].index.append([part.index for part in parts[1:]])
+    return pd.Series(
+        values, index=index[skip : skip + len(values)], dtype=object if values.dtype == object else None
     )
 
 

@@ -154,10 +154,11 @@ def _weight_key(estimator: Any) -> str:
         return "sample_weight"
     elif inner is not None and inspect.getfullargspec(inspect.unwrap(estimator.fit)).varkw:
         key = _weight_key(inner)
-        if hasattr(estimator, "scoring") and not (routing_enabled() or _scores_by_weight(estimator, key)):
+        if hasattr(estimator, "scoring") and not _scores_by_weight(estimator, key):
             raise LeastCostError(
                 f"{type(estimator).__name__} would score its candidates without the weights, and so pick the "
-                "wrong one. Put the search outside the cost-sensitive estimator, or turn metadata routing on."
+                "wrong one. Put the search outside the cost-sensitive estimator; or turn metadata routing "
+                "on, and call set_score_request(sample_weight=True) on its scorer or its model."
             )
         return key
     raise LeastCostError(
@@ -169,6 +170,8 @@ def _weight_key(estimator: Any) -> str:
 def _scores_by_weight(search: Any, key: str) -> bool:
     """From scikit-learn 1.7, a search hands weights of that very name to scorers that say they take them."""
     scorer = check_scoring(search.estimator, search.scoring)
+    if routing_enabled():
+        return bool(get_routing_for_object(scorer).consumes("score", ["sample_weight"]))
     forwards = key == "sample_weight" and hasattr(search, "_check_scorers_accept_sample_weight")
     asked = getattr(scorer, "_accept_sample_weight", lambda: key in inspect.signature(scorer).parameters)
     return forwards and bool(asked())

@@ -9,8 +9,11 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.metaestimators import available_if
 
 from .._costs.matrix import CostMatrix
+from .._decide.calibrate import fit
+from .._decide.labelled import Labelled
 from .._decide.policy import Policy
 from .._errors import LeastCostError, warn
+from .._inputs.label_columns import encode, label_column
 from .._inputs.labels import label_array
 from .._options import real_number, whole_number
 from .._training.resample import resample
@@ -34,7 +37,8 @@ class MetaCostClassifier(Ensemble):
 
     Bagged models estimate each training row's probabilities, the row is relabelled with its cheapest
     action, and the model is fitted once more. A bag that misses a class gives it probability 0. If
-    relabelling leaves one action, that action is always predicted, with a warning.
+    relabelling leaves one action even with calibrated probabilities, that action is always predicted,
+    with a warning.
 
     Parameters
     ----------
@@ -143,6 +147,11 @@ class MetaCostClassifier(Ensemble):
         own, *others = self._posteriors(training, self._for_inner(params, final), seeds, tables)
         policy = Policy(self.costs_, classes=self.classes_, ties="first" if self.costs is None else None)
         chosen = policy.argmin(own, amounts=training.amounts)
+        if len(self.classes_) > 1 and np.ptp(chosen) == 0:
+            # Timid probabilities, such as AdaBoost's, can all lie on one side of a boundary.
+            truth = encode(label_column(training.y, "y"), self.costs_.classes, "y", "classes")
+            policy = fit(policy, Labelled(own, truth, training.weights)).policy
+            chosen = policy.argmin(own, amounts=training.amounts)
         actions, used = label_array(self.costs_.actions), np.unique(chosen)
         self.relabelled_ = actions[chosen]
         if len(used) == 1:

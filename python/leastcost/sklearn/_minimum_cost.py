@@ -24,7 +24,7 @@ from ._base import CostClassifier, Training, route_to_splitter
 from ._inner import all_or_nothing, fit_model, fresh, is_frozen, last_step, routing_enabled, with_weights
 from ._outputs import margins, probabilities
 from ._tables import amounts_in, take_params, take_rows
-from ._tilt import is_off, setting_that_tilts
+from ._tilt import is_by_heart, is_off, setting_that_tilts
 from ._types import Dropped, Features, Folds, Model
 
 # Fewer rows cannot measure a frozen model's tilt.
@@ -164,7 +164,14 @@ class MinimumCostClassifier(CostClassifier):
             # On the rows that trained it, a temperature would only reward what was learnt by heart.
             folds = self._folds(model, training, split_params) if has_folds else None
             rows = self._held_out(model, training, params, folds)
-            self.policy_ = fit(self.policy_, rows, bias_only=not has_folds).policy
+            if has_folds or not is_by_heart(self.policy_, rows):
+                self.policy_ = fit(self.policy_, rows, bias_only=not has_folds).policy
+            elif cause:
+                raise LeastCostError(
+                    f"the model {cause}, so the costs would count twice, and it knows these rows too well "
+                    "for that to be measured. Fit on rows that it has not seen; or to trust it, set "
+                    "calibration=None."
+                )
 
     def _check_margins(self, model: Any) -> None:
         is_by_pair = getattr(last_step(model), "decision_function_shape", "") == "ovo"

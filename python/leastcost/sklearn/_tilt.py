@@ -47,9 +47,21 @@ def setting_that_tilts(model: Any) -> str | None:
     if "sampling_strategy" in params and getattr(model, "_sampling_type", "") != "clean-sampling":
         return f"resamples the classes, through {type(model).__name__}"
     for name in sorted(_TILTING.keys() & params.keys()):
-        if not any(params[name] is plain or np.array_equal(params[name], plain) for plain in _TILTING[name]):
-            return f"has {name}={params[name]!r}"
-    return next(filter(None, map(setting_that_tilts, members(model))), None)
+        value = params[name]
+        is_even = isinstance(value, dict) and set(value.values()) == {1}
+        if not (is_even or any(value is plain or np.array_equal(value, plain) for plain in _TILTING[name])):
+            return f"has {name}={value!r}"
+    # A model that only selects features tilts nothing.
+    deciding = (member for member in members(model) if not hasattr(member, "get_support"))
+    return next(filter(None, map(setting_that_tilts, deciding)), None)
+
+
+def is_by_heart(policy: Policy, rows: Labelled) -> bool:
+    """Whether the scores all but separate the classes, as on the rows that trained a forest."""
+    mended = fit(policy, rows).policy
+    best = mended.replace(costs=CostMatrix.zero_one(policy.costs.classes)).argmin(rows.posteriors)
+    others = len(best) - np.bincount(rows.truth).max()
+    return bool(mended.temperature < 1 / 2 and np.count_nonzero(best != rows.truth) < others / 5)
 
 
 def is_off(model: Any, X: Any, y: NDArray[Any], weights: Doubles | None) -> Labelled | None:
