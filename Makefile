@@ -17,7 +17,7 @@ test: $(VENV)/dev.installed build
 	cargo test --locked -p leastcost --doc --profile dev
 	$(BIN)/python -m $(PYTEST)
 
-lint: $(VENV)/dev.installed
+lint: $(VENV)/dev.installed build
 	cargo fmt --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps -p leastcost
@@ -25,6 +25,7 @@ lint: $(VENV)/dev.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	PYTHONPATH=python $(BIN)/lint-imports --no-cache --no-logo
+	PYTHONPATH=tests/support $(BIN)/python scripts/check-docstrings.py
 
 docs: $(VENV)/dev.installed build
 	$(BIN)/python docs/write_api.py
@@ -37,7 +38,7 @@ bench: $(VENV)/bench.installed build
 	$(BEST_BLAS) $(BIN)/python -m pytest benches $(ARGS)
 
 cliffs: $(VENV)/bench.installed build
-	$(BEST_BLAS) PYTHONPATH=tests $(BIN)/python benches/cliffs.py $(ARGS)
+	$(BEST_BLAS) PYTHONPATH=tests/support $(BIN)/python benches/cliffs.py $(ARGS)
 
 build: $(VENV)/demo.installed
 	$(BIN)/python -m pip install --quiet --no-build-isolation --no-deps --editable .
@@ -55,14 +56,14 @@ test-oldest: wheel
 	$(VENV)-oldest/bin/python -m pip install --quiet --no-compile --group oldest
 	$(VENV)-oldest/bin/python -m pip install --quiet --force-reinstall --no-deps dist/*.whl
 	HYPOTHESIS_PROFILE=brief $(VENV)-oldest/bin/python -m $(PYTEST) tests \
-		--ignore tests/test_docs.py --ignore tests/test_guest.py --ignore tests/test_real_data.py
+		--ignore tests/docs/test_docs.py --ignore tests/decide/test_guest.py --ignore tests/sklearn/test_real_data.py
 
 # Packages too heavy for CI. This needs micromamba and Java.
 test-frameworks: $(VENV)-frameworks/installed build
 	PYTHONPATH=python $(VENV)-frameworks/bin/python -m pytest -q tests/frameworks/*.py
 
 bench-engines: $(VENV)-frameworks/installed build
-	PYTHONPATH=python:tests $(VENV)-frameworks/bin/python benches/engines.py
+	PYTHONPATH=python:tests/support $(VENV)-frameworks/bin/python benches/engines.py
 
 $(VENV)-frameworks/installed: pyproject.toml
 	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --channel conda-forge python=3.11 pytorch-cpu postgresql "pip>=25.1"

@@ -61,5 +61,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    print("These tables are small, so this demo limits itself to one thread.")
     with threadpool_limits(1):
         main()

@@ -4,20 +4,70 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._types import AmountValues, Doubles, Floats, Indices, Label, Named, Positions
+from ._types import AmountValues, Doubles, Floats, Indices, Label, Labels, Named, Positions, Program
 
 # An argument typed `object` is a struct, whose fields rust/bindings reads by name.
 
 VERSION: str
 DEBUG_BUILD: bool
+DEFAULT_TOLERANCE: float
+TIED: float
+LOWEST_ENTRY: float
+LOWEST_POWER: float
+SUM_SLACK: float
+
+class Variable:
+    name: str
+    signed: bool
+    step: tuple[str, list[Formula]] | None
+    @staticmethod
+    def columns_of(variables: Sequence[Variable]) -> list[Variable]: ...
+    def __lt__(self, other: Variable) -> bool: ...
+
+class Formula:
+    constant: float
+    terms: list[tuple[Variable, float]]
+    def __new__(cls, number: float) -> Self: ...
+    @staticmethod
+    def column(name: str, signed: bool) -> Formula: ...
+    @staticmethod
+    def parse(text: str) -> Formula: ...
+    def join(self, sign: str, other: Formula) -> Formula: ...
+    def rounded(self) -> str: ...
 
 class Prepared:
     def __new__(
-        cls, constant: Doubles, amounts: Sequence[object], terms: object, derived: object
+        cls,
+        constant: Doubles,
+        variables: Sequence[Variable],
+        terms: object,
+        classes: Labels,
+        actions: Labels,
+        positive: int | None,
     ) -> Self: ...
+    def cell(self, action: int, column: int) -> Formula: ...
+    def programs(self) -> list[Program]: ...
+    def write(self, attached: bool) -> str: ...
+
+class Checked:
+    bias: list[float] | None
+    single_column: int
+    has_softmax: bool
+    def __new__(cls, costs: Prepared, given: object) -> Self: ...
+    def tie_order(self) -> tuple[list[int], int | None]: ...
+    def write(self, attached: bool) -> str: ...
+
+class Stored:
+    constant: Doubles
+    variables: list[Variable]
+    terms: tuple[Indices, Indices, Indices, Doubles]
+    classes: Labels
+    actions: Labels
+    positive: int | None
+    options: dict[str, Any]
 
 class Engine:
-    def __new__(cls, costs: Prepared, settings: object, ties: object, labels: Sequence[Label]) -> Self: ...
+    def __new__(cls, checked: Checked, order_known: bool, labels: Sequence[Label]) -> Self: ...
     def decide_one(self, row: ArrayLike | Named, amounts: Named | None = None) -> Label: ...
     def _try_argmin(self, posteriors: object) -> Indices | None: ...
     def _argmin(self, posteriors: Floats, amounts: AmountValues, out: NDArray[np.integer[Any]]) -> int: ...
@@ -73,6 +123,8 @@ class Mistakes:
     paying: int
     sums: list[float]
 
+def read_file(text: str, attachments: list[bytes], is_policy: bool) -> Stored: ...
+def positive_class(classes: Labels, given: int | None) -> int | None: ...
 def set_num_threads(threads: int) -> None: ...
 def get_num_threads() -> int: ...
 def thread_limit() -> int: ...

@@ -2,14 +2,12 @@
 
 import math
 import numbers
-from collections.abc import Mapping
 from typing import Any, NoReturn, Self, overload
 
 import numpy as np
 
 from .._errors import LeastCostError
-from .formula import Column, Linear, Step, Variable, merge_signs, step
-from .parser import Parser
+from .._leastcost import Formula
 
 ARRAY_IN_CELL = (
     "a cost cell must be one number, not an array. For costs that differ by row, name the column: "
@@ -39,21 +37,19 @@ class Amount:
     min(exposure*severity, 5000)
     """
 
-    __slots__ = ("_constant", "_factors", "_signed")
+    __slots__ = ("_formula",)
     # Makes NumPy scalars and arrays defer to the methods below.
     __array_ufunc__ = None
 
     def __init__(self, name: str, *, signed: bool = False) -> None:
         if not isinstance(name, str) or not name:
             raise TypeError(f"an amount's name is the name of a column, as text; got {type(name).__name__}.")
-        self._constant = 0.0
-        self._factors: Mapping[Variable, float] = {Column(str(name), bool(signed)): 1.0}
-        self._signed: Mapping[str, bool] = {str(name): bool(signed)}
+        self._formula = Formula.column(name, bool(signed))
 
     @classmethod
-    def _of(cls, constant: float, factors: Mapping[Variable, float], signed: Mapping[str, bool]) -> Self:
+    def _of(cls, formula: Formula) -> Self:
         amount = object.__new__(cls)
-        amount._constant, amount._factors, amount._signed = constant, factors, signed
+        amount._formula = formula
         return amount
 
     @classmethod
@@ -77,8 +73,9 @@ class Amount:
         >>> lc.Amount.parse("=0.75 * MIN(`credit limit`, 50000) + 20")
         20 + 0.75*min(`credit limit`, 50000)
         """
-        value = Parser(text, lambda name, signed: cls(name, signed=signed), _extreme).value()
-        return value if isinstance(value, cls) else cls._of(value, {}, {})
+        if not isinstance(text, str):
+            raise TypeError(f"a formula is text, not {type(text).__name__}.")
+        return cls._of(Formula.parse(text))
 
     def clip(self, low: "Amount | float | None" = None, high: "Amount | float | None" = None) -> "Amount":
         """The amount held between two bounds: `minimum(maximum(self, low), high)`.
@@ -103,44 +100,17 @@ class Amount:
             raise LeastCostError(f"clip has the lower bound {low} above the upper, {high}; swap them.")
         return minimum(maximum(self, low), high)
 
-    def _linear(self) -> Linear:
-        return Linear.of(self._constant, self._factors)
-
-    def _is_number(self) -> bool:
-        return not any(self._factors.values())
-
-    def _is_finite(self) -> bool:
-        return all(map(math.isfinite, (self._constant, *self._factors.values())))
-
     def __add__(self, other: Self | float) -> Self:
-        if not isinstance(other, Amount):
-            return self._of(self._constant + _number(other), self._factors, self._signed)
-        sums = {one: self._factors.get(one, 0.0) + factor for one, factor in other._factors.items()}
-        signed = merge_signs([self._signed, other._signed])
-        return self._of(self._constant + other._constant, {**self._factors, **sums}, signed)
+        return self._of(self._formula.join("+", _formula(other)))
 
     def __mul__(self, other: Self | float) -> Self:
-        if isinstance(other, Amount) and not other._is_number():
-            return other * self._constant if self._is_number() else self._step("*", self, other)
-        scale = _number(other)
-        factors = {one: factor * scale for one, factor in self._factors.items()}
-        return self._of(self._constant * scale, factors, self._signed)
+        return self._of(self._formula.join("*", _formula(other)))
 
     def __truediv__(self, other: Self | float) -> Self:
-        if isinstance(other, Amount) and not other._is_number():
-            return self._step("/", self, other)
-        if (divisor := _number(other)) == 0:
-            raise LeastCostError("an amount cannot be divided by zero.")
-        factors = {one: factor / divisor for one, factor in self._factors.items()}
-        return self._of(self._constant / divisor, factors, self._signed)
+        return self._of(self._formula.join("/", _formula(other)))
 
     def __rtruediv__(self, other: float) -> Self:
-        return self._of(_number(other), {}, {}) / self
-
-    @classmethod
-    def _step(cls, operation: str, left: "Amount", right: "Amount") -> Self:
-        taken = step(operation, left._linear(), right._linear())
-        return cls._of(0.0, {taken: 1.0}, taken.columns)
+        return self._of(_formula(other).join("/", self._formula))
 
     __radd__ = __add__
     __rmul__ = __mul__
@@ -163,45 +133,38 @@ class Amount:
     __le__ = __gt__ = __ge__ = __lt__
 
     def __eq__(self, other: object) -> bool:
-        return self._linear() == other._linear() if isinstance(other, Amount) else NotImplemented
+        return self._formula == other._formula if isinstance(other, Amount) else NotImplemented
 
     def __hash__(self) -> int:
-        return hash(self._linear())
+        return hash(repr(self))
 
     # Stored pickles have these names. Steps are stored as text, so that no private class is named.
     def __getstate__(self) -> object:
-        columns, steps = (
-            {one.name: factor for one, factor in self._factors.items() if isinstance(one, kind)}
-            for kind in (Column, Step)
-        )
-        state = {"_constant": self._constant, "_factors": columns, "_signed": dict(self._signed)}
-        return None, state | ({"_formulas": steps} if steps else {})
+        terms = self._formula.terms
+        return None, {
+            "_constant": self._formula.constant,
+            "_factors": {one.name: factor for one, factor in terms if not one.step},
+            "_signed": {one.name: one.signed for one, _ in terms if not one.step},
+            "_formulas": {one.name: factor for one, factor in terms if one.step},
+        }
 
     def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
         fields = state[1]
-        self._constant, self._signed = fields["_constant"], fields["_signed"]
-        self._factors = {
-            **{Column(name, self._signed[name]): factor for name, factor in fields["_factors"].items()},
-            **{step_of(text): factor for text, factor in fields.get("_formulas", {}).items()},
-        }
+        columns = [
+            Amount(name, signed=fields["_signed"][name]) * by for name, by in fields["_factors"].items()
+        ]
+        steps = [Amount.parse(text) * by for text, by in fields.get("_formulas", {}).items()]
+        self._formula = _formula(sum(columns + steps, fields["_constant"]))
 
     def __repr__(self) -> str:
-        return self._linear().text()
+        return str(self._formula)
 
 
-def step_of(text: str) -> Step:
-    match Amount.parse(text)._linear():
-        case (0, [(Step() as only, 1)]):
-            return only
-    raise LeastCostError(
-        f"the formula {text!r:.200} must be one product, ratio, min or max. Put what is added to it, and "
-        f"what it is multiplied by, in the tables."
-    )
+def _formula(value: Any) -> Formula:
+    return value._formula if isinstance(value, Amount) else Formula(_number(value))
 
 
 def _number(value: Any) -> float:
-    if isinstance(value, Amount):
-        return value._constant
     if not isinstance(value, numbers.Number):
         raise TypeError(ARRAY_IN_CELL if np.ndim(value) else f"amounts combine with numbers, not {value!r}.")
     if abs(value) > 10**308 and not isinstance(value, float):  # type: ignore[arg-type]
@@ -210,14 +173,8 @@ def _number(value: Any) -> float:
 
 
 def _extreme(operation: str, a: Amount | float, b: Amount | float) -> Amount | float:
-    left, right = (one if isinstance(one, Amount) else Amount._of(_number(one), {}, {}) for one in (a, b))
-    if left._is_number() and right._is_number():
-        value = float((np.minimum if operation == "min" else np.maximum)(left._constant, right._constant))
-        return Amount._of(value, {}, {}) if left is a or right is b else value
-    unbounded = Linear(math.inf if operation == "min" else -math.inf, ())
-    if unbounded in (left._linear(), right._linear()):
-        return right if left._is_number() else left
-    return Amount._step(operation, left, right)
+    found = _formula(a).join(operation, _formula(b))
+    return Amount._of(found) if isinstance(a, Amount) or isinstance(b, Amount) else found.constant
 
 
 @overload

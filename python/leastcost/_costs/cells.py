@@ -12,9 +12,9 @@ from .._errors import LeastCostError
 from .._inputs.containers import column_names, is_masked, is_missing, plain
 from .._inputs.labels import MAX_LABELS, has_labels
 from .._inputs.tensors import widened
+from .._leastcost import Variable
 from .._types import Doubles
 from .amount import ARRAY_IN_CELL, Amount
-from .formula import Linear, Variable, in_order, merge_signs
 from .terms import NO_TERMS, Terms
 
 MAX_COST = 1e300
@@ -33,8 +33,8 @@ class Cells:
     ) -> None:
         """Here `variables` may be in any order, repeated, or in no term."""
         self.constant, self.terms = _sealed(constant), terms
-        self.variables = tuple(in_order({variables[at] for at in set(terms.amount.tolist())}))
-        self.signed = dict(sorted(merge_signs(one.columns for one in self.variables).items()))
+        self.variables = tuple(sorted({variables[at] for at in set(terms.amount.tolist())}))
+        self.signed = {one.name: one.signed for one in Variable.columns_of(self.variables)}
         self.amounts = tuple(self.signed)
         if variables:
             place = {one: at for at, one in enumerate(self.variables)}
@@ -82,15 +82,6 @@ class Cells:
         place = {one: at for at, one in enumerate(dict.fromkeys(self.variables + other.variables))}
         amount = np.array([place[one] for one in other.variables], np.uint32)[terms.amount]
         return Cells(constant, Terms.joined(self.terms, terms._replace(amount=amount)), list(place))
-
-    def cell(self, row: int, column: int) -> Linear:
-        terms = self.terms.in_column(column)
-        amount, _, _, factor = terms.where(terms.action == row)
-        variables = [self.variables[at] for at in amount.tolist()]
-        return Linear(float(self.constant[row, column]), tuple(zip(variables, factor.tolist(), strict=True)))
-
-    def text(self, row: int, column: int) -> str:
-        return self.cell(row, column).text("{:.15g}".format)
 
 
 def _beyond_range(row: object, column: object, value: float) -> LeastCostError:
@@ -172,8 +163,8 @@ def parse_rows(rows: Any) -> Cells:
             if not isinstance(cell, Amount):
                 constant[row, column] = _number(cell, row, column)
                 continue
-            constant[row, column] = cell._constant
-            for variable, factor in cell._factors.items():
+            constant[row, column] = cell._formula.constant
+            for variable, factor in cell._formula.terms:
                 terms.append((place.setdefault(variable, len(place)), row, column, factor))
     return Cells(constant, Terms.of(*zip(*terms, strict=True)), list(place)) if terms else Cells(constant)
 

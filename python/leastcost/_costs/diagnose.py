@@ -102,12 +102,12 @@ def _some(cases: Sequence[str]) -> str:
 
 
 def _row(costs: Table, action: int) -> str:
-    cells = [costs.cells.text(action, column) for column in range(min(len(costs.classes), 6))]
+    cells = [costs.text(action, column) for column in range(min(len(costs.classes), 6))]
     return f"{costs.actions[action]!r} (costs {', '.join(cells)}{', ...' if len(costs.classes) > 6 else ''})"
 
 
 def _depends_on_class(costs: Table, action: int) -> bool:
-    return len({costs.cell(action, at) for at in range(len(costs.classes))}) > 1
+    return len({str(costs.cell(action, at)) for at in range(len(costs.classes))}) > 1
 
 
 def _unreasonable(costs: Table) -> list[str]:
@@ -121,7 +121,7 @@ def _unreasonable(costs: Table) -> list[str]:
     cheaper[right, columns] = cheaper[sorted(set(range(len(place))) - set(right))] = False
     cases = []
     for column in np.flatnonzero(cheaper.any(axis=0)).tolist():
-        label, layers, text = costs.classes[column], costs.layers(column), costs.cells.text
+        label, layers, text = costs.classes[column], costs.layers(column), costs.text
         leads = layers[:, [place[label]]] - layers
         if not (always := cheaper[:, column] & (leads >= 0).all(axis=0) & leads.any(axis=0)).any():
             continue

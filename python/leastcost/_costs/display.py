@@ -15,7 +15,7 @@ def _grid(costs: Table) -> list[list[str]]:
     columns = _shown(len(costs.classes))
     grid = [["action \\ class", *("..." if at is None else str(costs.classes[at]) for at in columns)]]
     for row in _shown(len(costs.actions)):
-        cells = ["..." if row is None or at is None else costs.cells.text(row, at) for at in columns]
+        cells = ["..." if row is None or at is None else costs.text(row, at) for at in columns]
         grid.append(["..." if row is None else str(costs.actions[row]), *cells])
     return grid
 

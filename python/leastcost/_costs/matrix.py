@@ -525,7 +525,7 @@ class CostMatrix:
         >>> print(lc.CostMatrix.binary(fp=1, fn=5).to_json().splitlines()[1].strip())
         "format": "leastcost.costs",
         """
-        return file.dump(self._table, file.COSTS) + "\n"
+        return self._table.prepared.write(False)
 
     @classmethod
     def from_json(cls, text: str | bytes, *, check: Check = "ignore") -> Self:
@@ -568,14 +568,14 @@ class CostMatrix:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # skops, which asks this method, loads only by calling the class itself.
-        return type(self), (file.state(self._table, file.COSTS),)
+        return type(self), (file.state(self._table.prepared, self._table),)
 
     def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
         return self._from_state, self.__reduce__()[1]
 
     @classmethod
     def _from_state(cls, state: Any) -> Self:
-        return cls._of(file.load(state, file.COSTS)[0])
+        return cls._of(file.load(state, is_policy=False)[0])
 
     # Stored pickles name both methods: they must keep their names.
     _from_json = _from_state

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .. import _leastcost
 from .._errors import LeastCostError, listed
 from .._inputs.labels import position
 from .._types import Label, Labels
@@ -16,11 +17,9 @@ class Place(NamedTuple):
 
 
 def resolve_positive(positive: object, classes: Labels) -> Label | None:
-    if positive is None:
-        return classes[classes.index(1)] if set(classes) in ({0, 1}, {-1, 1}) else None
-    if len(classes) != 2:
-        raise LeastCostError(f"positive= is for two classes, but there are {len(classes)}; leave it out.")
-    return classes[position(positive, classes, "positive", "classes")]
+    given = None if positive is None else position(positive, classes, "positive", "classes")
+    found = _leastcost.positive_class(classes, given)
+    return None if found is None else classes[found]
 
 
 def positive_class(costs: Table, purpose: str) -> int:

@@ -3,24 +3,17 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
 from .._errors import LeastCostError, listed
 from .._inputs.labels import positions
-from .._leastcost import Prepared
+from .._leastcost import Formula, Prepared, Variable
 from .._types import Doubles, Label, Labels
 from .amount import Amount
 from .cells import Cells, packed, parse_rows
-from .formula import Column, Linear, Step, Variable
-from .program import Program, program
 from .terms import Terms
-
-
-class _Derived(NamedTuple):
-    given: list[Column]
-    formulas: list[Program]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,17 +32,11 @@ class Table:
         """What the cells are linear in."""
         return self.cells.variables
 
-    @property
-    def has_formulas(self) -> bool:
-        return bool(self.variables) and isinstance(self.variables[-1], Step)
+    def cell(self, action: int, column: int) -> Formula:
+        return self.prepared.cell(action, column)
 
-    def programs(self) -> list[Program]:
-        """How each variable comes from the amounts."""
-        places = {name: at for at, name in enumerate(self.amounts)}
-        return [program(one, places) for one in self.variables]
-
-    def cell(self, action: int, column: int) -> Linear:
-        return self.cells.cell(action, column)
+    def text(self, action: int, column: int) -> str:
+        return self.cell(action, column).rounded()
 
     def is_signed(self, amount: str) -> bool:
         return self.cells.signed[amount]
@@ -68,9 +55,8 @@ class Table:
     @cached_property
     def prepared(self) -> Prepared:
         """The costs as the core takes them."""
-        given = [*map(Column._make, self.cells.signed.items())]
-        derived = _Derived(given, self.programs()) if self.has_formulas else None
-        return Prepared(self.constant, self.variables, self.cells.terms, derived)
+        positive = None if self.positive is None else self.classes.index(self.positive)
+        return Prepared(self.constant, self.variables, self.cells.terms, self.classes, self.actions, positive)
 
     def values(self, purpose: str) -> Doubles:
         if self.amounts:

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._costs.file import is_state
-from .._costs.matrix import Check, CostMatrix
+from .._costs import file
+from .._costs.matrix import Check, CostMatrix, matrix_of
 from .._errors import LeastCostError, listed
 from .._inputs.alignment import Alignment
 from .._inputs.amounts import amount_values
@@ -17,7 +17,6 @@ from .._inputs.labels import label_array
 from .._leastcost import Engine
 from .._options import whole_number
 from .._types import AmountValues, ByLabel, Doubles, Floats, Label, Labels, Named, Scores
-from . import file
 from .settings import DEFAULT_TOLERANCE, DEFAULTS, Columns, Settings, Ties, log_shares, settings_of
 
 
@@ -130,14 +129,14 @@ class Policy(Engine):
         fallback: Label | None = None,
         notes: Mapping[str, str] | None = None,
     ) -> Self:
-        if is_state(costs):
-            return cls._of(file.load(costs))
+        if file.is_state(costs):
+            return cls.from_json(costs)  # type: ignore[arg-type]
         return cls._of(Settings(costs, classes, ties, tolerance, logits, temperature, bias, fallback, notes))
 
     @classmethod
     def _of(cls, settings: Settings) -> Self:
         costs = settings.costs
-        policy = Engine.__new__(cls, settings.table.prepared, settings, tie_break(settings), costs.actions)
+        policy = Engine.__new__(cls, settings.checked, settings.order_known, costs.actions)
         numbered = all(type(label) is int and label == at for at, label in enumerate(costs.actions))
         policy._settings, policy._labels = settings, None if numbered else label_array(costs.actions)
         return policy
@@ -490,7 +489,7 @@ class Policy(Engine):
         >>> lc.Policy.from_json(policy.to_json()) == policy
         True
         """
-        return file.dump(self._settings)
+        return self._settings.checked.write(False)
 
     @classmethod
     def from_json(cls, text: str | bytes, *, check: Check = "ignore") -> Self:
@@ -514,13 +513,12 @@ class Policy(Engine):
         >>> lc.Policy.from_json(text, check="raise").decide_one([0.8, 0.2])
         1
         """
-        read = file.load(text)
-        read.costs._checked(check)
-        return cls._of(read)
+        table, options = file.load(text, is_policy=True)
+        return cls._of(Settings(matrix_of(table)._checked(check), **options))
 
     def __reduce__(self) -> tuple[Any, ...]:
         # skops, which asks this method, loads only by calling the class itself.
-        return type(self), (file.state(self._settings),)
+        return type(self), (file.state(self._settings.checked, self._settings.table),)
 
     def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
         return type(self).from_json, self.__reduce__()[1]
@@ -542,25 +540,6 @@ class Policy(Engine):
         options = self._settings.options()
         shown = [name for at, name in enumerate(DEFAULTS) if at < 3 or options[name] != DEFAULTS[name]]
         return f"Policy({', '.join(f'{name}={options[name]!r:.300}' for name in shown)}) on {self.costs}"
-
-
-class _TieBreak(NamedTuple):
-    """The class whose cheapest action wins a tie, if any, and the order of preference after that."""
-
-    cheapest_on: int | None
-    order: list[int]
-
-
-def tie_break(settings: Settings) -> _TieBreak:
-    costs, order = settings.table, list(range(len(settings.table.actions)))
-    if settings.ties is not None or costs.positive is None:
-        return _TieBreak(None, order[::-1] if settings.ties == "last" else order)
-    column = costs.classes.index(costs.positive)
-    if set(costs.classes) <= set(costs.actions):
-        # The negative class's action goes first, so that the order of the classes cannot matter.
-        negative, positive = (costs.actions.index(costs.classes[at]) for at in (1 - column, column))
-        order[min(negative, positive)], order[max(negative, positive)] = negative, positive
-    return _TieBreak(column, order)
 
 
 def top_count(count: object, costs: CostMatrix) -> int:

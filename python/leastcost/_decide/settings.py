@@ -1,4 +1,4 @@
-"""A policy's checked settings, which the core and the reference both start from."""
+"""A policy's settings with their labels, which the core checks, and the admission of rows under them."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping
@@ -16,13 +16,14 @@ from .._inputs.names import check_owner, column_order, owner
 from .._inputs.posteriors import FLATTEN, along_axis, named_floats, named_row
 from .._inputs.tensors import is_tensor, widened
 from .._inputs.wiring import check_fallen, check_logits
+from .._leastcost import DEFAULT_TOLERANCE as DEFAULT_TOLERANCE
+from .._leastcost import Checked
 from .._options import check_choice, real_number
 from .._types import ByLabel, Floats, Label, Labels
 
 Ties: TypeAlias = Literal["first", "last"] | None
 Columns: TypeAlias = Iterable[Label] | Mapping[int, Label] | None
 
-DEFAULT_TOLERANCE = 0.025
 DEFAULTS = {
     "classes": None,
     "ties": None,
@@ -50,13 +51,19 @@ class Settings:
     ) -> None:
         self.costs, self.table = costs, table_of(costs)
         check_choice("ties", ties, ["first", "last", None])
-        self.ties = ties
-        self.tolerance = real_number(tolerance, "tolerance")
-        if not self.tolerance >= 0:
-            raise LeastCostError(f"tolerance is {tolerance}; it must be 0 or more.")
+        if not isinstance(logits, bool | np.bool_):
+            raise TypeError(f"logits must be True or False, not {logits!r}.")
+        if notes is not None and not (
+            isinstance(notes, Mapping)
+            and all(isinstance(text, str) for pair in notes.items() for text in pair)
+        ):
+            raise TypeError(f"notes must be a dict whose keys and values are text, not {notes!r:.200}.")
+        self.ties, self.logits, self.notes = ties, bool(logits), dict(notes) if notes else None
+        self.tolerance, self.temperature = (
+            real_number(tolerance, "tolerance"),
+            _number(temperature, "temperature"),
+        )
         given = costs.classes if classes is None else column_labels(classes)
-        if not given:
-            raise LeastCostError("classes is empty; name the class of each column.")
         # The position and the label of the class in each column.
         self.column_classes = positions(given, costs.classes, "classes", "classes")
         self.labels: Labels = tuple(costs.classes[at] for at in self.column_classes)
@@ -64,52 +71,30 @@ class Settings:
         # Networks do not sort their labels.
         self._must_be_named = logits and classes is None and any(isinstance(label, str) for label in given)
         self.order_known = classes is not None or (is_sorted(given) and not self._must_be_named)
-        # The column that 1-D posteriors stand for, where they are allowed at all.
-        self.single_column = int(self.labels[0] != costs.positive)
-
-        if not isinstance(logits, bool | np.bool_):
-            raise TypeError(f"logits must be True or False, not {logits!r}.")
-        self.logits, self.temperature = bool(logits), _number(temperature, "temperature")
-        if logits and len(self.labels) == 1:
-            raise LeastCostError(
-                "one logit is the positive class's log-odds, and a softmax of it alone would always be 1. "
-                "Leave classes= out, and name that class with positive= in the cost matrix."
-            )
-        if not 0 < self.temperature < math.inf:
-            raise LeastCostError(f"temperature is {temperature}; it must be positive and finite.")
-        self.class_bias = None if bias is None else self._class_bias(bias)
-        self.bias = self.class_bias and dict(zip(costs.classes, self.class_bias, strict=True))
         self.fallback_action = (
             None if fallback is None else position(fallback, costs.actions, "fallback", "actions")
         )
         self.fallback = None if self.fallback_action is None else costs.actions[self.fallback_action]
-        if notes is not None and not (
-            isinstance(notes, Mapping)
-            and all(isinstance(text, str) for pair in notes.items() for text in pair)
-        ):
-            raise TypeError(f"notes must be a dict whose keys and values are text, not {notes!r:.200}.")
-        self.notes = dict(notes) if notes else None
+        by_position = {
+            "columns": None if classes is None else self.column_classes,
+            "ties": ties,
+            "tolerance": self.tolerance,
+            "logits": self.logits,
+            "temperature": self.temperature,
+            "bias": None if bias is None else self._by_class(bias),
+            "fallback": self.fallback_action,
+            "notes": list((notes or {}).items()),
+        }
+        self.checked = Checked(self.table.prepared, by_position)
+        self.class_bias = tuple(self.checked.bias or ()) or None
+        self.bias = self.class_bias and dict(zip(costs.classes, self.class_bias, strict=True))
 
-    def _class_bias(self, bias: ByLabel) -> tuple[float, ...] | None:
+    def _by_class(self, bias: ByLabel) -> list[float]:
         if not has_labels(bias):
             raise TypeError(f"bias must be given by label, as in {{{self.costs.classes[-1]!r}: 0.5}}.")
-        given = {
-            label: _number(value, f"the bias of {label!r}") for label, value in by_label(bias, "bias").items()
-        }
+        given = by_label(bias, "bias")
         positions(tuple(given), self.costs.classes, "bias", "classes")
-        for label in (label for label, value in given.items() if not value < math.inf):
-            raise LeastCostError(
-                f"the bias of {label!r} is {given[label]}; it must be finite, or -inf to rule the class out."
-            )
-        if all(given.get(label) == -math.inf for label in self.labels):
-            raise LeastCostError(
-                "the bias is -inf for every column, which rules out every class. Leave one in."
-            )
-        return (
-            tuple(given.get(label, 0.0) + 0.0 for label in self.costs.classes)
-            if any(given.values())
-            else None
-        )
+        return [_number(given.get(label, 0.0), f"the bias of {label!r}") for label in self.costs.classes]
 
     def options(self) -> dict[str, Any]:
         return {"costs": self.costs} | {name: getattr(self, name) for name in DEFAULTS}

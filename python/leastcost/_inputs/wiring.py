@@ -3,13 +3,13 @@
 import numpy as np
 
 from .._errors import LeastCostError
+from .._leastcost import DEFAULT_TOLERANCE, LOWEST_ENTRY, SUM_SLACK
 from .._types import Doubles, Floats
 from .tensors import widened
 
 _MANY_ROWS = 10
 # So many numbers do not all pass for probabilities by chance: in whole rows, and in a single column.
 _MANY_NUMBERS, _MANY_LOG_ODDS = 8, 100
-_SLACK, _LOWEST_ENTRY = 0.025, -1e-4
 
 
 def as_rows(posteriors: Floats) -> Doubles:
@@ -23,7 +23,7 @@ def _sorted_out(posteriors: Floats, tolerance: float) -> tuple[Doubles, np.ndarr
     """The rows; those that are probabilities; and those that are neither that nor missing."""
     rows = as_rows(posteriors)
     whole = np.hstack([rows, 1 - rows]) if posteriors.ndim == 1 else rows
-    proper = (whole >= _LOWEST_ENTRY).all(axis=1) & (abs(whole.sum(axis=1) - 1) <= tolerance + 1e-9)
+    proper = (whole >= LOWEST_ENTRY).all(axis=1) & (abs(whole.sum(axis=1) - 1) <= tolerance + SUM_SLACK)
     return rows, proper, ~proper & np.isfinite(rows.max(axis=1)) & whole.any(axis=1)
 
 
@@ -31,12 +31,12 @@ def check_logits(posteriors: Floats) -> None:
     # One number out of range settles it, and real logits begin with one.
     head = posteriors if posteriors.dtype.kind == "f" else widened(posteriors.flat[:8])
     for at in range(min(head.size, 8)):
-        if (value := head.item(at)) < _LOWEST_ENTRY or value > 1 + _SLACK:
+        if (value := head.item(at)) < LOWEST_ENTRY or value > 1 + DEFAULT_TOLERANCE:
             return
     if posteriors.size < (_MANY_NUMBERS, _MANY_LOG_ODDS)[posteriors.ndim == 1]:
         return
     for some in posteriors[:64], posteriors:
-        rows, proper, improper = _sorted_out(some, _SLACK)
+        rows, proper, improper = _sorted_out(some, DEFAULT_TOLERANCE)
         if improper.any():
             return
     if rows[proper].any() and rows[proper].size >= (_MANY_NUMBERS, _MANY_LOG_ODDS)[posteriors.ndim == 1]:

@@ -73,7 +73,7 @@ def _from_model(graph: Graph, rule: Rule, name: str | None) -> str:
         given = as_row(graph, name)
         zeros = graph.add("Expand", 0.0, graph.add("Shape", given))
         pair = [zeros if settings.logits else graph.add("Sub", 1.0, given), given]
-        return graph.add("Concat", *pair[:: 1 if settings.single_column else -1], axis=0)
+        return graph.add("Concat", *pair[:: 1 if settings.checked.single_column else -1], axis=0)
     _check_shape(name, shape, width)
     settings.column_order(None)
     return by_column(graph, name, width)

@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 import onnx
 
-from .._costs.program import Chain, Given, Program
 from .._errors import LeastCostError
-from .._types import Labels
+from .._leastcost import LOWEST_ENTRY, LOWEST_POWER, TIED
+from .._types import Labels, Program
 from ._graph import DOUBLE, INTEGER, Graph
-from ._rule import LARGEST, LOWEST_ENTRY, LOWEST_POWER, TIED, Rule
+from ._rule import LARGEST, Rule
 
 _MOST_CLASSES, _MOST_CELLS = 4096, 2**24
 # Add would be optimised away for a constant that is 0 in float32, but Sum is not.
@@ -44,7 +44,7 @@ class Decision:
             )
         self._graph, self._add, self._rule, self._checks = graph, graph.add, rule, list[str]()
         given = [self._within(amounts[name], -LARGEST * table.is_signed(name)) for name in table.amounts]
-        self._variables = [self._worked_out(program, given) for program in table.programs()]
+        self._variables = [self._worked_out(program, given) for program in table.prepared.programs()]
         self._factors = list(table.factors())
         self.believed = self._probabilities(posteriors)
         expected = reduce(
@@ -76,11 +76,11 @@ class Decision:
         return self._add(_OPERATORS[operation], left, right)
 
     def _worked_out(self, program: Program, amounts: list[str]) -> str | float:
-        if not isinstance(program, Chain):
-            return amounts[program.position] if isinstance(program, Given) else program
-        value, *operands = (self._worked_out(operand, amounts) for operand in program.operands)
-        for operation, operand in zip(program.operations, operands, strict=True):
-            value = self._step(operation, value, operand)
+        if not isinstance(program, tuple):
+            return amounts[program] if isinstance(program, int) else program
+        value, steps = self._worked_out(program[0], amounts), program[1]
+        for operation, operand in steps:
+            value = self._step(operation, value, self._worked_out(operand, amounts))
             value = self._within(value) if operation in "+*/" else value
         return value
 

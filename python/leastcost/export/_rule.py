@@ -2,14 +2,11 @@
 
 import sys
 
-from .._decide.policy import Policy, tie_break
+from .._decide.policy import Policy
 from .._errors import LeastCostError, listed
+from .._leastcost import SUM_SLACK
 from .._types import Labels
 
-TIED = 1 + 1e-12
-LOWEST_ENTRY = -1e-4
-# Below this, the rule's exponential is 0.
-LOWEST_POWER = -708.0
 LARGEST = sys.float_info.max
 
 
@@ -20,17 +17,13 @@ class Rule:
         self.settings = settings = policy._settings
         self.table = table = settings.table
         self.column_of = {column_class: at for at, column_class in enumerate(settings.column_classes)}
-        self.slack = min(settings.tolerance + 1e-9, LARGEST)
+        self.slack = min(settings.tolerance + SUM_SLACK, LARGEST)
         self.bias = settings.class_bias or (0.0,) * len(table.classes)
-        self.has_softmax = bool(settings.logits or settings.temperature != 1 or settings.class_bias)
+        self.has_softmax = settings.checked.has_softmax
         # Otherwise no expected cost of a valid row can overflow.
         self.may_overflow = bool(table.amounts) or settings.tolerance > 1e6
         # The actions from the one that wins a tie, and the class whose costs override that row by row.
-        self.tie_class, self.order = tie_break(settings)
-        if self.tie_class is not None:
-            cells = [table.cell(action, self.tie_class) for action in range(len(table.actions))]
-            if not any(cell.terms for cell in cells):
-                self.tie_class, self.order = None, sorted(self.order, key=lambda at: cells[at].constant)
+        self.order, self.tie_class = settings.checked.tie_order()
         self.labels = exported_labels(table.actions)
 
 

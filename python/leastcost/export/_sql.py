@@ -5,13 +5,15 @@ the parts of an AND in any order, but those of a CASE in turn. A NULL fails a ch
 PostgreSQL raises an error where a product or a ratio rounds to 0, so tiny scores are guarded there.
 """
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
 
-from .._costs.program import Chain, Given, Program
 from .._errors import LeastCostError, listed
-from ._rule import LARGEST, LOWEST_ENTRY, LOWEST_POWER, TIED, Rule
+from .._leastcost import LOWEST_ENTRY, LOWEST_POWER, TIED
+from .._types import Program
+from ._rule import LARGEST, Rule
 from ._sql_text import Term, Value, Writer, chained
 
 _MOST_ACTIONS, _MOST_CLASSES, _MOST_VALUES = 32, 100, 50_000
@@ -61,7 +63,7 @@ class _Builder:
     def decision(self, names: list[str]) -> Term:
         rule, table = self.rule, self.rule.table
         amounts = [self._column(name, -LARGEST * table.is_signed(name), LARGEST) for name in table.amounts]
-        variables = [self._worked_out(program, amounts) for program in table.programs()]
+        variables = [self._worked_out(program, amounts) for program in table.prepared.programs()]
         p = self._probabilities(names)
         cells = self._cells(dict(zip(table.variables, variables, strict=True)))
         expected = self._expected(p, cells)
@@ -86,11 +88,11 @@ class _Builder:
         return value
 
     def _worked_out(self, program: Program, amounts: Sequence[Value]) -> Value:
-        if not isinstance(program, Chain):
-            return amounts[program.position] if isinstance(program, Given) else program
-        value, *operands = (self._worked_out(operand, amounts) for operand in program.operands)
-        later = [*program.operations[1:], "end"]
-        for operation, following, operand in zip(program.operations, later, operands, strict=True):
+        if not isinstance(program, tuple):
+            return amounts[program] if isinstance(program, int) else program
+        value, steps = self._worked_out(program[0], amounts), program[1]
+        for (operation, inner), (following, _) in itertools.pairwise([*steps, ("end", 0.0)]):
+            operand = self._worked_out(inner, amounts)
             if operation == "/" and isinstance(operand, Term):
                 operand = Term("nullif", operand, 0.0)
             value = chained(operation, value, operand)
@@ -109,7 +111,8 @@ class _Builder:
         given = [self._column(name, lowest, highest) for name in names]
         if is_single:
             given.insert(
-                1 - settings.single_column, other := 0.0 if settings.logits else Term("-", 1.0, *given)
+                1 - settings.checked.single_column,
+                other := 0.0 if settings.logits else Term("-", 1.0, *given),
             )
             self.of_results += [] if settings.logits else [Term("<=", LOWEST_ENTRY, other)]
         p = {at: given[column] for at, column in sorted(rule.column_of.items())}
@@ -149,7 +152,8 @@ class _Builder:
         """By class, and then by action."""
 
         def cell(action: int, column: int) -> Value:
-            constant, terms = self.rule.table.cell(action, column)
+            formula = self.rule.table.cell(action, column)
+            constant, terms = formula.constant, formula.terms
             parts = [_times(variables[variable], factor) for variable, factor in terms]
             return chained("+", *([constant] if constant or not parts else []), *parts)
 

@@ -16,9 +16,10 @@ from .._inputs.alignment import Alignment
 from .._inputs.amounts import amount_values
 from .._inputs.labels import label_array
 from .._inputs.wiring import as_rows
+from .._leastcost import TIED
 from .._types import ByLabel, Doubles, Indices, Named, Scores
 from . import _rows
-from ._rows import TIED, amount_checks, both_columns, cell, mean, refuse_first, rounded_sum
+from ._rows import amount_checks, both_columns, cell, mean, refuse_first, rounded_sum
 from ._softmax import log, softmax
 
 
@@ -37,7 +38,10 @@ class _Batch:
     ) -> None:
         self.rule, self.regrets, self.rows = rule, measure == "regrets", Alignment()
         array = rule.admit(posteriors, self.rows, axis)
-        shown, given = as_rows(array), both_columns(array, rule.single_column, log_odds=rule.logits)
+        shown, given = (
+            as_rows(array),
+            both_columns(array, int(rule.labels[0] != rule.costs.positive), log_odds=rule.logits),
+        )
         self.p = np.full((len(given), len(rule.table.classes)), -np.inf if rule.logits else 0.0)
         self.p[:, rule.column_classes] = given if rule.logits else np.maximum(given, 0) + 0.0
         checks = [] if rule.logits else _rows.posterior_checks(shown, given, self.p, rule.tolerance)

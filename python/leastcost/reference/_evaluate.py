@@ -18,10 +18,11 @@ from .._evaluate.outcomes import sample_weights
 from .._inputs.alignment import Alignment
 from .._inputs.label_columns import encode_by_lookup, positive_rows
 from .._inputs.posteriors import score_column
+from .._leastcost import TIED
 from .._options import open_probability
 from .._types import Doubles, Floats, Indices, Label, Named, Scores
 from ._outcomes import CheckedOutcomes
-from ._rows import TIED, checked_weights, finite_costs, mean, refuse_first, rounded_sum
+from ._rows import checked_weights, finite_costs, mean, refuse_first, rounded_sum
 
 
 def row_costs(

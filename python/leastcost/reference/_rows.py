@@ -9,14 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _messages
-from .._costs.formula import Column, Variable
 from .._costs.table import Table
 from .._errors import LeastCostError
 from .._inputs.wiring import as_rows
+from .._leastcost import LOWEST_ENTRY, SUM_SLACK, Variable
 from .._types import AmountValues, Doubles, Floats
 
-TIED = 1 + 1e-12
-_LOWEST_ENTRY = -1e-4
 _OPERATIONS: dict[str, np.ufunc] = {"*": np.multiply, "/": np.divide, "min": np.minimum, "max": np.maximum}
 
 # The rows that fail, and the error for one of them.
@@ -34,14 +32,15 @@ def refuse_first(checks: Sequence[Check]) -> None:
 @np.errstate(all="ignore")
 def _value(variable: Variable, given: dict[str, Any]) -> Any:
     """A column, or a step of a formula; NaN where that step or one inside it is not finite."""
-    if isinstance(variable, Column):
+    if variable.step is None:
         return given[variable.name]
-    operands = []
-    for total, terms in (variable.left, variable.right):
-        for inner, factor in terms:
+    (sign, formulas), operands = variable.step, []
+    for formula in formulas:
+        total = formula.constant
+        for inner, factor in formula.terms:
             total = total + factor * _value(inner, given)
         operands.append(np.where(np.isfinite(total), total, np.nan))
-    result = _OPERATIONS[variable.operation](*operands)
+    result = _OPERATIONS[sign](*operands)
     return np.where(np.isfinite(result), result, np.nan)
 
 
@@ -64,9 +63,9 @@ def amount_checks(costs: Table, amounts: AmountValues, rows: int) -> list[Check]
 
     given, derived = zip(costs.amounts, amounts, strict=True), _values(costs, amounts)
     return [check(name, np.broadcast_to(values, rows)) for name, values in given] + [
-        (np.broadcast_to(np.isnan(values), rows), partial(_messages.formula, text=one.text))
+        (np.broadcast_to(np.isnan(values), rows), partial(_messages.formula, text=one.name))
         for one, values in zip(costs.variables, derived, strict=True)
-        if not isinstance(one, Column)
+        if one.step
     ]
 
 
@@ -123,8 +122,8 @@ def posterior_checks(shown: Doubles, given: Doubles, p: Doubles, tolerance: floa
     total = ordered_sum(p)
     return [
         posterior_check(shown, _messages.not_finite, ~np.isfinite(given).all(axis=1)),
-        posterior_check(shown, _messages.negative, (given < _LOWEST_ENTRY).any(axis=1)),
+        posterior_check(shown, _messages.negative, (given < LOWEST_ENTRY).any(axis=1)),
         posterior_check(shown, _messages.all_zero, total == 0),
         posterior_check(shown, _messages.too_large, np.isinf(total)),
-        posterior_check(shown, _messages.wrong_sum, np.abs(total - 1) > tolerance + 1e-9),
+        posterior_check(shown, _messages.wrong_sum, np.abs(total - 1) > tolerance + SUM_SLACK),
     ]

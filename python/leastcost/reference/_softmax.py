@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from .._leastcost import LOWEST_POWER
 from .._types import Doubles
 from ._rows import ordered_sum
 
@@ -12,11 +13,11 @@ _HIGH, _LOW = 2_977_044_471 / 2**32, 1.9082149292705877e-10
 
 
 def _exp(x: Doubles) -> Doubles:
-    n = np.rint(np.where(x >= -708, x, 0) * 1.4426950408889634)
+    n = np.rint(np.where(x >= LOWEST_POWER, x, 0) * 1.4426950408889634)
     r, series = (x - n * _HIGH) - n * _LOW, np.full_like(x, 1 / math.factorial(13))
     for power in range(12, -1, -1):
         series = series * r + 1 / math.factorial(power)
-    return np.where(x >= -708, np.ldexp(series, n.astype(np.int32)), 0.0)
+    return np.where(x >= LOWEST_POWER, np.ldexp(series, n.astype(np.int32)), 0.0)
 
 
 def log(x: Doubles) -> Doubles:

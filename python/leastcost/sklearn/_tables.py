@@ -88,7 +88,7 @@ def training_amounts(table: Any, costs: CostMatrix) -> Any:
         # Negative values that were not declared are refused, which says as much.
         if isinstance(values, float) or not (cells.is_signed(name) or np.min(values, initial=0) >= 0):
             continue
-        if not (marks := _marks(values)) or any(share in variable.text for variable in cells.variables):
+        if not (marks := _marks(values)) or any(share in variable.name for variable in cells.variables):
             continue
         for other, column in zip(column_names(table) or (), map(plain, columns_of(table)), strict=True):
             if other != name and column.dtype.kind == "f" and (same := marks & _marks(column)):

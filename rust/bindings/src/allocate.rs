@@ -4,7 +4,7 @@ use leastcost::allocate::{Budget, Limits, Spending, allocate_within};
 use numpy::PyArray1;
 use pyo3::prelude::*;
 
-use crate::arrays::{self, AmountArgument, Array, FloatArray, with_entries};
+use crate::arrays::{self, AmountArgument, Array, FloatArray};
 use crate::costs::Prepared;
 use crate::engine::Engine;
 use crate::errors::run;
@@ -51,14 +51,12 @@ pub fn allocate(
         (arrays::amounts(limits.budget.as_ref().map_or(&[], |b| &b.amounts))?, None);
     if let Some(given) = &limits.budget {
         let totals = arrays::slice(&given.totals)?;
-        budget = Some(Budget { uses: &given.prepared.get().costs, amounts: &use_amounts, totals });
+        budget = Some(Budget { uses: given.prepared.get().costs(), amounts: &use_amounts, totals });
     }
     let (places, group_of) = (arrays::slice(&limits.places)?, arrays::slice(&limits.group_of)?);
     let limits = Limits { actions: &limits.actions, places, budget, groups: limits.groups, group_of };
     let found = run(py, ALLOCATING_OVER_DECIDING * engine.nanos(array), || {
-        with_entries!(array.values, p => {
-            allocate_within(&engine.policy, array.posteriors(p, engine.single)?, &amounts, limits)
-        })
+        allocate_within(&engine.policy, array.posteriors(engine.single)?, &amounts, limits)
     })?;
     let each = |field: fn(&Spending) -> f64| found.spending.iter().map(field).collect();
     Ok(Allocated {

@@ -4,7 +4,7 @@
 //! and cannot see writes from Python anyway. If another thread overwrites an input, the numbers read
 //! are arbitrary, but the core checks every index that it derives from them.
 
-use leastcost::{Amount, BF16, F16, Float, Posteriors};
+use leastcost::{Amount, Entries, Posteriors, with_entries};
 use numpy::npyffi::{_PyArray_GET_ITEM_DATA, _PyDataType_GET_ITEM_DATA, NPY_TYPES, PY_ARRAY_API};
 use numpy::{
     Element, PyArray1, PyArrayDescrMethods, PyArrayDyn, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods,
@@ -57,19 +57,6 @@ pub enum Floats<'a> {
     Double(&'a [f64]),
 }
 
-#[derive(Clone, Copy)]
-pub enum Entries<'a> {
-    Wide(Floats<'a>),
-    Half(&'a [F16]),
-    Brain(&'a [BF16]),
-}
-
-impl<'a> Entries<'a> {
-    pub fn wide(self) -> PyResult<Floats<'a>> {
-        if let Self::Wide(floats) = self { Ok(floats) } else { Err(unreadable()) }
-    }
-}
-
 /// Runs `$body` with `$values` bound to the slice inside some [`Floats`].
 macro_rules! with_floats {
     ($floats:expr, $values:ident => $body:expr) => {
@@ -80,18 +67,6 @@ macro_rules! with_floats {
     };
 }
 pub(crate) use with_floats;
-
-/// The same for some [`Entries`].
-macro_rules! with_entries {
-    ($entries:expr, $values:ident => $body:expr) => {
-        match $entries {
-            $crate::arrays::Entries::Wide(floats) => $crate::arrays::with_floats!(floats, $values => $body),
-            $crate::arrays::Entries::Half($values) => $body,
-            $crate::arrays::Entries::Brain($values) => $body,
-        }
-    };
-}
-pub(crate) use with_entries;
 
 /// A plain `ndarray` of native, aligned, contiguous floats, in up to three dimensions.
 #[derive(Clone, Copy)]
@@ -136,9 +111,9 @@ impl<'a> FloatArray<'a> {
             if descriptor.byteorder as u8 == swapped {
                 return None;
             } else if descriptor.type_num == NPY_TYPES::NPY_DOUBLE as i32 {
-                Entries::Wide(Floats::Double(std::slice::from_raw_parts(data.cast(), len)))
+                Entries::Double(std::slice::from_raw_parts(data.cast(), len))
             } else if descriptor.type_num == NPY_TYPES::NPY_FLOAT as i32 {
-                Entries::Wide(Floats::Single(std::slice::from_raw_parts(data.cast(), len)))
+                Entries::Single(std::slice::from_raw_parts(data.cast(), len))
             } else if descriptor.type_num == NPY_TYPES::NPY_HALF as i32 {
                 Entries::Half(std::slice::from_raw_parts(data.cast(), len))
             } else if descriptor.type_num == NPY_TYPES::NPY_VOID as i32
@@ -157,20 +132,22 @@ impl<'a> FloatArray<'a> {
         Self::read(object).ok_or_else(unreadable)
     }
 
-    /// `values` are this array's. If it has one dimension, it is column `single` of two.
-    pub fn posteriors<T: Float>(
-        &self,
-        values: &'a [T],
-        single: usize,
-    ) -> leastcost::Result<Posteriors<'a, T>> {
-        if let (Some(columns), Some(inner)) = (self.columns, self.inner) {
-            return Posteriors::planes(values, columns, inner);
+    pub fn floats(&self) -> PyResult<Floats<'a>> {
+        match self.values {
+            Entries::Single(values) => Ok(Floats::Single(values)),
+            Entries::Double(values) => Ok(Floats::Double(values)),
+            _ => Err(unreadable()),
         }
-        match self.columns {
-            Some(columns) if self.row_major => Posteriors::row_major(values, columns),
-            Some(columns) => Posteriors::column_major(values, columns),
-            None => Posteriors::single_column(values, single),
-        }
+    }
+
+    /// If it has one dimension, it is column `single` of two.
+    pub fn posteriors(&self, single: usize) -> leastcost::Result<Posteriors<'a>> {
+        with_entries!(self.values, values => match (self.columns, self.inner) {
+            (Some(columns), Some(inner)) => Posteriors::planes(values, columns, inner),
+            (Some(columns), _) if self.row_major => Posteriors::row_major(values, columns),
+            (Some(columns), _) => Posteriors::column_major(values, columns),
+            _ => Posteriors::single_column(values, single),
+        })
     }
 }
 

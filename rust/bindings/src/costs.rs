@@ -2,57 +2,14 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use leastcost::{Costs, Formula, Operation, Options, Policy, Term};
-use numpy::{PyArrayDyn, PyUntypedArrayMethods};
+use leastcost::{CostMatrix, Costs, Policy, Program, Settings, Term};
+use numpy::PyArrayDyn;
 use pyo3::prelude::*;
 
 use crate::arrays::{Array, slice};
 use crate::errors::{run_rows, translate};
-
-#[derive(FromPyObject)]
-struct AmountDeclaration {
-    name: String,
-    signed: bool,
-}
-
-#[derive(FromPyObject)]
-enum FormulaArgument {
-    Given { position: usize },
-    Steps { operands: Vec<FormulaArgument>, operations: Vec<String> },
-    Number(f64),
-}
-
-impl FormulaArgument {
-    fn translated(self) -> Option<Formula> {
-        let (mut operands, operations) = match self {
-            Self::Given { position } => return Some(Formula::Given(position)),
-            Self::Number(value) => return Some(Formula::Number(value)),
-            Self::Steps { operands, operations } => (operands.into_iter().map(Self::translated), operations),
-        };
-        let operation = |name: &str| match name {
-            "+" => Some(Operation::Add),
-            "*" => Some(Operation::Multiply),
-            "/" => Some(Operation::Divide),
-            "min" => Some(Operation::Minimum),
-            "max" => Some(Operation::Maximum),
-            _ => None,
-        };
-        let first = Box::new(operands.next()??);
-        let steps = operations.iter().zip(operands).map(|(name, operand)| operation(name).zip(operand));
-        Some(Formula::Steps(first, steps.collect::<Option<_>>()?))
-    }
-}
-
-/// The amounts that calls pass, and a formula in them for each amount of the cells.
-#[derive(FromPyObject)]
-struct DerivedArgument {
-    given: Vec<AmountDeclaration>,
-    formulas: Vec<FormulaArgument>,
-}
-
-fn pairs(amounts: &[AmountDeclaration]) -> Vec<(&str, bool)> {
-    amounts.iter().map(|amount| (&amount.name[..], amount.signed)).collect()
-}
+use crate::formulas::{self, Formula, Variable};
+use crate::settings::labels;
 
 /// An entry of each array for each term.
 #[derive(FromPyObject)]
@@ -77,10 +34,9 @@ impl AsRef<[f64]> for Sealed {
 
 #[pyclass(frozen)]
 pub struct Prepared {
-    pub costs: Costs,
-    pub amount_names: Vec<String>,
+    pub matrix: CostMatrix,
     /// Functions that take a matrix would otherwise build its policy on every call.
-    last_policy: Mutex<Option<(Options, Arc<Policy>)>>,
+    last_policy: Mutex<Option<Arc<Policy>>>,
 }
 
 #[pymethods]
@@ -88,11 +44,13 @@ impl Prepared {
     #[new]
     fn new(
         constant: Array<'_, f64>,
-        mut amounts: Vec<AmountDeclaration>,
+        variables: Vec<Variable>,
         terms: TermsArgument<'_>,
-        derived: Option<DerivedArgument>,
+        classes: Bound<'_, PyAny>,
+        actions: Bound<'_, PyAny>,
+        positive: Option<usize>,
     ) -> PyResult<Self> {
-        let (py, classes) = (constant.py(), constant.shape().last().copied().unwrap_or(0));
+        let (py, classes, actions) = (constant.py(), labels(&classes)?, labels(&actions)?);
         // SAFETY: the array is held beside the slice, and nothing can change or resize its bytes.
         let values = unsafe { &*std::ptr::from_ref(slice(&constant)?) };
         let sealed = Arc::new(Sealed { values, _array: constant.unbind() });
@@ -102,29 +60,48 @@ impl Prepared {
                 (class as usize, Term { action: action as usize, amount: amount as usize, factor })
             },
         );
-        let mut costs =
-            Costs::shared(sealed, classes).and_then(|costs| costs.with_terms(&pairs(&amounts), terms));
-        if let Some(DerivedArgument { given, formulas }) = derived {
-            let formulas = formulas.into_iter().filter_map(FormulaArgument::translated).collect();
-            (costs, amounts) = (costs.and_then(|costs| costs.with_formulas(&pairs(&given), formulas)), given);
-        }
-        Ok(Self {
-            costs: costs.map_err(|error| translate(py, error))?,
-            amount_names: amounts.into_iter().map(|amount| amount.name).collect(),
-            last_policy: Mutex::default(),
-        })
+        let matrix = Costs::shared(sealed, classes.len())
+            .and_then(|costs| costs.with_terms(&formulas::unwrapped(variables), terms))
+            .and_then(|costs| CostMatrix::new(costs, classes, actions, positive));
+        Ok(Self { matrix: matrix.map_err(|error| translate(py, error))?, last_policy: Mutex::default() })
+    }
+
+    fn cell(&self, action: usize, column: usize) -> Formula {
+        Formula(self.costs().formula(action, column))
+    }
+
+    fn programs<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        let given: Vec<_> = self.costs().amounts().cloned().collect();
+        self.costs()
+            .variables()
+            .map(|variable| formulas::plain(py, &Program::new(variable, &given)))
+            .collect()
+    }
+
+    fn write(&self, py: Python<'_>, attached: bool) -> PyResult<String> {
+        run_rows(py, self.cells(), || Ok(self.matrix.write(attached)))
     }
 }
 
 impl Prepared {
-    pub fn policy(&self, py: Python<'_>, options: Options) -> PyResult<Arc<Policy>> {
+    pub fn costs(&self) -> &Costs {
+        self.matrix.costs()
+    }
+
+    pub fn cells(&self) -> usize {
+        self.costs().actions() * self.costs().classes()
+    }
+
+    /// `settings` have this matrix.
+    pub fn policy(&self, py: Python<'_>, settings: &Settings) -> PyResult<Arc<Policy>> {
         let last = || self.last_policy.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, policy)) = last().as_ref().filter(|(known, _)| *known == options) {
+        if let Some(policy) =
+            last().as_ref().filter(|policy| policy.settings().options() == settings.options())
+        {
             return Ok(policy.clone());
         }
-        let cells = self.costs.actions() * self.costs.classes();
-        let policy = Arc::new(run_rows(py, cells, || Policy::new(self.costs.clone(), options.clone()))?);
-        *last() = Some((options, policy.clone()));
+        let policy = Arc::new(run_rows(py, self.cells(), || Policy::from_settings(settings.clone()))?);
+        *last() = Some(policy.clone());
         Ok(policy)
     }
 }

@@ -4,7 +4,7 @@ use leastcost::evaluate;
 use numpy::PyUntypedArrayMethods;
 use pyo3::prelude::*;
 
-use crate::arrays::{self, AmountArgument, Array, FloatArray, with_entries};
+use crate::arrays::{self, AmountArgument, Array, FloatArray};
 use crate::costs::Prepared;
 use crate::engine::{EXACT_OVER_DECIDING, Engine};
 use crate::errors::{run, run_rows};
@@ -22,7 +22,7 @@ pub fn thresholds(
     amounts: Vec<AmountArgument<'_>>,
     out: Array<'_, f64>,
 ) -> PyResult<()> {
-    let (costs, amounts, values) = (&costs.costs, arrays::amounts(&amounts)?, arrays::output(&out)?);
+    let (costs, amounts, values) = (costs.costs(), arrays::amounts(&amounts)?, arrays::output(&out)?);
     run_rows(out.py(), out.len(), || {
         leastcost::thresholds(costs, positive.column, positive.action, &amounts, values)
     })
@@ -40,9 +40,8 @@ pub fn flips(
     let (array, amounts) = (FloatArray::require(posteriors)?, arrays::amounts(&amounts)?);
     let (kept, flipped) = (arrays::slice(&kept)?, arrays::output(&flipped)?);
     run(posteriors.py(), EXACT_OVER_DECIDING * engine.nanos(array), || {
-        with_entries!(array.values, p => {
-            Ok(evaluate::flips(array.posteriors(p, engine.single)?, kept, (&engine.policy, &amounts), flipped)?.regret)
-        })
+        Ok(evaluate::flips(array.posteriors(engine.single)?, kept, (&engine.policy, &amounts), flipped)?
+            .regret)
     })
 }
 
@@ -57,9 +56,7 @@ pub fn value_of_information(
     let (array, amounts) = (FloatArray::require(posteriors)?, arrays::amounts(&amounts)?);
     let (likelihood, values) = (arrays::slice(&likelihood)?, arrays::output(&out)?);
     run(out.py(), likelihood.len() as f64 * engine.nanos(array), || {
-        with_entries!(array.values, p => {
-            let posteriors = array.posteriors(p, engine.single)?;
-            evaluate::value_of_information(&engine.policy, posteriors, &amounts, likelihood, values)
-        })
+        let posteriors = array.posteriors(engine.single)?;
+        evaluate::value_of_information(&engine.policy, posteriors, &amounts, likelihood, values)
     })
 }

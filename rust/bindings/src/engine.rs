@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use leastcost::{Amount, Options, Policy, Ties};
+use leastcost::{Amount, Entries, Policy, with_entries};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
 
-use crate::arrays::{self, AmountArgument, Array, Entries, FloatArray, Floats, with_element, with_entries};
-use crate::costs::Prepared;
+use crate::arrays::{self, AmountArgument, Array, FloatArray, with_element};
 use crate::errors::{run, run_rows};
+use crate::settings::Checked;
 
 /// Up to this many amounts, or entries of a list, are read without the Python layer.
 const MOST_AMOUNTS: usize = 8;
@@ -30,58 +30,23 @@ pub struct Engine {
     nanos_per_row: f64,
 }
 
-#[derive(FromPyObject)]
-struct TiesArgument {
-    /// The class whose cheapest action wins a tie, if any.
-    cheapest_on: Option<usize>,
-    /// The actions, most preferred first.
-    order: Vec<usize>,
-}
-
-#[derive(FromPyObject)]
-struct SettingsArgument {
-    column_classes: Vec<usize>,
-    order_known: bool,
-    single_column: usize,
-    tolerance: f64,
-    logits: bool,
-    temperature: f64,
-    class_bias: Option<Vec<f64>>,
-    fallback_action: Option<usize>,
-}
-
 #[pymethods]
 impl Engine {
     #[new]
-    fn new(
-        py: Python<'_>,
-        costs: &Prepared,
-        settings: SettingsArgument,
-        ties: TiesArgument,
-        labels: Vec<Py<PyAny>>,
-    ) -> PyResult<Self> {
-        let SettingsArgument {
-            column_classes, order_known, single_column: single, tolerance, logits, ..
-        } = settings;
-        let mut options = Options::default();
-        (options.columns, options.tolerance) = (Some(column_classes), tolerance);
-        (options.logits, options.temperature) = (logits, settings.temperature);
-        (options.bias, options.fallback) = (settings.class_bias, settings.fallback_action);
-        options.ties = match ties.cheapest_on {
-            Some(class) => Ties::CheapestOn { class, order: ties.order },
-            None => Ties::InOrder(ties.order),
-        };
-        let amount_names =
-            costs.amount_names.iter().map(|name| PyString::intern(py, name).unbind()).collect();
-        let policy = costs.policy(py, options)?;
+    fn new(py: Python<'_>, checked: &Checked, order_known: bool, labels: Vec<Py<PyAny>>) -> PyResult<Self> {
+        let (settings, policy) = (&checked.settings, checked.costs.get().policy(py, &checked.settings)?);
         Ok(Self {
             nanos_per_row: policy.nanos_per_row(),
+            amount_names: policy
+                .costs()
+                .amounts()
+                .map(|one| PyString::intern(py, one.name()).unbind())
+                .collect(),
             policy,
             labels,
-            amount_names,
             order_known,
-            single,
-            logits,
+            single: settings.single_column(),
+            logits: settings.options().logits,
         })
     }
 
@@ -157,20 +122,14 @@ impl Engine {
     ) -> PyResult<()> {
         let (array, amounts, values) =
             (FloatArray::require(posteriors)?, arrays::amounts(&amounts)?, arrays::output(&out)?);
-        run(
-            out.py(),
-            EXACT_OVER_DECIDING * self.nanos(array),
-            || with_entries!(array.values, p => self.policy.expected_costs(array.posteriors(p, self.single)?, &amounts, values)),
-        )
+        run(out.py(), EXACT_OVER_DECIDING * self.nanos(array), || {
+            self.policy.expected_costs(array.posteriors(self.single)?, &amounts, values)
+        })
     }
 
     fn _probabilities(&self, posteriors: &Bound<'_, PyAny>, out: Array<'_, f64>) -> PyResult<()> {
         let (array, values) = (FloatArray::require(posteriors)?, arrays::output(&out)?);
-        run_rows(
-            out.py(),
-            values.len(),
-            || with_entries!(array.values, p => self.policy.probabilities(array.posteriors(p, self.single)?, values)),
-        )
+        run_rows(out.py(), values.len(), || self.policy.probabilities(array.posteriors(self.single)?, values))
     }
 
     fn _top(
@@ -183,14 +142,12 @@ impl Engine {
     ) -> PyResult<()> {
         let (array, amounts) = (FloatArray::require(posteriors)?, arrays::amounts(&amounts)?);
         let (py, actions, costs) = (costs.py(), arrays::output(&actions)?, arrays::output(&costs)?);
-        run(
-            py,
-            EXACT_OVER_DECIDING * self.nanos(array),
-            || with_entries!(array.values, p => self.policy.top(array.posteriors(p, self.single)?, &amounts, count, actions, costs)),
-        )
+        run(py, EXACT_OVER_DECIDING * self.nanos(array), || {
+            self.policy.top(array.posteriors(self.single)?, &amounts, count, actions, costs)
+        })
     }
 
-    fn _kernel(&self) -> &'static str {
+    fn _kernel(&self) -> String {
         self.policy.kernel()
     }
 }
@@ -207,18 +164,14 @@ impl Engine {
         amounts: &[Amount],
         out: &mut [O],
     ) -> PyResult<usize> {
-        run(
-            py,
-            self.nanos(array),
-            || with_entries!(array.values, p => self.policy.decide(array.posteriors(p, self.single)?, amounts, out)),
-        )
+        run(py, self.nanos(array), || self.policy.decide(array.posteriors(self.single)?, amounts, out))
     }
 
     /// Whether the Python layer has nothing to check: the columns' order is known, and no logits may be
     /// probabilities, which takes eight numbers or more.
     #[inline]
     fn is_plain(&self, values: Entries) -> bool {
-        let is_logit = |value: f64| value < -0.1 || value > 1.1;
+        let is_logit = |value: f64| (value - 0.5).abs() > 0.6;
         self.order_known
             && (!self.logits
                 || with_entries!(values, z => z.len() < 8 || z.iter().any(|&z| is_logit(widen(z)))))
@@ -245,7 +198,7 @@ impl Engine {
                 .then_some(array.values)?
         } else {
             listed = [0.0; LONGEST_LIST];
-            Entries::Wide(Floats::Double(read_sequence(row, listed.get_mut(..columns)?)?))
+            Entries::Double(read_sequence(row, listed.get_mut(..columns)?)?)
         };
         self.is_plain(values).then(|| {
             run(py, self.nanos_per_row, || with_entries!(values, p => self.policy.decide_one(p, amounts)))

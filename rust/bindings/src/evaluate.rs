@@ -19,7 +19,7 @@ pub struct OutcomesArgument<'py> {
 impl OutcomesArgument<'_> {
     pub fn run<R: Send>(&self, work: impl FnOnce(Outcomes) -> leastcost::Result<R> + Send) -> PyResult<R> {
         let (costs, classes, amounts) =
-            (&self.prepared.get().costs, arrays::slice(&self.classes)?, arrays::amounts(&self.amounts)?);
+            (self.prepared.get().costs(), arrays::slice(&self.classes)?, arrays::amounts(&self.amounts)?);
         let weights = self.weights.as_ref().map(arrays::slice).transpose()?;
         run_rows(self.classes.py(), classes.len(), || work(Outcomes::new(costs, classes, &amounts, weights)?))
     }
@@ -105,7 +105,7 @@ pub fn best_threshold(
     scores: &Bound<'_, PyAny>,
     action: usize,
 ) -> PyResult<Cut> {
-    let scores = FloatArray::require(scores)?.values.wide()?;
+    let scores = FloatArray::require(scores)?.floats()?;
     outcomes.run(|outcomes| {
         with_floats!(scores, scores => {
             let sweep = Sweep::new(outcomes, scores, action)?;
@@ -134,7 +134,7 @@ pub fn threshold_curve(
     scores: &Bound<'_, PyAny>,
     action: usize,
 ) -> PyResult<Cuts> {
-    let (py, scores) = (scores.py(), FloatArray::require(scores)?.values.wide()?);
+    let (py, scores) = (scores.py(), FloatArray::require(scores)?.floats()?);
     let ((thresholds, totals), weight) = outcomes.run(|outcomes| {
         Ok((
             with_floats!(scores, scores => Sweep::new(outcomes, scores, action)?.curve()?),
@@ -160,7 +160,7 @@ pub fn roc_hull(
     weights: Option<Array<'_, f64>>,
 ) -> PyResult<Hull> {
     let (py, is_positive, scores) =
-        (scores.py(), arrays::slice(&is_positive)?, FloatArray::require(scores)?.values.wide()?);
+        (scores.py(), arrays::slice(&is_positive)?, FloatArray::require(scores)?.floats()?);
     let weights = weights.as_ref().map(arrays::slice).transpose()?;
     let leastcost::evaluate::Hull { corners: hull, ranking_z } = run_rows(
         py,

@@ -4,7 +4,7 @@ use leastcost::fit;
 use numpy::PyUntypedArrayMethods;
 use pyo3::prelude::*;
 
-use crate::arrays::{self, Array, FloatArray, with_entries};
+use crate::arrays::{self, Array, FloatArray};
 use crate::engine::Engine;
 use crate::errors::run_rows;
 
@@ -34,11 +34,10 @@ pub fn log_loss(
 ) -> PyResult<LogLoss> {
     let (array, truth) = (FloatArray::require(&rows.posteriors)?, arrays::slice(&rows.truth)?);
     let weights = rows.weights.as_ref().map(arrays::slice).transpose()?;
-    let fit::LogLoss { loss, used, left_out, gradient, with_scale, among_biases } = run_rows(
-        rows.truth.py(),
-        array.rows * bias.len(),
-        || with_entries!(array.values, p => fit::log_loss(&engine.policy, array.posteriors(p, engine.single)?, (truth, weights), scale, &bias)),
-    )?;
+    let fit::LogLoss { loss, used, left_out, gradient, with_scale, among_biases } =
+        run_rows(rows.truth.py(), array.rows * bias.len(), || {
+            fit::log_loss(&engine.policy, array.posteriors(engine.single)?, (truth, weights), scale, &bias)
+        })?;
     Ok(LogLoss { loss, used, left_out, gradient, with_scale, among_biases })
 }
 

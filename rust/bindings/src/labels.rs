@@ -1,6 +1,6 @@
 //! Columns of labels to positions. Each function returns the first row with an unknown label, if any.
 
-use leastcost::{Error, Label, TextLabels, encode_rows};
+use leastcost::{Error, NumericLabel, TextLabels, encode_rows};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyDict;
@@ -106,7 +106,7 @@ fn encode_texts(
     encode_rows(|row| short.position((&views[row], 0..16)), out)
 }
 
-fn through_dictionary<T: Label + TryFrom<usize>>(
+fn through_dictionary<T: NumericLabel + TryFrom<usize>>(
     codes: &[T],
     dictionary: &Texts,
     known: &TextLabels,

@@ -9,9 +9,12 @@ mod dlpack;
 mod engine;
 mod errors;
 mod evaluate;
+mod file;
 mod fit;
+mod formulas;
 mod labels;
 mod sampling;
+mod settings;
 
 use pyo3::prelude::*;
 
@@ -56,11 +59,17 @@ mod _leastcost {
     #[pymodule_export]
     use super::fit::{log_loss, mixture_shares};
     #[pymodule_export]
+    use super::formulas::{Formula, Variable};
+    #[pymodule_export]
     use super::labels::{encode_arrow, encode_fixed_width, encode_labels, encode_objects};
     #[pymodule_export]
     use super::sampling::{count_classes, example_weights, mistake_costs, rebalance, resample, reweight};
     #[pymodule_export]
-    use super::{allocate::allocate, costs::Prepared, dlpack::relabel_bfloat16, engine::Engine};
+    use super::settings::{Checked, positive_class};
+    #[pymodule_export]
+    use super::{
+        allocate::allocate, costs::Prepared, dlpack::relabel_bfloat16, engine::Engine, file::read_file,
+    };
     #[pymodule_export]
     use super::{avoid_avx512, force_scalar, get_num_threads, set_num_threads, simd_level, thread_limit};
 
@@ -68,6 +77,17 @@ mod _leastcost {
     const VERSION: &str = env!("CARGO_PKG_VERSION");
     #[pymodule_export]
     const DEBUG_BUILD: bool = cfg!(debug_assertions);
+
+    #[pymodule_export]
+    const DEFAULT_TOLERANCE: f64 = leastcost::DEFAULT_TOLERANCE;
+    #[pymodule_export]
+    const TIED: f64 = leastcost::rule::TIED;
+    #[pymodule_export]
+    const LOWEST_ENTRY: f64 = leastcost::rule::LOWEST_ENTRY;
+    #[pymodule_export]
+    const LOWEST_POWER: f64 = leastcost::rule::LOWEST_POWER;
+    #[pymodule_export]
+    const SUM_SLACK: f64 = leastcost::rule::SUM_SLACK;
 
     #[pymodule_init]
     fn init() {

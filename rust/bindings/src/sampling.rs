@@ -1,11 +1,11 @@
 //! Weights and samples.
 
 use leastcost::Error;
-use leastcost::resample::{self as core, Stream};
+use leastcost::resample::{self as core, Method, Stream};
 use numpy::{PyArray1, PyArrayMethods, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
-use crate::arrays::{self, Array, FloatArray, Floats, with_floats};
+use crate::arrays::{self, Array, FloatArray, Floats};
 use crate::errors::run_rows;
 use crate::evaluate::OutcomesArgument;
 
@@ -70,17 +70,17 @@ pub fn resample<'py>(
 ) -> PyResult<Bound<'py, PyArray1<isize>>> {
     let (py, array) = (weights.py(), FloatArray::require(weights)?);
     let DrawArgument { method, size, max_weight, start } = draw;
-    let (stream, values) = (Stream::new(stream.state, stream.inc), array.values.wide()?);
     let rows = run_rows(py, array.rows.max(size), || {
-        with_floats!(values, weights => match method.as_str() {
-            "rejection" => core::rejection(weights, &stream, max_weight, start),
-            "multinomial" => core::multinomial(weights, size, &stream),
-            "systematic" => core::systematic(weights, size, &stream),
-            "stratified" => core::stratified(weights, size, &stream),
-            "deterministic" => core::deterministic(weights, size),
-            "without_replacement" => core::without_replacement(weights, size, &stream),
-            _ => Err(Error::Invalid("unknown sampling method")),
-        })
+        let method = match method.as_str() {
+            "rejection" => Method::Rejection { max_weight, start },
+            "multinomial" => Method::Multinomial(size),
+            "systematic" => Method::Systematic(size),
+            "stratified" => Method::Stratified(size),
+            "deterministic" => Method::Deterministic(size),
+            "without_replacement" => Method::WithoutReplacement(size),
+            _ => return Err(Error::Invalid("unknown sampling method")),
+        };
+        core::draw(array.values, method, &Stream::new(stream.state, stream.inc))
     })?;
     Ok(arrays::indices(py, rows))
 }
@@ -108,16 +108,15 @@ pub fn rebalance<'py>(
 pub fn reweight(posteriors: &Bound<'_, PyAny>, weights: Vec<f64>, out: &Bound<'_, PyAny>) -> PyResult<()> {
     fn fill<T: leastcost::Real + numpy::Element>(
         array: FloatArray,
-        p: &[T],
         weights: &[f64],
         out: &Array<'_, T>,
     ) -> PyResult<()> {
         let values = arrays::output(out)?;
-        run_rows(out.py(), out.len(), || leastcost::reweight(array.posteriors(p, 1)?, weights, values))
+        run_rows(out.py(), out.len(), || leastcost::reweight(array.posteriors(1)?, weights, values))
     }
     let array = FloatArray::require(posteriors)?;
-    match array.values.wide()? {
-        Floats::Single(p) => fill(array, p, &weights, out.cast()?),
-        Floats::Double(p) => fill(array, p, &weights, out.cast()?),
+    match array.floats()? {
+        Floats::Single(_) => fill::<f32>(array, &weights, out.cast()?),
+        Floats::Double(_) => fill::<f64>(array, &weights, out.cast()?),
     }
 }

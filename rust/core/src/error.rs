@@ -57,6 +57,8 @@ pub enum Error {
     Memory { bytes: usize },
     #[error("{0}")]
     Invalid(&'static str),
+    #[error("{0}")]
+    Refused(String),
     #[error("interrupted")]
     Interrupted,
 }
@@ -82,3 +84,11 @@ impl Error {
 pub(crate) fn require(holds: bool, otherwise: &'static str) -> Result<()> {
     if holds { Ok(()) } else { Err(Error::Invalid(otherwise)) }
 }
+
+/// Returns an [`Error::Refused`] with a formatted message, which names the cause and the cure.
+macro_rules! refuse {
+    ($($message:tt)*) => {
+        return Err($crate::Error::Refused(format!($($message)*)))
+    };
+}
+pub(crate) use refuse;

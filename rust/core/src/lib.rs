@@ -2,7 +2,8 @@
 //!
 //! A *class* is what a row truly is, and an *action* is what is done about it. [`Costs`] prices
 //! each action on each class, and a [`Policy`] picks the action of least expected cost for each row
-//! of [`Posteriors`]. Classes and actions are positions here; the Python package adds labels.
+//! of [`Posteriors`]. A service loads the file that Python wrote with [`Policy::from_json`], and decides with
+//! [`Policy::decide_by_label`]. The other calls go by position.
 //!
 //! ```
 //! use leastcost::{Costs, Options, Policy, Posteriors};
@@ -24,38 +25,39 @@
 pub mod allocate;
 mod costs;
 mod decide;
-mod elementary;
 mod error;
 pub mod evaluate;
 pub mod fit;
-mod formula;
-mod half;
-mod labels;
-mod memory;
-mod pace;
-mod posteriors;
-mod real;
+mod numeric;
+mod policy;
 pub mod resample;
-mod reweight;
-mod select;
-mod simd;
-mod sum;
-mod table;
+mod runtime;
 #[cfg(test)]
 mod tests;
-mod texts;
-mod threads;
 
-pub use costs::{Amount, Costs, MAX_CLASSES, MAX_LABELS, Term};
-pub use decide::{Options, Policy, Position, Ties, thresholds};
+pub use costs::amounts::Amount;
+pub use costs::cells::{Costs, MAX_CLASSES, MAX_LABELS, Term};
+pub use costs::formula::{Formula, Operation, Variable};
+pub use costs::program::Program;
+pub use decide::posteriors::Posteriors;
+pub use decide::{Policy, Position, thresholds};
 pub use error::{Error, Fault, Result};
-pub use formula::{Formula, Operation};
-pub use half::{BF16, F16};
-pub use labels::{Label, count_classes, encode_labels};
-pub use posteriors::{DEFAULT_TOLERANCE, Posteriors};
-pub use real::{Float, Real};
-pub use reweight::reweight;
-pub use simd::{avoid_avx512, force_scalar, simd_level};
-pub use sum::ExactSum;
-pub use texts::{Text, TextLabels, encode_rows};
-pub use threads::{num_threads, set_interrupt_check, set_num_threads, thread_limit};
+pub use evaluate::encode::{NumericLabel, count_classes, encode_labels};
+pub use evaluate::texts::{Text, TextLabels, encode_rows};
+pub use fit::reweight::reweight;
+pub use numeric::half::{BF16, F16};
+pub use numeric::real::{Entries, Float, Real};
+pub use numeric::simd::{avoid_avx512, force_scalar, simd_level};
+pub use numeric::sum::ExactSum;
+pub use policy::labels::{CostMatrix, Label, positive_class};
+pub use policy::settings::{DEFAULT_TOLERANCE, Options, Settings};
+pub use policy::ties::{TieOrder, Ties};
+pub use runtime::interrupts::set_interrupt_check;
+pub use runtime::threads::{num_threads, set_num_threads, thread_limit};
+
+/// The numbers of the decision rule, for code that repeats it elsewhere.
+pub mod rule {
+    pub use crate::decide::posteriors::{LOWEST_ENTRY, SUM_SLACK};
+    pub use crate::decide::rule::TIED;
+    pub use crate::numeric::elementary::LOWEST_POWER;
+}

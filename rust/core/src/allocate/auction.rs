@@ -2,10 +2,11 @@
 
 use super::problem::Problem;
 use crate::Result;
-use crate::memory::{collect, zeroed};
-use crate::pace;
-use crate::select::{from_ordered_key, ordered_key, smallest};
-use crate::threads::{Split, poll_at};
+use crate::numeric::select::{from_ordered_key, ordered_key, smallest};
+use crate::runtime::interrupts::poll_at;
+use crate::runtime::memory::{collect, zeroed};
+use crate::runtime::nanos;
+use crate::runtime::threads::Split;
 
 /// A pass over the rows costs about as much as one shortest path for each so many of them.
 const ROWS_PER_PATH: usize = 30;
@@ -41,7 +42,7 @@ fn raise_price(problem: &mut Problem, prices: &mut [f64], sink: usize) -> Result
     let (mut margins, mut next_best) = (zeroed::<u64>(members.len())?, zeroed::<u16>(members.len())?);
     let mut elsewhere = prices.to_vec();
     elsewhere[sink] = f64::INFINITY;
-    let split = Split::new(members.len(), pace::STEP * prices.len() as f64, 1);
+    let split = Split::new(members.len(), nanos::STEP * prices.len() as f64, 1);
     let tasks =
         members.chunks(split.step).zip(margins.chunks_mut(split.step)).zip(next_best.chunks_mut(split.step));
     split.run(tasks, |((members, margins), next_best)| {

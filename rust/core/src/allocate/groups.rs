@@ -10,10 +10,11 @@ use super::problem::Problem;
 use super::sinks::Sinks;
 use super::{Budget, Limits, Solved};
 use crate::error::require;
-use crate::memory::{collect, zeroed};
-use crate::simd::prefetch;
-use crate::threads::{Split, poll};
-use crate::{Amount, Float, Result};
+use crate::numeric::simd::prefetch;
+use crate::runtime::interrupts::poll;
+use crate::runtime::memory::{collect, zeroed};
+use crate::runtime::threads::Split;
+use crate::{Amount, Result};
 
 /// A rough time for each row of a group.
 const NANOS_PER_ROW: f64 = 50.0;
@@ -36,7 +37,7 @@ pub(super) struct Grouped {
 }
 
 impl Grouped {
-    pub fn new<T: Float>(sinks: &Sinks<T>, limits: &Limits, unlimited: &mut [u16]) -> Result<Self> {
+    pub fn new(sinks: &Sinks, limits: &Limits, unlimited: &mut [u16]) -> Result<Self> {
         let (places, starts) = order(limits.group_of, limits.groups)?;
         let columns = collect(limits.budget_amounts().iter().filter_map(|amount| match *amount {
             Amount::Each(column) => Some(column),

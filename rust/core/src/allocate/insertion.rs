@@ -9,8 +9,8 @@ use std::hint::select_unpredictable;
 
 use super::problem::Problem;
 use crate::Result;
-use crate::memory::{collect, zeroed};
-use crate::simd::{dispatch, for_each_bit};
+use crate::numeric::simd::{dispatch, for_each_bit};
+use crate::runtime::memory::{collect, zeroed};
 
 /// With more places in one sink, reading them all takes longer than `paths`.
 const MOST_PLACES: usize = 128;

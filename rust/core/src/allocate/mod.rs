@@ -51,8 +51,8 @@ use problem::Problem;
 use sinks::Sinks;
 
 use crate::error::require;
-use crate::memory::{collect, zeroed};
-use crate::{Amount, Error, Float, Policy, Posteriors, Result};
+use crate::runtime::memory::{collect, zeroed};
+use crate::{Amount, Error, Policy, Posteriors, Result};
 
 /// The outcome of [`allocate`] and of [`allocate_within`].
 #[derive(Clone, Debug, PartialEq)]
@@ -84,9 +84,9 @@ pub struct Limits<'a> {
 ///
 /// Each row's probabilities are divided by their sum, so that adding a price to an action's costs
 /// adds just that price to its expected cost.
-pub fn allocate<T: Float>(
+pub fn allocate(
     policy: &Policy,
-    posteriors: Posteriors<T>,
+    posteriors: Posteriors,
     amounts: &[Amount],
     limits: &[(usize, usize)],
 ) -> Result<Allocation> {
@@ -96,9 +96,9 @@ pub fn allocate<T: Float>(
 }
 
 /// As [`allocate`], with a budget or with groups.
-pub fn allocate_within<T: Float>(
+pub fn allocate_within(
     policy: &Policy,
-    posteriors: Posteriors<T>,
+    posteriors: Posteriors,
     amounts: &[Amount],
     limits: Limits,
 ) -> Result<Allocation> {

@@ -6,9 +6,9 @@ use super::Limits;
 use super::problem::Problem;
 use crate::Result;
 use crate::error::require;
-use crate::memory::{collect, filled, zeroed};
-use crate::select::{Cut, NEVER, from_ordered_key, ordered_key, smallest};
-use crate::threads::poll_at;
+use crate::numeric::select::{Cut, NEVER, from_ordered_key, ordered_key, smallest};
+use crate::runtime::interrupts::poll_at;
+use crate::runtime::memory::{collect, filled, zeroed};
 
 impl Limits<'_> {
     /// Each row's sink, and each group's price. Sink 0 has the limit, and sink 1 has none. Among equal margins

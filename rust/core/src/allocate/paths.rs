@@ -8,10 +8,11 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::problem::Problem;
-use crate::memory::{collect, zeroed};
-use crate::pace;
-use crate::select::{from_ordered_key, ordered_key, smallest};
-use crate::threads::{Split, poll};
+use crate::numeric::select::{from_ordered_key, ordered_key, smallest};
+use crate::runtime::interrupts::poll;
+use crate::runtime::memory::{collect, zeroed};
+use crate::runtime::nanos;
+use crate::runtime::threads::Split;
 use crate::{Error, Result};
 
 /// What moving a row adds to the cost, and the row; the least comes first.
@@ -84,7 +85,7 @@ fn cheapest_moves(problem: &Problem, from: usize, paths: usize) -> Result<Vec<Mo
         if to == from || members.is_empty() {
             return Ok(Moves::new());
         }
-        Split::new(members.len(), pace::STEP, 1).fill(&mut keys, 1, |range, keys| {
+        Split::new(members.len(), nanos::STEP, 1).fill(&mut keys, 1, |range, keys| {
             members[range].iter().zip(keys).for_each(|(&row, key)| *key = move_key(problem, row, from, to));
             Ok(())
         })?;

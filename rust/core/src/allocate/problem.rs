@@ -1,11 +1,12 @@
 //! The rows' costs in each sink, and where each row is now.
 
 use crate::Result;
-use crate::labels::count_classes;
-use crate::memory::{collect, filled, zeroed};
-use crate::pace;
-use crate::simd::prefetch;
-use crate::threads::{Split, poll};
+use crate::evaluate::encode::count_classes;
+use crate::numeric::simd::prefetch;
+use crate::runtime::interrupts::poll;
+use crate::runtime::memory::{collect, filled, zeroed};
+use crate::runtime::nanos;
+use crate::runtime::threads::Split;
 
 pub(super) struct Problem {
     /// Row after row, the expected regret in each sink.
@@ -93,16 +94,17 @@ impl Problem {
     pub fn least_prices(&self) -> Result<Vec<f64>> {
         let sinks = self.sinks();
         // For each pair of sinks, the most that a row in the first would gain in the second.
-        let parts = Split::new(self.sink_of.len(), pace::STEP * sinks as f64, sinks * sinks).map(|rows| {
-            let mut gains = filled(sinks * sinks, f64::NEG_INFINITY)?;
-            for row in rows {
-                let (from, costs) = (usize::from(self.sink_of[row]), self.costs(row));
-                for (most, cost) in gains[from * sinks..].iter_mut().zip(costs) {
-                    *most = most.max(costs[from] - cost);
+        let parts =
+            Split::new(self.sink_of.len(), nanos::STEP * sinks as f64, sinks * sinks).map(|rows| {
+                let mut gains = filled(sinks * sinks, f64::NEG_INFINITY)?;
+                for row in rows {
+                    let (from, costs) = (usize::from(self.sink_of[row]), self.costs(row));
+                    for (most, cost) in gains[from * sinks..].iter_mut().zip(costs) {
+                        *most = most.max(costs[from] - cost);
+                    }
                 }
-            }
-            Ok(gains)
-        })?;
+                Ok(gains)
+            })?;
         let most = |pair: usize| parts.iter().map(|part| part[pair]).fold(f64::NEG_INFINITY, f64::max);
         let gains = collect((0..sinks * sinks).map(most))?;
         let mut prices = vec![0.0; sinks];

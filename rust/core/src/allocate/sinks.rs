@@ -7,14 +7,14 @@ use super::problem::Problem;
 use crate::decide::exact::{Exact, Lanes, eight_rows};
 use crate::decide::rule::Batch;
 use crate::error::require;
-use crate::memory::zeroed;
-use crate::simd::dispatch;
-use crate::threads::Split;
-use crate::{Amount, Float, Policy, Posteriors, Result};
+use crate::numeric::simd::dispatch;
+use crate::runtime::memory::zeroed;
+use crate::runtime::threads::Split;
+use crate::{Amount, Policy, Posteriors, Result};
 
-pub(super) struct Sinks<'a, T> {
+pub(super) struct Sinks<'a> {
     policy: &'a Policy,
-    batch: Batch<'a, T>,
+    batch: Batch<'a>,
     /// Each of these has a sink of its own.
     pub actions: &'a [usize],
     /// These share the last sink.
@@ -22,10 +22,10 @@ pub(super) struct Sinks<'a, T> {
     sink_of_action: Vec<u16>,
 }
 
-impl<'a, T: Float> Sinks<'a, T> {
+impl<'a> Sinks<'a> {
     pub fn new(
         policy: &'a Policy,
-        posteriors: Posteriors<'a, T>,
+        posteriors: Posteriors<'a>,
         amounts: &'a [Amount],
         actions: &'a [usize],
     ) -> Result<Self> {

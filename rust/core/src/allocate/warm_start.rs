@@ -5,9 +5,9 @@
 //! only slightly. If the sample misleads, the search starts from nothing, so only time is at stake.
 
 use super::problem::Problem;
-use crate::memory::collect;
-use crate::pace;
-use crate::threads::Split;
+use crate::runtime::memory::collect;
+use crate::runtime::nanos;
+use crate::runtime::threads::Split;
 use crate::{Result, count_classes};
 
 const ONE_IN: usize = 8;
@@ -32,7 +32,7 @@ pub(super) fn raise_prices(problem: &mut Problem, prices: &mut [f64]) -> Result<
     let guesses = super::solve(&mut problem.subset(&chosen, problem.capacity.iter().map(roomy).collect())?)?;
 
     let mut sink_of = collect(problem.sink_of.iter().copied())?;
-    Split::new(rows, pace::STEP * prices.len() as f64, 1).fill(&mut sink_of, 1, |rows, sinks| {
+    Split::new(rows, nanos::STEP * prices.len() as f64, 1).fill(&mut sink_of, 1, |rows, sinks| {
         for (row, sink) in rows.zip(sinks) {
             let now = problem.costs(row)[usize::from(*sink)] + guesses[usize::from(*sink)];
             *sink = problem.cheaper_than((now, *sink), row, &guesses).1;

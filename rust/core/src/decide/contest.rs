@@ -8,9 +8,9 @@ use fearless_simd::{f64x8, prelude::*};
 
 use super::exact::Measure;
 use super::rule::{Batch, Rule, TIED};
-use crate::posteriors::Layout;
-use crate::simd::for_each_bit;
-use crate::{Amount, Float, Result};
+use crate::decide::posteriors::Layout;
+use crate::numeric::simd::for_each_bit;
+use crate::{Amount, Entries, Real, Result};
 
 /// Sums of the costs as given differ as those of the regrets do. Their rounding and the margin for ties
 /// are under this share of the size that a cell can have.
@@ -29,15 +29,26 @@ pub(crate) struct Contest {
     numbers: Vec<f64>,
 }
 
+/// Lists the positive values with their positions. Returns their number, and that of all the values.
+#[inline(always)]
+fn list_positive<S: Simd, T: Real>(simd: S, values: &[T], out: &mut [(usize, f64)]) -> (usize, usize) {
+    let mut count = 0;
+    for (word, values) in values.chunks(64).enumerate() {
+        let mut bits = 0;
+        for quad in values.as_chunks::<4>().0.iter().rev() {
+            bits = bits << 4 | T::exact(simd, quad).simd_gt(0.0).to_bitmask();
+        }
+        for_each_bit!(at in bits => {
+            out[count] = (64 * word + at, values[at].into());
+            count += 1;
+        });
+    }
+    (count, values.len())
+}
+
 impl Contest {
     #[inline(always)]
-    pub fn load<S: Simd, T: Float>(
-        &mut self,
-        simd: S,
-        rule: &Rule,
-        batch: &Batch<T>,
-        row: usize,
-    ) -> Result<()> {
+    pub fn load<S: Simd>(&mut self, simd: S, rule: &Rule, batch: &Batch, row: usize) -> Result<()> {
         let (classes, entries) = (rule.costs.classes(), batch.posteriors.entries(row));
         self.present.resize(classes + 1, (0, 0.0));
         let (present, mut count, mut done) = (&mut self.present[..], 0, 0);
@@ -50,17 +61,12 @@ impl Contest {
             }
             done = classes;
         } else if rule.in_order && batch.posteriors.layout == Layout::RowMajor {
-            for values in batch.posteriors.data[row * classes..][..classes / 4 * 4].chunks(64) {
-                let mut bits = 0;
-                for quad in values.as_chunks::<4>().0.iter().rev() {
-                    bits = bits << 4 | T::exact(simd, quad).simd_gt(0.0).to_bitmask();
-                }
-                for_each_bit!(at in bits => {
-                    present[count] = (done + at, values[at].into());
-                    count += 1;
-                });
-                done += values.len();
-            }
+            let entries = row * classes..row * classes + classes / 4 * 4;
+            (count, done) = match batch.posteriors.data {
+                Entries::Single(data) => list_positive(simd, &data[entries], present),
+                Entries::Double(data) => list_positive(simd, &data[entries], present),
+                _ => (0, 0),
+            };
         }
         for (class, column) in rule.column_of.iter().enumerate().skip(done) {
             let value = column.map_or(0.0, |column| entries(column as usize));

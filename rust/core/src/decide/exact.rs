@@ -6,9 +6,9 @@
 use fearless_simd::{f64x8, mask64x8, prelude::*};
 
 use super::rule::{Batch, Rule, TIED};
-use crate::posteriors::{LOWEST_ENTRY, Layout, sum_slack};
-use crate::simd::{dispatch, prefetch};
-use crate::{Amount, Error, Float, Posteriors, Result};
+use crate::decide::posteriors::{LOWEST_ENTRY, Layout, sum_slack};
+use crate::numeric::simd::{dispatch, prefetch};
+use crate::{Amount, Entries, Error, Posteriors, Real, Result, with_entries};
 
 /// Rows of up to so many columns are fetched ahead, by so many rows.
 const NARROW: usize = 4;
@@ -45,7 +45,7 @@ pub(crate) fn eight_rows(start: usize, end: usize) -> [usize; 8] {
 }
 
 #[inline(always)]
-fn gather<S: Simd, T: Float>(simd: S, data: &[T], rows: &[usize; 8], stride: usize) -> f64x8<S> {
+fn gather<S: Simd, T: Real>(simd: S, data: &[T], rows: &[usize; 8], stride: usize) -> f64x8<S> {
     if stride <= NARROW {
         prefetch(data, (rows[0] + ROWS_AHEAD) * stride, 8 * stride);
     }
@@ -62,26 +62,28 @@ fn gather<S: Simd, T: Float>(simd: S, data: &[T], rows: &[usize; 8], stride: usi
 }
 
 #[inline(always)]
-fn load_column<S: Simd, T: Float>(
-    simd: S,
-    from: &Posteriors<T>,
-    rows: &[usize; 8],
-    column: usize,
-) -> f64x8<S> {
+fn load_column<S: Simd>(simd: S, from: &Posteriors, rows: &[usize; 8], column: usize) -> f64x8<S> {
+    let (first, stride) = match from.layout {
+        Layout::RowMajor => (column, from.columns),
+        Layout::ColumnMajor => (column * from.stride, 1),
+        Layout::Single(given) if given != column && from.log_odds => return f64x8::splat(simd, 0.0),
+        Layout::Single(_) => (0, 1),
+        Layout::Planes(_) => return f64x8::load_array(simd, one_by_one(from, rows, column)),
+    };
+    let values = match from.data {
+        Entries::Single(data) => gather(simd, &data[first..], rows, stride),
+        Entries::Double(data) => gather(simd, &data[first..], rows, stride),
+        _ => return f64x8::load_array(simd, one_by_one(from, rows, column)),
+    };
     match from.layout {
-        Layout::RowMajor => gather(simd, &from.data[column..], rows, from.columns),
-        Layout::ColumnMajor => gather(simd, &from.data[column * from.stride..], rows, 1),
-        Layout::Single(given) if given == column => gather(simd, from.data, rows, 1),
-        Layout::Single(_) if from.log_odds => f64x8::splat(simd, 0.0),
-        Layout::Single(_) => f64x8::splat(simd, 1.0) - gather(simd, from.data, rows, 1),
-        Layout::Planes(_) => {
-            let mut values = [0.0; 8];
-            for lane in 0..8 {
-                values[lane] = from.get(rows[lane], column);
-            }
-            f64x8::load_array(simd, values)
-        }
+        Layout::Single(given) if given != column => f64x8::splat(simd, 1.0) - values,
+        _ => values,
     }
+}
+
+#[inline(never)]
+fn one_by_one(from: &Posteriors, rows: &[usize; 8], column: usize) -> Lanes {
+    with_entries!(from.data, data => rows.map(|row| from.on(data).get(row, column)))
 }
 
 impl<'a> Exact<'a> {
@@ -100,10 +102,10 @@ impl<'a> Exact<'a> {
     /// Fills `p`, `sum` and `expected` for `rows`, which ascend. Bad rows are refused unless there is a
     /// fallback; each then has its bit set in the result.
     #[inline(always)]
-    pub fn evaluate<S: Simd, T: Float>(
+    pub fn evaluate<S: Simd>(
         &mut self,
         simd: S,
-        batch: &Batch<T>,
+        batch: &Batch,
         rows: &[usize; 8],
         measure: Measure,
     ) -> Result<u64> {
@@ -119,7 +121,7 @@ impl<'a> Exact<'a> {
     }
 
     #[inline(always)]
-    fn refuse_or_pass<T: Float>(&self, batch: &Batch<T>, rows: &[usize; 8], bad: u64) -> Result<u64> {
+    fn refuse_or_pass(&self, batch: &Batch, rows: &[usize; 8], bad: u64) -> Result<u64> {
         match rows.get(bad.trailing_zeros() as usize) {
             Some(&row) if self.rule.fallback.is_none() => Err(self.refusal(batch, row)),
             _ => Ok(bad),
@@ -127,7 +129,7 @@ impl<'a> Exact<'a> {
     }
 
     /// Writes the expected costs of the rows from `start` on to `out`, row after row.
-    pub fn as_given<T: Float>(&mut self, batch: &Batch<T>, start: usize, out: &mut [f64]) -> Result<()> {
+    pub fn as_given(&mut self, batch: &Batch, start: usize, out: &mut [f64]) -> Result<()> {
         let actions = self.rule.costs.actions();
         let end = start + out.len() / actions;
         dispatch!(simd => {
@@ -145,13 +147,7 @@ impl<'a> Exact<'a> {
 
     /// Writes the probabilities of the rows from `start` on to `out`, row after row and by column.
     #[inline(always)]
-    pub fn beliefs<S: Simd, T: Float>(
-        &mut self,
-        simd: S,
-        batch: &Batch<T>,
-        start: usize,
-        out: &mut [f64],
-    ) -> Result<()> {
+    pub fn beliefs<S: Simd>(&mut self, simd: S, batch: &Batch, start: usize, out: &mut [f64]) -> Result<()> {
         let columns = self.rule.class_of.len();
         let end = start + out.len() / columns;
         for (start, out) in (start..end).step_by(8).zip(out.chunks_mut(8 * columns)) {
@@ -169,10 +165,10 @@ impl<'a> Exact<'a> {
 
     /// Writes the cheapest few actions of the rows from `start` on, and their costs, row after row.
     #[inline(always)]
-    pub fn top<S: Simd, T: Float>(
+    pub fn top<S: Simd>(
         &mut self,
         simd: S,
-        batch: &Batch<T>,
+        batch: &Batch,
         rows: std::ops::Range<usize>,
         (actions, costs): (&mut [u16], &mut [f64]),
     ) -> Result<()> {
@@ -209,13 +205,13 @@ impl<'a> Exact<'a> {
     }
 
     #[cold]
-    pub fn refusal<T: Float>(&self, batch: &Batch<T>, row: usize) -> Error {
+    pub fn refusal(&self, batch: &Batch, row: usize) -> Error {
         self.rule.check(batch, row).err().unwrap_or_else(|| self.rule.overflow(batch, row))
     }
 
     /// Fills `p` with the rows as they are given, before any softmax, and says which may be valid.
     #[inline(always)]
-    pub fn read<S: Simd, T: Float>(&mut self, simd: S, batch: &Batch<T>, rows: &[usize; 8]) -> mask64x8<S> {
+    pub fn read<S: Simd>(&mut self, simd: S, batch: &Batch, rows: &[usize; 8]) -> mask64x8<S> {
         let (mut valid, mut sum) = (mask64x8::splat(simd, true), f64x8::splat(simd, 0.0));
         let logits = self.rule.takes_logits();
         for (p, column) in self.p.iter_mut().zip(&self.rule.column_of) {
@@ -239,7 +235,7 @@ impl<'a> Exact<'a> {
     }
 
     #[inline(always)]
-    fn load<S: Simd, T: Float>(&mut self, simd: S, batch: &Batch<T>, rows: &[usize; 8]) -> mask64x8<S> {
+    fn load<S: Simd>(&mut self, simd: S, batch: &Batch, rows: &[usize; 8]) -> mask64x8<S> {
         let mut valid = self.read(simd, batch, rows);
         if let Some(softmax) = &self.rule.softmax {
             let given = softmax.apply(&mut self.p);
@@ -350,12 +346,7 @@ impl<'a> Exact<'a> {
 
     /// The decisions, and the bits of the bad rows, whose decisions are arbitrary.
     #[inline(always)]
-    pub fn decide<S: Simd, T: Float>(
-        &mut self,
-        simd: S,
-        batch: &Batch<T>,
-        rows: &[usize; 8],
-    ) -> Result<([u16; 8], u64)> {
+    pub fn decide<S: Simd>(&mut self, simd: S, batch: &Batch, rows: &[usize; 8]) -> Result<([u16; 8], u64)> {
         let bad = self.evaluate(simd, batch, rows, Measure::Regrets)?;
         Ok((self.choose(simd, &self.rule.order), bad))
     }

@@ -6,11 +6,11 @@
 use fearless_simd::{f64x4, f64x8, mask64x4, prelude::*};
 
 use super::rule::{Batch, Rule};
-use crate::memory::zeroed;
-use crate::posteriors::{LOWEST_ENTRY, Layout, sum_slack};
-use crate::simd::{dispatch, dispatch_vectors, dispatch_widest, prefetch};
-use crate::table::Table;
-use crate::{Costs, Float, Posteriors, Result};
+use crate::costs::table::Table;
+use crate::decide::posteriors::{LOWEST_ENTRY, Layout, Rows, sum_slack, with_rows};
+use crate::numeric::simd::{dispatch, dispatch_vectors, dispatch_widest, prefetch};
+use crate::runtime::memory::zeroed;
+use crate::{Costs, Posteriors, Real, Result};
 
 /// Rows that share each load of the costs.
 const ROWS: usize = 6;
@@ -22,12 +22,13 @@ pub(super) struct Product<'a> {
     table: &'a Table,
     /// A block's probabilities, row after row in class order.
     p: Vec<f64>,
+    widened: Vec<f32>,
 }
 
 impl<'a> Product<'a> {
     pub fn new(rule: &'a Rule, table: &'a Table) -> Result<Self> {
         let classes = rule.costs.classes();
-        Ok(Self { rule, table, p: zeroed(Self::block(classes) * classes)? })
+        Ok(Self { rule, table, p: zeroed(Self::block(classes) * classes)?, widened: Vec::new() })
     }
 
     /// The constants, and one more action that costs 1 on every class, which gives the rows' sums
@@ -43,7 +44,7 @@ impl<'a> Product<'a> {
     }
 
     /// Whether `out` now holds the rows' expected costs.
-    pub fn fill<T: Float>(&mut self, from: &Posteriors<T>, out: &mut [f64]) -> bool {
+    pub fn fill(&mut self, from: &Posteriors, out: &mut [f64]) -> bool {
         macro_rules! by_classes {
             ($($classes:literal)*) => {
                 match self.rule.costs.classes() {
@@ -52,16 +53,23 @@ impl<'a> Product<'a> {
                 }.unwrap_or_else(|| dispatch_widest!(simd => self.multiply::<_, 0>(simd, from.rows, out)))
             };
         }
-        dispatch!(simd => self.load(simd, from)) && by_classes!(2 3 4 5 6 7 8 9 10)
+        let mut widened = std::mem::take(&mut self.widened);
+        let is_valid = with_rows!(from.wide(&mut widened), rows => dispatch!(simd => self.load(simd, &rows)));
+        self.widened = widened;
+        is_valid && by_classes!(2 3 4 5 6 7 8 9 10)
     }
 
     #[inline(always)]
-    fn load<S: Simd, T: Float>(&mut self, simd: S, from: &Posteriors<T>) -> bool {
+    fn load<S: Simd, T: Real>(&mut self, simd: S, from: &Rows<T>) -> bool {
         let (classes, mut valid) = (self.rule.costs.classes(), mask64x4::splat(simd, true));
         let (len, padded) = (from.rows * classes, from.rows.next_multiple_of(ROWS) * classes);
         let done = if self.rule.softmax.is_some() {
             for (row, p) in self.p.chunks_exact_mut(classes).take(from.rows).enumerate() {
-                if self.rule.admit(&Batch { posteriors: *from, amounts: &[] }, row, p).is_err() {
+                if self
+                    .rule
+                    .admit(&Batch { posteriors: from.on(T::entries(from.data)), amounts: &[] }, row, p)
+                    .is_err()
+                {
                     return false;
                 }
             }

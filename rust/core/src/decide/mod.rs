@@ -1,11 +1,13 @@
 //! Least-cost decisions. Start at `rule`, which defines them; `kernels` holds faster ways to the
 //! same answers.
 
+mod by_label;
 mod contest;
 pub(crate) mod exact;
 mod expected;
 mod kernels;
 mod policy;
+pub(crate) mod posteriors;
 pub(crate) mod rule;
 mod softmax;
 #[cfg(test)]
@@ -14,5 +16,4 @@ mod threshold;
 mod views;
 
 pub use policy::{Policy, Position};
-pub use rule::{Options, Ties};
 pub use threshold::thresholds;

@@ -1,7 +1,7 @@
 //! The decision rule, one row at a time. Every kernel must agree with it.
 //!
 //! `E[i]` is the sum over classes, in class order, of `p[j] * regret[i][j]`, in `f64` with no
-//! fused multiply-add. The actions with `E[i] <= min(E) * (1 + 1e-12)` are tied, and [`Ties`]
+//! fused multiply-add. The actions with `E[i] <= min(E) * (1 + 1e-12)` are tied, and [`crate::Ties`]
 //! picks among them. With logits, a temperature or a bias, `p` comes from [`Softmax`].
 
 use std::ops::Range;
@@ -9,84 +9,30 @@ use std::ops::Range;
 use fearless_simd::{f64x8, prelude::*};
 
 use super::softmax::Softmax;
-use crate::error::require;
-use crate::simd::dispatch;
-use crate::table::Table;
-use crate::{Amount, Costs, DEFAULT_TOLERANCE, Error, Fault, Float, Posteriors, Result};
+use crate::costs::table::Table;
+use crate::numeric::simd::dispatch;
+use crate::{Amount, Costs, Error, Fault, Options, Posteriors, Result, Settings, TieOrder};
 
-pub(crate) const TIED: f64 = 1.0 + 1e-12;
+/// Actions whose expected regret is at most this times the least are tied.
+pub const TIED: f64 = 1.0 + 1e-12;
 /// Up to this many classes and actions, deciding a row allocates nothing.
 const SMALL: usize = 16;
 /// Rows per call of a kernel. Their decisions wait in the first-level cache.
 pub(super) const BLOCK: usize = 1024;
 
-/// Which of several equally cheap actions is taken.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub enum Ties {
-    /// The first.
-    #[default]
-    First,
-    /// The last.
-    Last,
-    /// The earliest in this list of every action.
-    InOrder(Vec<usize>),
-    /// The one cheapest on `class`, and among equals the earliest in `order`.
-    CheapestOn {
-        /// The class whose costs break the tie.
-        class: usize,
-        /// Every action once.
-        order: Vec<usize>,
-    },
-}
-
-/// How a [`crate::Policy`] reads posteriors and breaks ties.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Options {
-    /// The class in each column; by default, all in order. A class left out has probability 0.
-    pub columns: Option<Vec<usize>>,
-    /// Which of several equally cheap actions is taken.
-    pub ties: Ties,
-    /// How far from 1 a row may sum. Infinity admits scores that are not normalised.
-    pub tolerance: f64,
-    /// Whether the rows are logits. A single column of them is log-odds.
-    pub logits: bool,
-    /// What the logits, or the logarithms of the probabilities, are divided by.
-    pub temperature: f64,
-    /// What is then added, by class.
-    pub bias: Option<Vec<f64>>,
-    /// The action for rows with bad posteriors or amounts. Their costs and probabilities are NaN.
-    pub fallback: Option<usize>,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            columns: None,
-            ties: Ties::First,
-            tolerance: DEFAULT_TOLERANCE,
-            logits: false,
-            temperature: 1.0,
-            bias: None,
-            fallback: None,
-        }
-    }
-}
-
 /// The rows to decide, with their amounts.
 #[derive(Clone, Copy)]
-pub(crate) struct Batch<'a, T> {
-    pub posteriors: Posteriors<'a, T>,
+pub(crate) struct Batch<'a> {
+    pub posteriors: Posteriors<'a>,
     pub amounts: &'a [Amount<'a>],
 }
 
 /// Takes a batch whose amounts are those of the cells, some of its rows, and the number of its row 0.
-type Work<'a, T> = dyn FnMut(&Batch<T>, Range<usize>, usize) -> Result<()> + 'a;
+type Work<'a> = dyn FnMut(&Batch, Range<usize>, usize) -> Result<()> + 'a;
 
-impl<T: Float> Batch<'_, T> {
+impl Batch<'_> {
     /// Runs `work` on `rows`, with any formulas of the costs worked out.
-    pub fn in_blocks(&self, costs: &Costs, rows: Range<usize>, work: &mut Work<T>) -> Result<()> {
+    pub fn in_blocks(&self, costs: &Costs, rows: Range<usize>, work: &mut Work) -> Result<()> {
         costs.in_blocks(self.amounts, rows, &mut |amounts, rows, first| {
             let posteriors = if first == 0 { self.posteriors } else { self.posteriors.part(first, rows.end) };
             work(&Batch { posteriors, amounts }, rows, first).map_err(|error| error.moved(first))
@@ -119,37 +65,17 @@ pub(crate) struct Rule {
 }
 
 impl Rule {
-    pub fn new(costs: Costs, options: Options) -> Result<Self> {
+    pub fn new(settings: &Settings) -> Result<Self> {
+        let (costs, class_of) = (settings.matrix().costs().clone(), settings.columns());
         let (actions, classes) = (costs.actions(), costs.classes());
-        let Options { columns, ties, tolerance, logits, temperature, bias, fallback } = options;
-        let (class_of, bias) =
-            (columns.unwrap_or_else(|| (0..classes).collect()), bias.unwrap_or_else(|| vec![0.0; classes]));
-        require(temperature > 0.0 && temperature < f64::INFINITY, "the temperature is positive and finite")?;
-        require(bias.len() == classes && bias.iter().all(|&b| b < f64::INFINITY), "each class has one bias")?;
-        require(fallback.is_none_or(|action| action < actions), "the fallback is an action")?;
-        let is_plain = !logits && temperature == 1.0 && bias.iter().all(|&b| b == 0.0);
-        let softmax = (!is_plain).then_some(Softmax { logits, temperature, bias });
-        require(tolerance >= 0.0, "the tolerance is 0 or more")?;
-        require(
-            !class_of.is_empty() && distinct_below(&class_of, classes),
-            "each column holds a different class",
-        )?;
+        let &Options { ties, tolerance, logits, temperature, ref bias, fallback, .. } = settings.options();
+        let bias = || bias.clone().unwrap_or_else(|| vec![0.0; classes]);
+        let softmax = settings.has_softmax().then(|| Softmax { logits, temperature, bias: bias() });
         let mut column_of = vec![None; classes];
         for (column, &class) in class_of.iter().enumerate() {
             column_of[class] = Some(column as u32);
         }
-        let (mut order, mut tie_class) = match ties {
-            Ties::First => ((0..actions).collect(), None),
-            Ties::Last => ((0..actions).rev().collect(), None),
-            Ties::InOrder(order) => (order, None),
-            Ties::CheapestOn { class, order } => (order, Some(class)),
-        };
-        require(order.len() == actions && distinct_below(&order, actions), "ties list every action once")?;
-        require(tie_class.is_none_or(|class| class < classes), "ties name a class of the matrix")?;
-        if let Some(class) = tie_class.take_if(|class| costs.terms[*class].is_empty()) {
-            let cost = |action: &usize| costs.constant(*action, class) + 0.0;
-            order.sort_by(|a, b| cost(a).total_cmp(&cost(b)));
-        }
+        let TieOrder { actions: order, class: tie_class } = ties.order(settings.matrix());
         let (mut rank, cheapest) = (vec![f64::INFINITY; actions.next_multiple_of(8)], costs.cheapest_fixed());
         order.iter().zip(0u16..).for_each(|(&action, place)| rank[action] = place.into());
         let regret = |action, class| costs.constant(action, class) - cheapest[class];
@@ -180,7 +106,7 @@ impl Rule {
 
     /// Checks a row and its amounts, and writes its probability of each class to `p`.
     #[inline(always)]
-    pub fn admit<T: Float>(&self, batch: &Batch<T>, row: usize, p: &mut [f64]) -> Result<()> {
+    pub fn admit(&self, batch: &Batch, row: usize, p: &mut [f64]) -> Result<()> {
         self.costs.check_row(batch.amounts, row)?;
         if self.takes_logits() {
             let entries = batch.posteriors.entries(row);
@@ -204,7 +130,7 @@ impl Rule {
     }
 
     #[cold]
-    pub fn overflow<T: Float>(&self, batch: &Batch<T>, row: usize) -> Error {
+    pub fn overflow(&self, batch: &Batch, row: usize) -> Error {
         Error::Posterior { row, fault: Fault::Overflow, values: batch.posteriors.as_given(row) }
     }
 
@@ -224,11 +150,11 @@ impl Rule {
     }
 
     /// Refuses a bad row, without deciding it.
-    pub fn check<T: Float>(&self, batch: &Batch<T>, row: usize) -> Result<()> {
+    pub fn check(&self, batch: &Batch, row: usize) -> Result<()> {
         self.admit(batch, row, &mut vec![0.0; self.costs.classes()])
     }
 
-    pub fn decide<T: Float>(&self, batch: &Batch<T>, row: usize) -> Result<u16> {
+    pub fn decide(&self, batch: &Batch, row: usize) -> Result<u16> {
         let (classes, actions) = (self.costs.classes(), self.costs.actions());
         let padded = actions.next_multiple_of(8);
         let (mut stack, mut heap);
@@ -306,9 +232,4 @@ impl Rule {
 #[inline(always)]
 pub(super) fn least(values: &[f64]) -> f64 {
     values.iter().fold(f64::INFINITY, |least, &value| if value < least { value } else { least })
-}
-
-fn distinct_below(positions: &[usize], end: usize) -> bool {
-    let mut seen = vec![false; end];
-    positions.iter().all(|&position| position < end && !std::mem::replace(&mut seen[position], true))
 }

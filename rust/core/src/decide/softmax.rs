@@ -1,6 +1,6 @@
 //! The rule's first step for logits, a temperature or a bias: `p = softmax(z / temperature + bias)`.
 
-use crate::elementary::{exp, ln};
+use crate::numeric::elementary::{exp, ln};
 
 pub(crate) struct Softmax {
     /// Otherwise `z` is the logarithm of the probabilities.

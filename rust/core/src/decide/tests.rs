@@ -3,9 +3,8 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::{Options, Policy, Ties};
 use crate::resample::Stream;
-use crate::{Amount, Costs, Posteriors, Real, force_scalar};
+use crate::{Amount, Costs, Options, Policy, Posteriors, Real, Ties, force_scalar};
 
 fn uniform(stream: &mut Stream) -> f64 {
     (stream.bits() >> 11) as f64 / (1u64 << 53) as f64
@@ -83,7 +82,7 @@ fn every_kernel_at_every_length_and_offset() {
     for scalar in [true, false] {
         force_scalar(scalar);
         for (kernel, policy) in &policies {
-            assert_eq!(policy.kernel(), *kernel);
+            assert!(policy.kernel().contains(kernel));
             for count in 0..=68 {
                 let mut data = rows(policy, count, &mut stream);
                 if count % 5 == 4 {
@@ -114,8 +113,7 @@ proptest! {
         let (constant, factors) = (whole(cells), whole(cells));
         let costs = Costs::new(&constant, classes).unwrap().with_amount("x", false, &factors).unwrap();
         let at_two = policy(classes, actions, |a, c| constant[a * classes + c] + 2.0 * factors[a * classes + c]);
-        let ties = Ties::CheapestOn { class: 1, order: (0..actions).collect() };
-        let policy = Policy::new(costs, Options { ties, ..Options::default() }).unwrap();
+        let policy = Policy::new(costs, Options { ties: Ties::Positive, ..Options::default() }).unwrap();
         let data = rows(&at_two, count, &mut stream);
         assert_follows_rule::<f64>(&policy, &data, &[Amount::Each(&column)], 1);
         assert_follows_rule::<f32>(&policy, &data, &[Amount::All(2.0)], 0);

@@ -1,8 +1,8 @@
 //! Elkan's threshold, row by row.
 
 use crate::error::require;
-use crate::pace;
-use crate::threads::Split;
+use crate::runtime::nanos;
+use crate::runtime::threads::Split;
 use crate::{Amount, Costs, Error, Result};
 
 /// For 2 x 2 costs, writes the least probability of `class` at which `action` is taken: 0 where it
@@ -39,5 +39,5 @@ pub fn thresholds(
             Ok(())
         })
     };
-    Split::new(out.len(), 2.0 * pace::CELL, 1).fill(out, 1, fill).map(drop)
+    Split::new(out.len(), 2.0 * nanos::CELL, 1).fill(out, 1, fill).map(drop)
 }

@@ -4,20 +4,16 @@ use super::exact::Exact;
 use super::expected::Product;
 use super::kernels::{Ranker, Scratch};
 use super::policy::Policy;
+use crate::costs::table::Table;
 use crate::error::require;
-use crate::simd::dispatch;
-use crate::table::Table;
-use crate::threads::Split;
-use crate::{Amount, Float, Posteriors, Result, pace};
+use crate::numeric::simd::dispatch;
+use crate::runtime::nanos;
+use crate::runtime::threads::Split;
+use crate::{Amount, Posteriors, Result};
 
 impl Policy {
     /// Writes each row's expected cost of every action, by the costs as given, to `out`.
-    pub fn expected_costs<T: Float>(
-        &self,
-        posteriors: Posteriors<T>,
-        amounts: &[Amount],
-        out: &mut [f64],
-    ) -> Result<()> {
+    pub fn expected_costs(&self, posteriors: Posteriors, amounts: &[Amount], out: &mut [f64]) -> Result<()> {
         let (batch, actions) = (self.batch(posteriors, amounts)?, self.costs().actions());
         require(
             out.len() == posteriors.rows * actions,
@@ -51,7 +47,7 @@ impl Policy {
     }
 
     /// Writes what the policy believes of each row to `out`, row after row and by column.
-    pub fn probabilities<T: Float>(&self, posteriors: Posteriors<T>, out: &mut [f64]) -> Result<()> {
+    pub fn probabilities(&self, posteriors: Posteriors, out: &mut [f64]) -> Result<()> {
         let (amounts, columns) = (vec![Amount::All(0.0); self.costs().declared.len()], self.columns());
         let (rule, batch) = (&self.rule, self.beliefs(posteriors, &amounts)?);
         require(out.len() == posteriors.rows * columns, "the output has the shape of the input")?;
@@ -59,14 +55,14 @@ impl Policy {
             let mut exact = Exact::new(rule);
             dispatch!(simd => exact.beliefs(simd, &batch, rows.start, out))
         };
-        Split::new(posteriors.rows, pace::EXPONENTIAL * columns as f64, 8).fill(out, columns, fill).map(drop)
+        Split::new(posteriors.rows, nanos::EXPONENTIAL * columns as f64, 8).fill(out, columns, fill).map(drop)
     }
 
     /// Writes each row's `count` cheapest actions and their expected costs, row after row. Each is the rule's
     /// choice among those that remain, so the first is the decision.
-    pub fn top<T: Float>(
+    pub fn top(
         &self,
-        posteriors: Posteriors<T>,
+        posteriors: Posteriors,
         amounts: &[Amount],
         count: usize,
         actions: &mut [u16],

@@ -3,10 +3,10 @@
 use super::ranking::Ranking;
 use super::sort::by_score;
 use crate::error::require;
-use crate::memory::push;
+use crate::numeric::select::from_ordered_key;
 use crate::resample::largest_weight;
-use crate::select::from_ordered_key;
-use crate::threads::poll_at;
+use crate::runtime::interrupts::poll_at;
+use crate::runtime::memory::push;
 use crate::{Real, Result};
 
 /// A threshold that is the best for some costs, with the weight of the rows at or above it.

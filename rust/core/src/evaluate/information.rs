@@ -10,14 +10,14 @@ use fearless_simd::{f64x8, prelude::*};
 use crate::decide::exact::{Exact, Measure, eight_rows};
 use crate::decide::rule::TIED;
 use crate::error::require;
-use crate::simd::dispatch;
-use crate::{Amount, Float, Policy, Posteriors, Result};
+use crate::numeric::simd::dispatch;
+use crate::{Amount, Policy, Posteriors, Result};
 
 /// Writes each row's fall in expected cost to `out`. `likelihood` holds one result after another,
 /// each with its probability under every class.
-pub fn value_of_information<T: Float>(
+pub fn value_of_information(
     policy: &Policy,
-    posteriors: Posteriors<T>,
+    posteriors: Posteriors,
     amounts: &[Amount],
     likelihood: &[f64],
     out: &mut [f64],

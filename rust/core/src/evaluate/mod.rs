@@ -1,12 +1,14 @@
 //! What decisions cost, and what they would cost otherwise.
 
 mod curve;
+pub(crate) mod encode;
 mod information;
 mod outcomes;
 mod ranking;
 mod sensitivity;
 mod sort;
 mod sweep;
+pub(crate) mod texts;
 mod weights;
 
 pub use curve::{Corner, Hull, roc_hull};

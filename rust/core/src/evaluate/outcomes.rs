@@ -3,18 +3,19 @@
 use std::ops::Range;
 
 use crate::error::require;
-use crate::labels::{Histogram, all_below};
-use crate::memory::collect;
-use crate::pace;
+use crate::evaluate::encode::{Histogram, all_below};
 use crate::resample::largest_weight;
-use crate::threads::{Split, poll_at};
+use crate::runtime::interrupts::poll_at;
+use crate::runtime::memory::collect;
+use crate::runtime::nanos;
+use crate::runtime::threads::Split;
 use crate::{Amount, Costs, Error, ExactSum, Result};
 
 /// Up to this many cells, rows are counted by cell and each cost is added once.
 const MOST_COUNTED_CELLS: usize = 1 << 12;
 /// More than the relative error of a plain sum of `2^32` rows.
 const ROUGH: f64 = 1e-6;
-const TWO_CELLS: f64 = 2.0 * pace::CELL;
+const TWO_CELLS: f64 = 2.0 * nanos::CELL;
 
 /// What was done with each row.
 #[derive(Clone, Copy)]
@@ -73,7 +74,7 @@ fn add_rows(sum: &mut ExactSum, rows: Range<usize>, term: impl Fn(usize) -> f64)
 
 /// The exact sum of one term for each of so many rows.
 pub(super) fn sum_of(rows: usize, term: impl Fn(usize) -> f64 + Sync) -> Result<f64> {
-    let parts = Split::new(rows, pace::STEP, 1).map(|rows| {
+    let parts = Split::new(rows, nanos::STEP, 1).map(|rows| {
         let mut sum = ExactSum::default();
         add_rows(&mut sum, rows, &term).map(|()| sum)
     })?;
@@ -90,7 +91,7 @@ impl<'a> Outcomes<'a> {
     ) -> Result<Self> {
         require(all_below(classes, costs.classes()), "a position is not that of a class")?;
         costs.check_lengths(amounts, classes.len())?;
-        Split::new(classes.len(), pace::SCAN * amounts.len() as f64, 1)
+        Split::new(classes.len(), nanos::SCAN * amounts.len() as f64, 1)
             .map(|rows| costs.in_checked_blocks(amounts, rows, &mut |_, _, _| Ok(())))?;
         if let Some(weights) = weights {
             require(weights.len() == classes.len(), "each row needs one weight")?;
@@ -174,7 +175,7 @@ impl<'a> Outcomes<'a> {
             }
             Decisions::Perfect => {
                 let (costs, fixed) = (self.costs, self.costs.cheapest_fixed());
-                self.sum(pace::CELL * (1.0 + self.terms_per_class()), |cells, row| {
+                self.sum(nanos::CELL * (1.0 + self.terms_per_class()), |cells, row| {
                     let class = self.classes[row].into();
                     self.weight(row) * costs.cheapest(class, &fixed, cells.amounts, row - cells.first)
                 })
@@ -186,7 +187,7 @@ impl<'a> Outcomes<'a> {
     pub fn row_costs(&self, actions: &[u16], out: &mut [f64]) -> Result<()> {
         self.check(actions)
             .and(require(out.len() == actions.len(), "the output needs one entry for each row"))?;
-        let filled = Split::new(out.len(), pace::CELL, 1).fill(out, 1, |rows, out| {
+        let filled = Split::new(out.len(), nanos::CELL, 1).fill(out, 1, |rows, out| {
             self.fill(rows, out, |cells, row| cells.cost(actions[row].into(), row))
         });
         filled.map(drop)
@@ -248,9 +249,10 @@ impl<'a> Outcomes<'a> {
     ) -> Result<ExactSum> {
         let (width, cells) = (self.costs.classes(), self.costs.classes() * self.costs.actions());
         if self.weights.is_some() || !self.costs.is_constant() || cells > MOST_COUNTED_CELLS {
-            return self.sum(pace::CELL, |cells, row| self.weight(row) * cells.cost(action(row).into(), row));
+            return self
+                .sum(nanos::CELL, |cells, row| self.weight(row) * cells.cost(action(row).into(), row));
         }
-        let parts = Split::new(self.classes.len(), pace::LOOK_UP, 1).map(|rows| {
+        let parts = Split::new(self.classes.len(), nanos::LOOK_UP, 1).map(|rows| {
             let (mut histogram, mut keys) = (Histogram::new(cells)?, [0; 1024]);
             for (start, classes) in
                 rows.clone().step_by(keys.len()).zip(self.classes[rows].chunks(keys.len()))

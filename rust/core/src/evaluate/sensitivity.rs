@@ -2,9 +2,9 @@
 
 use crate::decide::exact::{Exact, eight_rows};
 use crate::error::require;
-use crate::memory::zeroed;
-use crate::simd::dispatch;
-use crate::{Amount, ExactSum, Float, Policy, Posteriors, Result};
+use crate::numeric::simd::dispatch;
+use crate::runtime::memory::zeroed;
+use crate::{Amount, ExactSum, Policy, Posteriors, Result};
 
 /// Totals over all rows.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -16,8 +16,8 @@ pub struct Sensitivity {
 }
 
 /// Compares two policies over the same classes and actions, each with its own amounts.
-pub fn sensitivity<T: Float>(
-    posteriors: Posteriors<T>,
+pub fn sensitivity(
+    posteriors: Posteriors,
     (policy, amounts): (&Policy, &[Amount]),
     (alternative, alternative_amounts): (&Policy, &[Amount]),
 ) -> Result<Sensitivity> {
@@ -29,8 +29,8 @@ pub fn sensitivity<T: Float>(
 
 /// Marks the rows on which `alternative` differs from the decisions `kept`, which are positions among its own
 /// actions. A position beyond those is an action that it lacks, and makes the regret NaN.
-pub fn flips<T: Float>(
-    posteriors: Posteriors<T>,
+pub fn flips(
+    posteriors: Posteriors,
     kept: &[u16],
     (alternative, amounts): (&Policy, &[Amount]),
     flipped: &mut [bool],

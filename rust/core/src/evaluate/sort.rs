@@ -5,10 +5,11 @@
 
 use std::ops::Range;
 
-use crate::memory::{pieces, reserve, zeroed};
-use crate::pace;
-use crate::select::ordered_key;
-use crate::threads::{Split, poll, poll_at};
+use crate::numeric::select::ordered_key;
+use crate::runtime::interrupts::{poll, poll_at};
+use crate::runtime::memory::{pieces, reserve, zeroed};
+use crate::runtime::nanos;
+use crate::runtime::threads::Split;
 use crate::{Error, Real, Result};
 
 /// A score's [`ordered_key`], and the row's number.
@@ -25,7 +26,7 @@ pub(super) fn by_score<T: Real>(
     weights: Option<&[f64]>,
     fill: impl Fn(Range<usize>, &mut [f64]) -> Result<()>,
 ) -> Result<Vec<Entry>> {
-    let split = Split::new(scores.len(), pace::SCAN, 1);
+    let split = Split::new(scores.len(), nanos::SCAN, 1);
     let spans = split.map(|rows| Ok(span(scores[rows].iter().map(|&score| ordered_key(score.into())))))?;
     let (low, high) = span(spans.into_iter().flat_map(<[u64; 2]>::from));
     if (low < ordered_key(f64::MIN) || high > ordered_key(f64::MAX))
@@ -55,7 +56,7 @@ pub(super) fn by_score<T: Real>(
         poll_at(row)?;
     }
     let buckets = pieces(&mut sorted, counts.into_iter().filter(|&count| count > 0));
-    Split::new(scores.len(), pace::SORT, 1)
+    Split::new(scores.len(), nanos::SORT, 1)
         .run(buckets.into_iter(), |bucket| sort(bucket, &mut Vec::new()))?;
     Ok(sorted)
 }

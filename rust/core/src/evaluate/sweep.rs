@@ -9,9 +9,9 @@ use super::sort::{Entry, by_score};
 use super::{Decisions, Outcomes};
 use crate::decide::rule::TIED;
 use crate::error::require;
-use crate::memory::{collect, zeroed};
-use crate::select::from_ordered_key;
-use crate::threads::poll_at;
+use crate::numeric::select::from_ordered_key;
+use crate::runtime::interrupts::poll_at;
+use crate::runtime::memory::{collect, zeroed};
 use crate::{Real, Result};
 
 /// Every distinct way to act on the rows with `score >= threshold`.

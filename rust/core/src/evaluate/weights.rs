@@ -2,9 +2,9 @@
 
 use super::outcomes::{Outcomes, sum_of};
 use crate::error::require;
-use crate::pace;
 use crate::resample::largest_weight;
-use crate::threads::Split;
+use crate::runtime::nanos;
+use crate::runtime::threads::Split;
 use crate::{Error, Result};
 
 /// Writes to `out` what a wrong prediction costs over the right one, averaged over the wrong ones.
@@ -26,7 +26,7 @@ pub fn mistake_costs(outcomes: &Outcomes, right: &[usize], out: &mut [f64]) -> R
         mean_excess(class, &column)
     };
     let by_class: Option<Vec<f64>> = costs.is_constant().then(|| (0..right.len()).map(of_class).collect());
-    let nanos_per_row = if by_class.is_some() { pace::STEP } else { pace::CELL * right.len() as f64 };
+    let nanos_per_row = if by_class.is_some() { nanos::STEP } else { nanos::CELL * right.len() as f64 };
     let negatives = Split::new(out.len(), nanos_per_row, 1).fill(out, 1, |rows, out| {
         let (mut negatives, mut column) = (0, column.clone());
         outcomes.fill(rows, out, |cells, row| {
@@ -54,7 +54,7 @@ impl Outcomes<'_> {
             return Err(Error::NoWeight);
         }
         let total = self.total_weight()?;
-        let scaled = Split::new(factors.len(), pace::STEP, 1).fill(factors, 1, |rows, factors| {
+        let scaled = Split::new(factors.len(), nanos::STEP, 1).fill(factors, 1, |rows, factors| {
             rows.zip(factors).for_each(|(row, factor)| *factor = product(*factor, row) * (total / sum));
             Ok(())
         });

@@ -6,13 +6,14 @@ use fearless_simd::{f64x8, prelude::*};
 
 use crate::decide::exact::{Exact, Lanes, eight_rows};
 use crate::decide::rule::Batch;
-use crate::elementary::{exp, ln};
 use crate::error::require;
-use crate::labels::all_below;
+use crate::evaluate::encode::all_below;
+use crate::numeric::elementary::{exp, ln};
+use crate::numeric::simd::dispatch_widest;
 use crate::resample::largest_weight;
-use crate::simd::dispatch_widest;
-use crate::threads::ordered_sums;
-use crate::{Amount, Float, Policy, Posteriors, Result, pace};
+use crate::runtime::nanos;
+use crate::runtime::threads::ordered_sums;
+use crate::{Amount, Policy, Posteriors, Result};
 
 /// Up to this many classes, all the second derivatives are worked out.
 const MOST_PAIRED: usize = 32;
@@ -43,9 +44,9 @@ pub struct LogLoss {
     pub among_biases: Vec<f64>,
 }
 
-struct Pass<'a, T> {
+struct Pass<'a> {
     policy: &'a Policy,
-    batch: Batch<'a, T>,
+    batch: Batch<'a>,
     truth: &'a [u16],
     weights: Option<&'a [f64]>,
     scale: f64,
@@ -54,9 +55,9 @@ struct Pass<'a, T> {
 
 /// `policy` says how to read the rows; its own temperature and bias play no part. `truth` and `bias` are by
 /// class. Bad rows are refused.
-pub fn log_loss<T: Float>(
+pub fn log_loss(
     policy: &Policy,
-    posteriors: Posteriors<T>,
+    posteriors: Posteriors,
     (truth, weights): (&[u16], Option<&[f64]>),
     scale: f64,
     bias: &[f64],
@@ -74,7 +75,7 @@ pub fn log_loss<T: Float>(
     let run = if classes <= MOST_PAIRED { 4096 } else { 512 };
     let sums = ordered_sums(
         (rows, run, width),
-        pace::EXPONENTIAL * classes as f64,
+        nanos::EXPONENTIAL * classes as f64,
         |rows, sums| dispatch_widest!(simd => pass.add(simd, rows, sums)),
     )?;
     let by_class = |part: usize| &sums[FIRST + part * classes..][..classes];
@@ -93,7 +94,7 @@ fn add_to<S: Simd>(sum: &mut Lanes, term: f64x8<S>) {
     (f64x8::load_array_ref(term.simd, sum) + term).store_array(sum);
 }
 
-impl<T: Float> Pass<'_, T> {
+impl Pass<'_> {
     #[inline(always)]
     fn add<S: Simd>(&self, simd: S, rows: Range<usize>, out: &mut [f64]) -> Result<()> {
         let (rule, classes, zero) = (&self.policy.rule, self.bias.len(), f64x8::splat(simd, 0.0));

@@ -1,8 +1,9 @@
 //! A step of Saerens, Latinne and Decaestecker's estimate of the class shares.
 
+use crate::Result;
 use crate::error::require;
-use crate::threads::ordered_sums;
-use crate::{Result, pace};
+use crate::runtime::nanos;
+use crate::runtime::threads::ordered_sums;
 
 const RUN: usize = 4096;
 
@@ -12,7 +13,7 @@ pub fn mixture_shares(rows: &[f64], ratios: &[f64]) -> Result<Vec<f64>> {
     let classes = ratios.len();
     require(classes > 0 && rows.len().is_multiple_of(classes), "each column needs one ratio")?;
     let sums =
-        ordered_sums((rows.len() / classes, RUN, classes), pace::LOOK_UP * classes as f64, |run, sums| {
+        ordered_sums((rows.len() / classes, RUN, classes), nanos::LOOK_UP * classes as f64, |run, sums| {
             let rows = &rows[run.start * classes..run.end * classes];
             // With the size known, two sums stay in registers.
             if let (Ok(ratios), Ok(sums)) =

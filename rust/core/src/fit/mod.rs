@@ -2,6 +2,7 @@
 
 mod log_loss;
 mod mixture;
+pub(crate) mod reweight;
 
 pub use log_loss::{LogLoss, log_loss};
 pub use mixture::mixture_shares;

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use crate::Result;
-use crate::memory::{pieces, zeroed};
-use crate::simd::{dispatch, for_each_bit};
-use crate::threads::Split;
+use crate::numeric::simd::{dispatch, for_each_bit};
+use crate::runtime::memory::{pieces, zeroed};
+use crate::runtime::threads::Split;
 
 /// The rows that `mark` keeps, plus `offset`. It gets a range of rows and one bit for each.
 pub(super) fn marked_rows(

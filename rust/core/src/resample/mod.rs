@@ -24,12 +24,43 @@ pub use systematic::{deterministic, systematic};
 pub(crate) use weights::largest_weight;
 pub use without_replacement::without_replacement;
 
-use crate::Result;
+use crate::{Entries, Error, Real, Result};
 
 /// The most rows that a sample of a stated size may have.
 pub const MAX_SIZE: usize = u32::MAX as usize;
 
 fn new_sample(size: usize) -> Result<Vec<usize>> {
     crate::error::require(size <= MAX_SIZE, "a sample has fewer than 2^32 rows")?;
-    crate::memory::zeroed(size)
+    crate::runtime::memory::zeroed(size)
+}
+
+/// A sampler, with what it takes beside the weights.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs, reason = "each stands for the function of its name")]
+pub enum Method {
+    Rejection { max_weight: Option<f64>, start: usize },
+    Multinomial(usize),
+    Systematic(usize),
+    Stratified(usize),
+    Deterministic(usize),
+    WithoutReplacement(usize),
+}
+
+/// Any of the samplers, on `f32` or `f64`.
+pub fn draw(weights: Entries, method: Method, stream: &Stream) -> Result<Vec<usize>> {
+    fn typed<T: Real>(weights: &[T], method: Method, stream: &Stream) -> Result<Vec<usize>> {
+        match method {
+            Method::Rejection { max_weight, start } => rejection(weights, stream, max_weight, start),
+            Method::Multinomial(size) => multinomial(weights, size, stream),
+            Method::Systematic(size) => systematic(weights, size, stream),
+            Method::Stratified(size) => stratified(weights, size, stream),
+            Method::Deterministic(size) => deterministic(weights, size),
+            Method::WithoutReplacement(size) => without_replacement(weights, size, stream),
+        }
+    }
+    match weights {
+        Entries::Single(weights) => typed(weights, method, stream),
+        Entries::Double(weights) => typed(weights, method, stream),
+        _ => Err(Error::Invalid("weights are f32 or f64")),
+    }
 }

@@ -11,10 +11,11 @@ use fearless_simd::prelude::*;
 use super::quantised::{BLOCK, Quantised, blocks};
 use super::stream::{EXPONENTIALS, TWO_52};
 use super::{Stream, new_sample};
-use crate::memory::pieces;
-use crate::pace;
-use crate::simd::dispatch;
-use crate::threads::{Split, poll_at};
+use crate::numeric::simd::dispatch;
+use crate::runtime::interrupts::poll_at;
+use crate::runtime::memory::pieces;
+use crate::runtime::nanos;
+use crate::runtime::threads::Split;
 use crate::{Real, Result};
 
 /// As many rows as `size` independent draws in proportion to the weights would give.
@@ -23,8 +24,11 @@ pub fn multinomial<T: Real>(weights: &[T], size: usize, stream: &Stream) -> Resu
     let quantised = Quantised::coarse(weights)?;
     // The sample first holds each draw's place on the running sum, then its row.
     place_draws(&mut sample, quantised.total() as u64, stream)?;
-    let split =
-        Split::new(weights.len(), pace::STEP + pace::EXPONENTIAL * size as f64 / weights.len() as f64, BLOCK);
+    let split = Split::new(
+        weights.len(),
+        nanos::STEP + nanos::EXPONENTIAL * size as f64 / weights.len() as f64,
+        BLOCK,
+    );
     let before = |row| sample.partition_point(|&place| (place as u128) < quantised.before_row(row));
     let lengths: Vec<_> = split.ranges().map(|rows| before(rows.end) - before(rows.start)).collect();
     split.run(split.ranges().zip(pieces(&mut sample, lengths)), |(rows, mut draws)| {
@@ -65,7 +69,7 @@ fn place_draws(places: &mut [usize], total: u64, stream: &Stream) -> Result<()> 
         });
         sum
     };
-    let split = Split::new(places.len(), pace::EXPONENTIAL, EXPONENTIALS);
+    let split = Split::new(places.len(), nanos::EXPONENTIAL, EXPONENTIALS);
     let mut sums = split.fill(places, 1, |draws, sums| Ok(gaps(draws.start, sums)))?;
     let mut all = 0;
     for sum in &mut sums {

@@ -5,11 +5,11 @@ use std::ops::Range;
 use fearless_simd::{f64x8, prelude::*};
 
 use super::weights::largest_positive;
-use crate::memory::{collect, with_room};
-use crate::pace;
-use crate::real::{binary_exponent, power_of_two};
-use crate::simd::{dispatch, prefetch};
-use crate::threads::Split;
+use crate::numeric::real::{binary_exponent, power_of_two};
+use crate::numeric::simd::{dispatch, prefetch};
+use crate::runtime::memory::{collect, with_room};
+use crate::runtime::nanos;
+use crate::runtime::threads::Split;
 use crate::{Real, Result};
 
 /// Rows between two stored prefix sums. So many 40-bit halves add up exactly in an `f64`.
@@ -39,7 +39,7 @@ impl<'a, T: Real> Quantised<'a, T> {
 
     fn new(weights: &'a [T], exponent: i32) -> Result<Self> {
         let mut this = Self { weights, exponent, factors: power_of_two(exponent), before: Vec::new() };
-        let sums = Split::new(weights.len(), pace::SCAN, BLOCK).map(|rows| {
+        let sums = Split::new(weights.len(), nanos::SCAN, BLOCK).map(|rows| {
             let mut sums = with_room(rows.len().div_ceil(BLOCK))?;
             dispatch!(simd => for block in weights[rows].chunks(BLOCK) {
                 sums.push(this.sum(simd, block));

@@ -4,11 +4,12 @@ use std::ops::Range;
 
 use super::{Stream, new_sample, systematic};
 use crate::error::require;
-use crate::labels::count_classes;
-use crate::memory::{collect, pieces, push, zeroed};
-use crate::pace;
-use crate::simd::dispatch;
-use crate::threads::{Split, poll_at};
+use crate::evaluate::encode::count_classes;
+use crate::numeric::simd::dispatch;
+use crate::runtime::interrupts::poll_at;
+use crate::runtime::memory::{collect, pieces, push, zeroed};
+use crate::runtime::nanos;
+use crate::runtime::threads::Split;
 use crate::{Error, Result};
 
 /// The rows of each class, once `targets` is known to be possible, and room for the sample.
@@ -86,7 +87,7 @@ pub fn rebalance_randomly(classes: &[u16], targets: &[usize], stream: &Stream) -
         counts.iter().zip(targets).map(|(&count, target)| target / count.max(1)).collect();
     let extra: Vec<usize> =
         counts.iter().zip(targets).map(|(&count, target)| target % count.max(1)).collect();
-    let split = Split::new(classes.len(), pace::DRAW, 64);
+    let split = Split::new(classes.len(), nanos::DRAW, 64);
     let mut lucky = zeroed::<u8>(classes.len())?;
     // Widening is needed about once in 10^8 classes; the last window holds every number.
     for deviations in [6.0, f64::INFINITY] {

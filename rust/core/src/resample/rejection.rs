@@ -6,8 +6,9 @@ use super::Stream;
 use super::bitmap::marked_rows;
 use super::weights::{largest_positive, largest_weight};
 use crate::error::require;
-use crate::simd::{dispatch, prefetch};
-use crate::{Real, Result, pace};
+use crate::numeric::simd::{dispatch, prefetch};
+use crate::runtime::nanos;
+use crate::{Real, Result};
 
 /// Keeps each row with probability `weight / max_weight`; by default, over the largest weight.
 ///
@@ -28,7 +29,7 @@ pub fn rejection<T: Real>(
         Some(max) => largest_weight(weights, max).map(|_| max)?,
         None => largest_positive(weights)?,
     };
-    marked_rows(weights.len(), pace::STEP, start, |rows, words| {
+    marked_rows(weights.len(), nanos::STEP, start, |rows, words| {
         let mut stream = stream.skipped(start + rows.start);
         let mut bits = std::array::from_fn(|_| stream.bits());
         dispatch!(simd => for (weights, word) in weights[rows].chunks(64).zip(words) {

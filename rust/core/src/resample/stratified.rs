@@ -5,15 +5,17 @@
 
 use super::quantised::{BLOCK, Quantised};
 use super::{Stream, new_sample};
-use crate::threads::{Split, poll};
-use crate::{Real, Result, pace};
+use crate::runtime::interrupts::poll;
+use crate::runtime::nanos;
+use crate::runtime::threads::Split;
+use crate::{Real, Result};
 
 /// Unlike a systematic sample, this does not lock on to a period in the weights.
 pub fn stratified<T: Real>(weights: &[T], size: usize, stream: &Stream) -> Result<Vec<usize>> {
     let mut sample = new_sample(size)?;
     let quantised = Quantised::coarse(weights)?;
     let (total, scale) = (quantised.total(), size as u128);
-    let nanos = pace::DRAW + pace::STEP * weights.len() as f64 / size.max(1) as f64;
+    let nanos = nanos::DRAW + nanos::STEP * weights.len() as f64 / size.max(1) as f64;
     Split::new(size, nanos, 1).fill(&mut sample, 1, |draws, out| {
         let (mut stream, mut points) = (stream.skipped(draws.start), [0; BLOCK]);
         let mut point = |draw: usize| draw as u128 * total + ((u128::from(stream.bits()) * total) >> 64);

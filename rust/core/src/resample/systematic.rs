@@ -11,10 +11,11 @@ use fearless_simd::{f64x4, prelude::*, u16x8};
 use super::quantised::{BLOCK, Quantised, blocks};
 use super::stream::TWO_52;
 use super::{Stream, new_sample};
-use crate::memory::pieces;
-use crate::pace;
-use crate::simd::{dispatch, for_each_bit, prefetch};
-use crate::threads::{Split, poll_at};
+use crate::numeric::simd::{dispatch, for_each_bit, prefetch};
+use crate::runtime::interrupts::poll_at;
+use crate::runtime::memory::pieces;
+use crate::runtime::nanos;
+use crate::runtime::threads::Split;
 use crate::{Real, Result};
 
 /// Up to this many points of a block are first written as 16-bit numbers, in the cache.
@@ -39,7 +40,7 @@ pub(super) fn sample<T: Real>(weights: &[T], size: usize, offset: u64) -> Result
     let points =
         Points { size, total, offset: (total >> 64) * offset + ((u128::from(total as u64) * offset) >> 64) };
     let split =
-        Split::new(weights.len(), pace::STEP + pace::LOOK_UP * size as f64 / weights.len() as f64, BLOCK);
+        Split::new(weights.len(), nanos::STEP + nanos::LOOK_UP * size as f64 / weights.len() as f64, BLOCK);
     let before = |row| points.exact(quantised.before_row(row));
     let pieces = pieces(&mut sample, split.ranges().map(|rows| before(rows.end) - before(rows.start)));
     split.run(split.ranges().zip(pieces), |(rows, mut out)| {

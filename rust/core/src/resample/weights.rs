@@ -4,14 +4,14 @@ use std::ops::Range;
 
 use fearless_simd::{f64x8, mask64x8, prelude::*};
 
-use crate::pace;
-use crate::simd::{dispatch, prefetch};
-use crate::threads::Split;
+use crate::numeric::simd::{dispatch, prefetch};
+use crate::runtime::nanos;
+use crate::runtime::threads::Split;
 use crate::{Error, Real, Result};
 
 /// The largest weight, or the first that is not a number from 0 to `limit`.
 pub(crate) fn largest_weight<T: Real>(weights: &[T], limit: f64) -> Result<f64> {
-    let parts = Split::new(weights.len(), pace::SCAN, 8).map(|rows| largest_in(weights, rows, limit))?;
+    let parts = Split::new(weights.len(), nanos::SCAN, 8).map(|rows| largest_in(weights, rows, limit))?;
     Ok(parts.into_iter().fold(0.0, f64::max))
 }
 

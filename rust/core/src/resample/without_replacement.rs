@@ -7,18 +7,18 @@ use super::Stream;
 use super::bitmap::marked_rows;
 use super::stream::{EXPONENTIALS, TWO_52};
 use super::weights::largest_positive;
-use crate::memory::zeroed;
-use crate::pace;
-use crate::select::{NEVER, smallest};
-use crate::simd::{dispatch, prefetch};
-use crate::threads::Split;
+use crate::numeric::select::{NEVER, smallest};
+use crate::numeric::simd::{dispatch, prefetch};
+use crate::runtime::memory::zeroed;
+use crate::runtime::nanos;
+use crate::runtime::threads::Split;
 use crate::{Error, Real, Result};
 
 /// `size` different rows, each drawn in proportion to its weight from those still left.
 pub fn without_replacement<T: Real>(weights: &[T], size: usize, stream: &Stream) -> Result<Vec<usize>> {
     largest_positive(weights)?;
     let mut keys = zeroed::<u64>(weights.len())?;
-    let available = Split::new(weights.len(), pace::EXPONENTIAL, EXPONENTIALS).fill(&mut keys, 1, |rows, keys| {
+    let available = Split::new(weights.len(), nanos::EXPONENTIAL, EXPONENTIALS).fill(&mut keys, 1, |rows, keys| {
         let (mut stream, mut exponentials, mut available) = (stream.skipped(rows.start), [0.0; EXPONENTIALS], 0);
         dispatch!(simd => for (keys, weights) in keys.chunks_mut(EXPONENTIALS).zip(weights[rows].chunks(EXPONENTIALS)) {
             stream.exponentials(simd, &mut exponentials);
@@ -42,7 +42,7 @@ pub fn without_replacement<T: Real>(weights: &[T], size: usize, stream: &Stream)
         return Ok(Vec::new());
     }
     let mut cut = smallest(&keys, size)?;
-    let mut sample = marked_rows(keys.len(), pace::LOOK_UP, 0, |rows, words| {
+    let mut sample = marked_rows(keys.len(), nanos::LOOK_UP, 0, |rows, words| {
         dispatch!(_ => for (keys, word) in keys[rows].chunks(64).zip(words) {
             for (bit, &key) in keys.iter().enumerate() {
                 *word |= u64::from(key <= cut.key) << bit;

@@ -4,7 +4,7 @@
 use crate::allocate::{Budget, Limits, allocate, allocate_within};
 use crate::evaluate::{Decisions, Outcomes, Sweep};
 use crate::resample::{Stream, deterministic, multinomial, rejection, systematic, without_replacement};
-use crate::{Amount, Costs, Error, Formula, Operation, Options, Policy, Posteriors};
+use crate::{Amount, Costs, Error, Options, Policy, Posteriors};
 
 /// NumPy's `PCG64DXSM(42)`.
 fn stream() -> Stream {
@@ -53,7 +53,7 @@ fn misuse_is_an_error_not_a_panic() {
     assert!(matches!(policy.argmin(rows, &[], &mut [0u8; 2]), Err(Error::Posterior { row: 1, .. })));
     assert!(matches!(policy.argmin(rows, &[], &mut [0u8; 3]), Err(Error::Invalid(_))));
     assert!(matches!(policy.decide_one::<f32>(&[], &[]), Err(Error::Invalid(_))));
-    assert!(matches!(Costs::new(&[0.0, f64::NAN, 1.0, 0.0], 2), Err(Error::Invalid(_))));
+    assert!(matches!(Costs::new(&[0.0, f64::NAN, 1.0, 0.0], 2), Err(Error::Refused(_))));
     assert!(matches!(systematic(&[1.0], usize::MAX, &stream()), Err(Error::Invalid(_))));
 }
 
@@ -71,17 +71,14 @@ fn a_budget_is_spent_where_it_saves_most() {
 
 #[test]
 fn a_formula_is_worked_out_in_every_block_and_its_bad_rows_are_named() {
-    let steps = vec![(Operation::Divide, Formula::Given(0)), (Operation::Minimum, Formula::Number(8.0))];
-    let costs =
-        Costs::new(&[0.0, 0.0, 1.0, 0.0], 2).unwrap().with_amount("capped", false, &[0.0, 1.0, 0.0, 0.0]);
-    let formula = Formula::Steps(Formula::Number(12.0).into(), steps);
-    let costs = costs.unwrap().with_formulas(&[("x", false)], vec![formula]).unwrap();
+    let cells = ["0", "min(12/x, 8)", "1", "0"].map(|text| text.parse().unwrap());
+    let costs = Costs::from_formulas(&cells, 2).unwrap();
     let (policy, mut out) = (Policy::new(costs, Options::default()).unwrap(), [0u8; 1001]);
     let rows = Posteriors::single_column(&[0.25; 1001], 1).unwrap();
     let mut x: Vec<f64> = (0..1001).map(|row| f64::from(1 + row % 7)).collect();
     policy.argmin(rows, &[Amount::Each(&x)], &mut out).unwrap();
     assert!(out.iter().zip(&x).all(|(&action, &x)| action == u8::from(x < 4.0)));
     x[700] = 0.0;
-    let refusal = Error::Formula { row: 700, text: "capped".into() };
+    let refusal = Error::Formula { row: 700, text: "min(12/x, 8)".into() };
     assert_eq!(policy.argmin(rows, &[Amount::Each(&x)], &mut out), Err(refusal));
 }

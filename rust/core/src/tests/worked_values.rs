@@ -3,11 +3,11 @@
 use crate::evaluate::{Decisions, Outcomes};
 use crate::resample::{Stream, without_replacement};
 use crate::{
-    Amount, Costs, Error, ExactSum, Label, Options, Policy, Result, Ties, count_classes, encode_labels,
-    thresholds,
+    Amount, Costs, Error, ExactSum, NumericLabel, Options, Policy, Result, Ties, count_classes,
+    encode_labels, thresholds,
 };
 
-fn encoded<T: Label>(values: &[T], labels: &[T]) -> Result<Vec<u16>> {
+fn encoded<T: NumericLabel>(values: &[T], labels: &[T]) -> Result<Vec<u16>> {
     let (positions, mut out): (Vec<u16>, _) = ((0..).take(labels.len()).collect(), vec![9; values.len()]);
     encode_labels(values, labels, &positions, &mut out).map(|()| out)
 }
@@ -81,8 +81,7 @@ fn costs_within_a_trillionth_of_the_least_are_tied() {
     assert_eq!(decide(Ties::First, 1.0 + 1e-13), 0);
     assert_eq!(decide(Ties::First, 1.0 + 1e-11), 1);
     assert_eq!(decide(Ties::Last, 1.0), 1);
-    assert_eq!(decide(Ties::CheapestOn { class: 1, order: vec![0, 1] }, 1.0), 1);
-    assert_eq!(decide(Ties::CheapestOn { class: 0, order: vec![1, 0] }, 1.0), 0);
+    assert_eq!(decide(Ties::Positive, 1.0), 1);
 }
 
 #[test]

@@ -5,8 +5,8 @@ use fearless_simd::{f64x4, prelude::*};
 
 use super::Sum;
 use crate::Result;
-use crate::memory::{collect, zeroed};
-use crate::simd::dispatch;
+use crate::numeric::simd::dispatch;
+use crate::runtime::memory::{collect, zeroed};
 
 /// So many blocks' savings are added plainly, which loses at most a few parts in 1e15.
 const RUN: usize = 32;

@@ -13,10 +13,10 @@ use super::super::problem::Problem;
 use super::Knapsack;
 use super::assignment::{Assignment, Chosen, Places};
 use crate::Result;
-use crate::memory::{collect, with_room, zeroed};
-use crate::select::ordered_key;
-use crate::simd::{dispatch, for_each_bit};
-use crate::threads::{poll, poll_at};
+use crate::numeric::select::ordered_key;
+use crate::numeric::simd::{dispatch, for_each_bit};
+use crate::runtime::interrupts::{poll, poll_at};
+use crate::runtime::memory::{collect, with_room, zeroed};
 
 /// Keeps the differences of priced costs finite.
 const DEAREST: f64 = 1e305;

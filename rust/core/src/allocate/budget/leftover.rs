@@ -1,10 +1,10 @@
 //! From the relaxation's assignment within the budget to one that leaves little of it.
 
 use super::{Knapsack, Sum};
-use crate::memory::{collect, push, with_room, zeroed};
-use crate::select::ordered_key;
-use crate::simd::{dispatch, for_each_bit};
-use crate::threads::{poll, poll_at};
+use crate::numeric::select::ordered_key;
+use crate::numeric::simd::{dispatch, for_each_bit};
+use crate::runtime::interrupts::{poll, poll_at};
+use crate::runtime::memory::{collect, push, with_room, zeroed};
 use crate::{Result, count_classes};
 
 /// So many of the best moves are tried, before those that no longer fit are weeded out.

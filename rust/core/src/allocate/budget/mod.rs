@@ -14,9 +14,10 @@ use std::ops::{Add, Range, Sub};
 
 use super::problem::{Problem, gathered};
 use crate::error::require;
-use crate::memory::zeroed;
-use crate::threads::Split;
-use crate::{Amount, Costs, Error, Policy, Result, pace};
+use crate::runtime::memory::zeroed;
+use crate::runtime::nanos;
+use crate::runtime::threads::Split;
+use crate::{Amount, Costs, Error, Policy, Result};
 
 /// Rows whose uses are worked out together, in the first-level cache.
 const BLOCK: usize = 256;
@@ -65,7 +66,7 @@ impl Budget<'_> {
         let rows = if varies { rows } else { 1 };
         let mut table = zeroed::<f64>(rows.saturating_mul(sinks))?;
         let filled =
-            Split::new(rows, pace::STEP * sinks as f64, 1).fill(&mut table, sinks, |task, mut table| {
+            Split::new(rows, nanos::STEP * sinks as f64, 1).fill(&mut table, sinks, |task, mut table| {
                 self.uses.in_checked_blocks(self.amounts, task, &mut |amounts, rows, first| {
                     rows.clone().step_by(BLOCK).try_for_each(|start| {
                         let rows = start..rows.end.min(start + BLOCK);

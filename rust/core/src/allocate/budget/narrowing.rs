@@ -9,9 +9,9 @@ use std::hint::select_unpredictable;
 use super::super::warm_start::sample;
 use super::Knapsack;
 use super::price::{Near, Relaxed};
-use crate::memory::{collect, zeroed};
-use crate::select::{from_ordered_key, ordered_key, smallest};
-use crate::threads::poll;
+use crate::numeric::select::{from_ordered_key, ordered_key, smallest};
+use crate::runtime::interrupts::poll;
+use crate::runtime::memory::{collect, zeroed};
 use crate::{Error, Result};
 
 const ONE_IN: usize = 16;

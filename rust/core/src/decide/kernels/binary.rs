@@ -6,10 +6,10 @@
 
 use fearless_simd::{f64x8, prelude::*, u64x8};
 
-use crate::decide::rule::{BLOCK, Batch, Rule, TIED};
-use crate::posteriors::{Layout, sum_slack};
-use crate::simd::{dispatch_widest, prefetch};
-use crate::{Amount, Float, Posteriors};
+use crate::decide::posteriors::{Layout, Rows, sum_slack};
+use crate::decide::rule::{BLOCK, Rule, TIED};
+use crate::numeric::simd::{dispatch_vectors, prefetch};
+use crate::{Amount, Real};
 
 /// Rows to look ahead.
 const AHEAD: usize = 192;
@@ -75,18 +75,24 @@ impl Binary {
     }
 
     /// Decides the leading rows and returns their number: all but the last few, or none at all.
-    pub fn decide<T: Float>(&self, rule: &Rule, batch: &Batch<T>, start: usize, out: &mut [u16]) -> usize {
+    pub fn decide<T: Real>(
+        &self,
+        rule: &Rule,
+        from: Rows<T>,
+        (amounts, start): (&[Amount], usize),
+        out: &mut [u16],
+    ) -> usize {
         let out = out.as_chunks_mut::<8>().0;
         let rows = start..start + 8 * out.len();
         let mut cells =
             Varying { constant: self.constant, factors: [0.0; 4], values: [&[]; 4], swapped: [0; 2] };
         let valid = if rule.costs.is_constant() {
-            self.by_layout::<T, 0>(batch, start, &cells, out)
+            self.by_layout::<T, 0>(from, &cells, out)
         } else {
             const ZEROS: &[[f64; 8]] = &[[0.0; 8]; BLOCK / 8];
             cells.values = [ZEROS; 4];
             for (cell, term) in self.terms.iter().enumerate() {
-                match term.map(|(amount, factor)| (batch.amounts[amount], factor)) {
+                match term.map(|(amount, factor)| (amounts[amount], factor)) {
                     Some((Amount::Each(values), factor)) => {
                         (cells.factors[cell], cells.values[cell]) =
                             (factor, values[rows.clone()].as_chunks().0);
@@ -105,41 +111,41 @@ impl Binary {
                 }
             }
             let valid = if cells.factors[1] == 0.0 && cells.factors[3] == 0.0 {
-                self.by_layout::<T, 1>(batch, start, &cells, out)
+                self.by_layout::<T, 1>(from, &cells, out)
             } else {
-                self.by_layout::<T, 2>(batch, start, &cells, out)
+                self.by_layout::<T, 2>(from, &cells, out)
             };
             // Columns that are not finite show in the total, and negative ones in the signs.
             let checked = if self.all_unsigned { start..start + rows.len().min(1) } else { rows.clone() };
-            valid && rule.costs.check_rows(batch.amounts, checked).is_ok()
+            valid && rule.costs.check_rows(amounts, checked).is_ok()
         };
         if valid { rows.len() } else { 0 }
     }
 
-    fn by_layout<T: Float, const VARYING: usize>(
+    fn by_layout<T: Real, const VARYING: usize>(
         &self,
-        batch: &Batch<T>,
-        start: usize,
+        from: Rows<T>,
         cells: &Varying,
         out: &mut [[u16; 8]],
     ) -> bool {
         let len = 8 * out.len();
-        let Posteriors { data, stride, layout, .. } = batch.posteriors.part(start, len);
-        match layout {
-            Layout::Planes(_) => false,
+        let Rows { data, stride, layout, .. } = from;
+        let valid = match layout {
+            Layout::Planes(_) => None,
             Layout::RowMajor => {
                 let source = Interleaved(data[..2 * len].as_chunks().0);
-                dispatch_widest!(simd => self.run::<_, VARYING>(simd, &source, cells, out))
+                dispatch_vectors!(widest if true, simd => Some(self.run::<_, VARYING>(simd, &source, cells, out)))
             }
             Layout::ColumnMajor => {
                 let source = Apart(data[..len].as_chunks().0, data[stride..][..len].as_chunks().0);
-                dispatch_widest!(simd => self.run::<_, VARYING>(simd, &source, cells, out))
+                dispatch_vectors!(widest if true, simd => Some(self.run::<_, VARYING>(simd, &source, cells, out)))
             }
             Layout::Single(column) => {
                 let source = Single(data[..len].as_chunks().0, column);
-                dispatch_widest!(simd => self.run::<_, VARYING>(simd, &source, cells, out))
+                dispatch_vectors!(widest if true, simd => Some(self.run::<_, VARYING>(simd, &source, cells, out)))
             }
-        }
+        };
+        valid == Some(true)
     }
 
     /// `VARYING` is the number of cells in each column that vary.
@@ -207,7 +213,7 @@ trait Source {
 }
 
 #[inline(always)]
-fn eight<S: Simd, T: Float>(simd: S, values: &[T; 8]) -> f64x8<S> {
+fn eight<S: Simd, T: Real>(simd: S, values: &[T; 8]) -> f64x8<S> {
     T::exact(simd, values).combine(T::exact(simd, &values[4..]))
 }
 
@@ -215,7 +221,7 @@ struct Interleaved<'a, T>(&'a [[T; 16]]);
 struct Apart<'a, T>(&'a [[T; 8]], &'a [[T; 8]]);
 struct Single<'a, T>(&'a [[T; 8]], usize);
 
-impl<T: Float> Source for Interleaved<'_, T> {
+impl<T: Real> Source for Interleaved<'_, T> {
     #[inline(always)]
     fn load<S: Simd>(&self, simd: S, octet: usize) -> [f64x8<S>; 2] {
         prefetch(self.0, octet + AHEAD / 8, 1);
@@ -225,7 +231,7 @@ impl<T: Float> Source for Interleaved<'_, T> {
     }
 }
 
-impl<T: Float> Source for Apart<'_, T> {
+impl<T: Real> Source for Apart<'_, T> {
     #[inline(always)]
     fn load<S: Simd>(&self, simd: S, octet: usize) -> [f64x8<S>; 2] {
         prefetch(self.0, octet + AHEAD / 8, 1);
@@ -234,7 +240,7 @@ impl<T: Float> Source for Apart<'_, T> {
     }
 }
 
-impl<T: Float> Source for Single<'_, T> {
+impl<T: Real> Source for Single<'_, T> {
     #[inline(always)]
     fn load<S: Simd>(&self, simd: S, octet: usize) -> [f64x8<S>; 2] {
         prefetch(self.0, octet + AHEAD / 8, 1);

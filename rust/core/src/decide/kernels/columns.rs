@@ -3,11 +3,11 @@
 use fearless_simd::{f32x8, f64x4, prelude::*};
 
 use super::screen::{Tally, Validity};
+use crate::Real;
+use crate::decide::posteriors::{Layout, Rows};
 use crate::decide::rule::BLOCK;
-use crate::posteriors::Layout;
-use crate::real::four_columns;
-use crate::simd::{Octet, dispatch, for_each_bit, prefetch};
-use crate::{Float, Posteriors};
+use crate::numeric::real::four_columns;
+use crate::numeric::simd::{Octet, dispatch, for_each_bit, prefetch};
 
 /// A block of this many entries stays in the second-level cache.
 const ENTRIES: usize = 1 << 17;
@@ -69,8 +69,8 @@ impl Columns {
     }
 
     /// The columns from `first` on.
-    pub fn view(&self, first: usize) -> Posteriors<'_, f32> {
-        Posteriors {
+    pub fn view(&self, first: usize) -> Rows<'_, f32> {
+        Rows {
             data: bytemuck::cast_slice(&self.cells[first * self.stride..]),
             rows: self.rows,
             columns: self.width - first,
@@ -81,7 +81,7 @@ impl Columns {
     }
 
     /// Copies `from` into the first of `width` columns, each entry rounded once.
-    pub fn load<T: Float>(&mut self, from: &Posteriors<T>, width: usize) {
+    pub fn load<T: Real>(&mut self, from: &Rows<T>, width: usize) {
         // An odd number of cache lines spreads the columns over the cache's sets.
         (self.rows, self.width, self.stride) = (from.rows, width, 2 * (from.rows.div_ceil(16) | 1));
         self.cells.resize(width * self.stride, Octet::default());
@@ -104,7 +104,7 @@ impl Columns {
 
     /// This and the next two return the number of octets of rows that they have done.
     #[inline(always)]
-    fn transpose<S: Simd, T: Float>(&mut self, simd: S, from: &Posteriors<T>) -> usize {
+    fn transpose<S: Simd, T: Real>(&mut self, simd: S, from: &Rows<T>) -> usize {
         let (columns, read) = (from.columns, from.columns.max(4));
         for octet in 0..from.rows / 8 {
             let first = 8 * octet * columns;
@@ -128,7 +128,7 @@ impl Columns {
     }
 
     #[inline(always)]
-    fn copy<S: Simd, T: Float>(&mut self, simd: S, from: &Posteriors<T>) -> usize {
+    fn copy<S: Simd, T: Real>(&mut self, simd: S, from: &Rows<T>) -> usize {
         for column in 0..from.columns {
             let values = from.data[column * from.stride..][..from.rows].as_chunks::<8>().0;
             for (out, values) in self.column(column).iter_mut().zip(values) {
@@ -140,7 +140,7 @@ impl Columns {
     }
 
     #[inline(always)]
-    fn complement<S: Simd, T: Float>(&mut self, simd: S, values: &[T], given: usize) -> usize {
+    fn complement<S: Simd, T: Real>(&mut self, simd: S, values: &[T], given: usize) -> usize {
         let (one, (first, second)) = (f64x4::splat(simd, 1.0), self.cells.split_at_mut(self.stride));
         let (own, other) = if given == 0 { (first, second) } else { (second, first) };
         for ((own, other), values) in own.iter_mut().zip(other).zip(values.as_chunks::<8>().0) {

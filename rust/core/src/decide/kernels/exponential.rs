@@ -17,7 +17,7 @@ use super::regrets::Noise;
 use super::screen::{LARGEST_SUM, UNIT_ROUNDOFF};
 use crate::decide::rule::Rule;
 use crate::decide::softmax::Softmax;
-use crate::simd::dispatch_widest;
+use crate::numeric::simd::dispatch_widest;
 
 /// Beyond these, the rule's own rounding of `z / temperature + bias` could matter.
 pub(super) const TEMPERATURES: std::ops::Range<f64> = 1e-4..1e4;

@@ -17,9 +17,10 @@ use fearless_simd::{f32x8, f64x4, i32x8, prelude::*};
 use super::columns::Columns;
 use super::regrets::{Noise, Regrets};
 use super::screen::{LARGEST_SUM, UNIT_ROUNDOFF};
+use crate::decide::posteriors::Rows;
 use crate::decide::rule::{BLOCK, Rule};
-use crate::simd::{Octet, dispatch, prefetch};
-use crate::{Amount, Posteriors, Result};
+use crate::numeric::simd::{Octet, dispatch, prefetch};
+use crate::{Amount, Result};
 
 /// The least scale of a part, as a share of its largest cell. It limits the absolute noise.
 const LEAST_SPREAD: f64 = 1.0 / (1 << 20) as f64;
@@ -164,7 +165,7 @@ impl Lift {
         amounts: &[Amount],
         start: usize,
         doubtful: &[usize],
-    ) -> Posteriors<'a, f32> {
+    ) -> Rows<'a, f32> {
         dispatch!(simd => {
             let (mut next, mut scaled) = (self.given, [Octet::default(); BLOCK / 8]);
             for part in &self.parts {

@@ -27,9 +27,10 @@ use stage::Stage;
 use tiny::Tiny;
 
 use super::exact::Exact;
+use super::posteriors::{Wide, with_rows};
 use super::rule::{BLOCK, Batch, Rule};
-use crate::simd::Destination;
-use crate::{Float, Posteriors, Result};
+use crate::numeric::simd::Destination;
+use crate::{Posteriors, Result};
 
 pub(super) struct Kernel {
     /// These two are tried first.
@@ -52,6 +53,7 @@ pub(super) struct Scratch<'a> {
     screens: screens::Scratch,
     columns: Columns,
     ranking: ranker::Buffers,
+    widened: Vec<f32>,
 }
 
 impl Scratch<'_> {
@@ -90,40 +92,47 @@ impl Kernel {
         matches!(self.main, Main::Exact)
     }
 
-    pub fn name(&self) -> &'static str {
-        match &self.main {
-            Main::Binary(_) => "binary",
-            Main::Screened(_, screens) => screens.name(),
-            Main::Exact => "exact",
-        }
+    /// Those that a batch may pass through, in order.
+    pub fn names(&self) -> Vec<&'static str> {
+        let first = [self.tiny.as_ref().map(|_| "tiny"), self.odds.map(|_| "odds")];
+        let main = match &self.main {
+            Main::Binary(_) => vec!["binary"],
+            Main::Screened(_, screens) => screens.names(),
+            Main::Exact => vec!["exact"],
+        };
+        first.into_iter().flatten().chain(main).collect()
     }
 
     /// The most rows that one call of `decide` takes.
-    pub fn block<T: Float>(&self, rows: &Posteriors<T>) -> usize {
+    pub fn block(&self, rows: &Posteriors) -> usize {
         match &self.main {
-            Main::Screened(stage, _) => stage.block(rows.columns, stage.passes(rows)),
+            Main::Screened(stage, _) => {
+                stage.block(rows.columns, stage.passes(rows.layout) && !rows.is_half())
+            }
             _ => BLOCK,
         }
     }
 
     /// As `decide`, for the smallest matrices, straight into the output. False if it leaves the block alone.
-    pub fn decide_tiny<'a, T: Float>(
+    pub fn decide_tiny<'a>(
         &self,
         rule: &'a Rule,
-        batch: &Batch<T>,
+        batch: &Batch,
         (start, out): (usize, &mut [u64]),
         settled: &mut [u16],
-        Scratch { open, exact, .. }: &mut Scratch<'a>,
+        Scratch { open, exact, widened, .. }: &mut Scratch<'a>,
     ) -> Result<bool> {
+        let block = batch.posteriors.part(start, out.len()).wide(widened);
         // On constant costs the binary kernel is as fast for `f64`, and ties cost it nothing.
-        let is_beaten =
-            size_of::<T>() == 8 && rule.costs.is_constant() && matches!(self.main, Main::Binary(_));
+        let is_beaten = matches!(block, Wide::Double(_))
+            && rule.costs.is_constant()
+            && matches!(self.main, Main::Binary(_));
         let tiny = self.tiny.as_ref().filter(|_| !is_beaten);
         open.clear();
-        let screened = match self.odds {
-            Some(odds) => odds.decide(batch.posteriors.part(start, out.len()), out, &mut open.rows),
-            None => tiny.is_some_and(|tiny| tiny.decide(batch, (start, out), &mut open.rows)),
-        };
+        let screened = with_rows!(block, rows => match self.odds {
+            Some(odds) => odds.decide(rows, out, &mut open.rows),
+            None => tiny.is_some_and(|tiny| tiny.decide(rows, (batch.amounts, start), out, &mut open.rows)),
+        });
         if !screened {
             return Ok(false);
         }
@@ -133,23 +142,26 @@ impl Kernel {
     }
 
     /// Decides rows `start..start + out.len()`.
-    pub fn decide<'a, T: Float>(
+    pub fn decide<'a>(
         &self,
         rule: &'a Rule,
-        batch: &Batch<T>,
+        batch: &Batch,
         start: usize,
         out: &mut [u16],
-        Scratch { open, exact, screens: scratch, columns, .. }: &mut Scratch<'a>,
+        Scratch { open, exact, screens: scratch, columns, widened, .. }: &mut Scratch<'a>,
     ) -> Result<()> {
-        let block = batch.posteriors.part(start, out.len());
+        let (block, amounts) =
+            (batch.posteriors.part(start, out.len()).wide(widened), (batch.amounts, start));
         open.clear();
         match &self.main {
-            Main::Binary(binary) => open.rows.extend(binary.decide(rule, batch, start, out)..out.len()),
-            Main::Screened(stage, screens) if const { T::SCREENED_IN_PLACE } && stage.passes(&block) => {
-                screens.decide(&block, out, open, scratch)
+            Main::Binary(binary) => open
+                .rows
+                .extend(with_rows!(block, rows => binary.decide(rule, rows, amounts, out))..out.len()),
+            Main::Screened(stage, screens) if stage.passes(with_rows!(block, rows => rows.layout)) => {
+                with_rows!(block, rows => screens.decide(&rows, out, open, scratch))
             }
             Main::Screened(stage, screens) => {
-                let staged = stage.apply(batch, (start, out.len()), columns, &mut open.doubtful);
+                let staged = stage.apply(block, amounts, columns, &mut open.doubtful);
                 screens.decide(&staged, out, open, scratch);
             }
             Main::Exact => open.rows.extend(0..out.len()),

@@ -6,9 +6,9 @@ use fearless_simd::{f32x8, prelude::*, u32x8};
 
 use super::regrets::Regrets;
 use super::screen::{Podium, Screen, Tally};
-use crate::posteriors::Layout;
-use crate::simd::{Destination, dispatch, for_each_bit, prefetch, transpose_halves};
-use crate::{Float, Posteriors};
+use crate::Real;
+use crate::decide::posteriors::{Layout, Rows};
+use crate::numeric::simd::{Destination, dispatch_vectors, for_each_bit, prefetch, transpose_halves};
 
 /// The rows must fit the sixteen registers of AVX2.
 const MOST_COLUMNS: usize = 12;
@@ -31,9 +31,9 @@ impl Narrow {
     }
 
     /// Screens the leading rows and returns their number. Those it cannot settle go to `open`.
-    pub fn decide<T: Float>(
+    pub fn decide<T: Real>(
         &self,
-        from: &Posteriors<T>,
+        from: &Rows<T>,
         out: &mut [u16],
         open: &mut Vec<usize>,
         destination: Destination,
@@ -41,19 +41,19 @@ impl Narrow {
         macro_rules! by_columns {
             ($($columns:literal)*) => {
                 match from.columns {
-                    $($columns => dispatch!(simd => self.run::<_, T, $columns>(simd, *from, out, open, destination)),)*
-                    _ => 0,
+                    $($columns => dispatch_vectors!(simd => Some(self.run::<_, T, $columns>(simd, *from, out, open, destination))),)*
+                    _ => None,
                 }
             };
         }
-        by_columns!(1 2 3 4 5 6 7 8 9 10 11 12)
+        by_columns!(1 2 3 4 5 6 7 8 9 10 11 12).unwrap_or(0)
     }
 
     #[inline(always)]
-    fn run<S: Simd, T: Float, const K: usize>(
+    fn run<S: Simd, T: Real, const K: usize>(
         &self,
         simd: S,
-        from: Posteriors<T>,
+        from: Rows<T>,
         out: &mut [u16],
         open: &mut Vec<usize>,
         destination: Destination,
@@ -108,9 +108,9 @@ fn estimates<S: Simd, const K: usize, const ACTIONS: usize>(
 /// The columns of eight rows. Rows are read four entries at a time, so with fewer than four
 /// columns the very last rows cannot be.
 #[inline(always)]
-pub(super) fn load<S: Simd, T: Float, const K: usize>(
+pub(super) fn load<S: Simd, T: Real, const K: usize>(
     simd: S,
-    from: &Posteriors<T>,
+    from: &Rows<T>,
     row: usize,
 ) -> Option<[f32x8<S>; K]> {
     let mut columns = [f32x8::splat(simd, 0.0); K];

@@ -8,10 +8,10 @@ use fearless_simd::{f32x8, prelude::*, u32x8};
 use super::exponential::{LARGEST_BIAS, TEMPERATURES};
 use super::narrow::load;
 use super::screen::UNIT_ROUNDOFF;
+use crate::Real;
+use crate::decide::posteriors::{Layout, Rows};
 use crate::decide::rule::{BLOCK, Rule};
-use crate::posteriors::Layout;
-use crate::simd::{dispatch_vectors, for_each_bit, prefetch};
-use crate::{Float, Posteriors};
+use crate::numeric::simd::{dispatch_vectors, for_each_bit, prefetch};
 
 const ROUNDING: f32 = 4.0 * UNIT_ROUNDOFF;
 
@@ -41,11 +41,11 @@ impl Odds {
     }
 
     /// Whether the block is screened, with the rows that are not settled in `open`.
-    pub fn decide<T: Float>(&self, from: Posteriors<T>, out: &mut [u64], open: &mut Vec<usize>) -> bool {
+    pub fn decide<T: Real>(&self, from: Rows<T>, out: &mut [u64], open: &mut Vec<usize>) -> bool {
         // The layout is named again, so that each copy of the loop knows it.
         macro_rules! run {
             ($layout:expr) => {
-                dispatch_vectors!(simd => Some(self.run(simd, Posteriors { layout: $layout, ..from }, out, open)))
+                dispatch_vectors!(simd => Some(self.run(simd, Rows { layout: $layout, ..from }, out, open)))
             };
         }
         let done = match from.layout {
@@ -58,13 +58,7 @@ impl Odds {
     }
 
     #[inline(always)]
-    fn run<S: Simd, T: Float>(
-        self,
-        simd: S,
-        from: Posteriors<T>,
-        out: &mut [u64],
-        open: &mut Vec<usize>,
-    ) -> usize {
+    fn run<S: Simd, T: Real>(self, simd: S, from: Rows<T>, out: &mut [u64], open: &mut Vec<usize>) -> usize {
         let (zero, mut settled, mut done) = (f32x8::splat(simd, 0.0), [0xFF; BLOCK / 8], 0);
         for (out, settled) in out.as_chunks_mut::<8>().0.iter_mut().zip(&mut settled) {
             let z = if let Layout::Single(given) = from.layout {

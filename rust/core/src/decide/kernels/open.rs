@@ -7,8 +7,8 @@ use fearless_simd::{prelude::*, u8x64};
 use crate::decide::contest::Contest;
 use crate::decide::exact::Exact;
 use crate::decide::rule::{Batch, Rule};
-use crate::simd::{dispatch_widest, for_each_bit};
-use crate::{Error, Float, Result};
+use crate::numeric::simd::{dispatch_widest, for_each_bit};
+use crate::{Error, Result};
 
 /// Fewer rows than this go one by one, not to a kernel with idle lanes.
 pub(super) const FEWEST_ROWS: usize = 4;
@@ -63,10 +63,10 @@ impl Open {
 
     /// Decides what is left of the block that begins at `start`. Its first bad row is refused, unless there
     /// is a fallback.
-    pub fn settle<'a, T: Float>(
+    pub fn settle<'a>(
         &mut self,
         rule: &'a Rule,
-        batch: &Batch<T>,
+        batch: &Batch,
         (start, out): (usize, &mut [u16]),
         exact: &mut Option<Exact<'a>>,
     ) -> Result<()> {
@@ -92,7 +92,7 @@ impl Open {
         Ok(())
     }
 
-    fn check_doubtful<T: Float>(&mut self, rule: &Rule, batch: &Batch<T>, start: usize) -> Result<()> {
+    fn check_doubtful(&mut self, rule: &Rule, batch: &Batch, start: usize) -> Result<()> {
         self.doubtful.sort_unstable();
         for &row in &self.doubtful {
             if let Err(error) = rule.check(batch, start + row) {
@@ -102,10 +102,10 @@ impl Open {
         Ok(())
     }
 
-    fn settle_unknown<'a, T: Float>(
+    fn settle_unknown<'a>(
         &mut self,
         rule: &'a Rule,
-        batch: &Batch<T>,
+        batch: &Batch,
         (start, out): (usize, &mut [u16]),
         exact: &mut Option<Exact<'a>>,
     ) -> Result<()> {

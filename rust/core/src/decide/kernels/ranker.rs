@@ -11,10 +11,11 @@ use super::product::tile::{self, Column, TILE};
 use super::screen::{Screen, Tally};
 use super::stage::Stage;
 use super::tree::{self, Tree};
+use crate::Result;
 use crate::decide::exact::Exact;
+use crate::decide::posteriors::Rows;
 use crate::decide::rule::{BLOCK, Batch, Rule};
-use crate::simd::{Octet, dispatch, dispatch_widest, for_each_bit};
-use crate::{Float, Posteriors, Result};
+use crate::numeric::simd::{Octet, dispatch, dispatch_widest, for_each_bit};
 
 /// Up to this many cells, the rule itself is quicker.
 const FEWEST_CELLS: usize = 900;
@@ -60,13 +61,13 @@ impl Ranker {
         self.block
     }
 
-    pub fn top<T: Float>(
+    pub fn top(
         &self,
         rule: &Rule,
-        batch: &Batch<T>,
+        batch: &Batch,
         rows: Range<usize>,
         (actions, costs): (&mut [u16], &mut [f64]),
-        Scratch { open, columns, ranking, .. }: &mut Scratch,
+        Scratch { open, columns, ranking, widened, .. }: &mut Scratch,
     ) -> Result<()> {
         let (start, count) = (rows.start, actions.len() / rows.len());
         open.clear();
@@ -74,7 +75,12 @@ impl Ranker {
             let mut exact = Exact::new(rule);
             return dispatch_widest!(simd => exact.top(simd, batch, rows, (actions, costs)));
         };
-        let staged = stage.apply(batch, (start, rows.len()), columns, &mut open.doubtful);
+        let staged = stage.apply(
+            batch.posteriors.part(start, rows.len()).wide(widened),
+            (batch.amounts, start),
+            columns,
+            &mut open.doubtful,
+        );
         ranking.estimates.resize(2 * rule.costs.actions(), Column::default());
         dispatch_widest!(simd => estimator.screen(simd, screen, &staged, count, open, ranking));
         open.doubtful.sort_unstable();
@@ -105,7 +111,7 @@ impl Estimator {
         &self,
         simd: S,
         screen: &Screen,
-        from: &Posteriors<f32>,
+        from: &Rows<f32>,
         count: usize,
         open: &mut Open,
         Buffers { tiles, estimates, places, survivors, sums }: &mut Buffers,

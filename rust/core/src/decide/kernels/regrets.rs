@@ -2,7 +2,7 @@
 
 use crate::Result;
 use crate::decide::rule::Rule;
-use crate::memory::with_room;
+use crate::runtime::memory::with_room;
 
 /// How far the rows that a screen is given may be from those that the rule sees.
 #[derive(Clone, Copy, Default)]

@@ -18,8 +18,8 @@
 use fearless_simd::{f32x8, i32x8, mask32x8, prelude::*, u32x8};
 
 use super::regrets::{Noise, Regrets};
-use crate::posteriors::{LOWEST_ENTRY, sum_slack};
-use crate::simd::narrowed;
+use crate::decide::posteriors::{LOWEST_ENTRY, sum_slack};
+use crate::numeric::simd::narrowed;
 
 pub(super) const UNIT_ROUNDOFF: f32 = f32::EPSILON / 2.0;
 /// `2^-60`.

@@ -9,8 +9,9 @@ use super::regrets::Regrets;
 use super::screen::Screen;
 use super::shortcut::{self, Dots, Shortcut};
 use super::tree::{self, Tree};
-use crate::simd::Destination;
-use crate::{Float, Posteriors, Result};
+use crate::decide::posteriors::Rows;
+use crate::numeric::simd::Destination;
+use crate::{Real, Result};
 
 pub(super) struct Screens(Box<Chain>);
 
@@ -62,23 +63,23 @@ impl Screens {
         Ok(Self(Box::new(chain)))
     }
 
-    pub fn name(&self) -> &'static str {
+    pub fn names(&self) -> Vec<&'static str> {
         match &*self.0 {
-            Chain::Narrow(_) => "narrow",
-            Chain::Structured(shortcut) => shortcut.name(),
-            Chain::Tree(_) => "tree",
-            Chain::General(general) => general.peaked.as_ref().map_or("dense", Shortcut::name),
+            Chain::Narrow(_) => vec!["narrow"],
+            Chain::Structured(shortcut) => vec![shortcut.name()],
+            Chain::Tree(_) => vec!["tree"],
+            Chain::General(general) => {
+                let mut names = Vec::from_iter(general.peaked.as_ref().map(Shortcut::name));
+                #[cfg(target_arch = "x86_64")]
+                names.extend(general.integer.as_ref().map(|_| "integer"));
+                names.push("dense");
+                names
+            }
         }
     }
 
     /// Writes to `out` the decisions that are certain, and leaves the other rows in `open`.
-    pub fn decide<T: Float>(
-        &self,
-        from: &Posteriors<T>,
-        out: &mut [u16],
-        open: &mut Open,
-        scratch: &mut Scratch,
-    ) {
+    pub fn decide<T: Real>(&self, from: &Rows<T>, out: &mut [u16], open: &mut Open, scratch: &mut Scratch) {
         match &*self.0 {
             Chain::Narrow(narrow) => {
                 let tried = narrow.decide(from, out, &mut open.rows, scratch.destination);
@@ -92,13 +93,7 @@ impl Screens {
 }
 
 impl General {
-    fn decide<T: Float>(
-        &self,
-        from: &Posteriors<T>,
-        out: &mut [u16],
-        open: &mut Open,
-        scratch: &mut Scratch,
-    ) {
+    fn decide<T: Real>(&self, from: &Rows<T>, out: &mut [u16], open: &mut Open, scratch: &mut Scratch) {
         match &self.peaked {
             Some(peaked) => peaked.decide(from, out, open, &mut scratch.shortcut),
             None => open.rows.extend(0..out.len()),

@@ -5,9 +5,9 @@ use super::exponential::Exponential;
 use super::lift::Lift;
 use super::regrets::{Noise, Regrets};
 use super::screen::{Screen, Validity};
-use crate::decide::rule::{BLOCK, Batch, Rule};
-use crate::posteriors::Layout;
-use crate::{Float, Posteriors, Result};
+use crate::decide::posteriors::{Layout, Rows, Wide, with_rows};
+use crate::decide::rule::{BLOCK, Rule};
+use crate::{Amount, Result};
 
 pub(super) struct Stage {
     exponential: Option<Exponential>,
@@ -51,29 +51,29 @@ impl Stage {
     }
 
     /// Whether the screens can read such rows as they lie.
-    pub fn passes<T: Float>(&self, rows: &Posteriors<T>) -> bool {
+    pub fn passes(&self, layout: Layout) -> bool {
         let is_plain = self.exponential.is_none() && self.lift.is_none();
-        is_plain && T::SCREENED_IN_PLACE && matches!(rows.layout, Layout::RowMajor | Layout::ColumnMajor)
+        is_plain && matches!(layout, Layout::RowMajor | Layout::ColumnMajor)
     }
 
-    /// The block of `len` rows from `start`, in `columns`.
-    pub fn apply<'a, T: Float>(
+    /// A block whose rows begin at `start` among the amounts, in `columns`.
+    pub fn apply<'a>(
         &self,
-        batch: &Batch<T>,
-        (start, len): (usize, usize),
+        block: Wide,
+        (amounts, start): (&[Amount], usize),
         columns: &'a mut Columns,
         doubtful: &mut Vec<usize>,
-    ) -> Posteriors<'a, f32> {
-        let given = batch.posteriors.columns;
-        columns.load(&batch.posteriors.part(start, len), self.width(given));
+    ) -> Rows<'a, f32> {
+        let given = with_rows!(block, rows => rows.columns);
+        with_rows!(block, rows => columns.load(&rows, self.width(given)));
         if let Some(validity) = self.validity {
             columns.doubt(given, validity, doubtful);
         }
         if let Some(exponential) = &self.exponential {
-            exponential.apply(columns, size_of::<T>() == 8);
+            exponential.apply(columns, matches!(block, Wide::Double(_)));
         }
         match &self.lift {
-            Some(lift) => lift.apply(columns, batch.amounts, start, doubtful),
+            Some(lift) => lift.apply(columns, amounts, start, doubtful),
             None => columns.view(0),
         }
     }

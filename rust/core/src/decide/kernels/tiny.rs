@@ -13,10 +13,10 @@ use fearless_simd::{f32x8, f64x8, prelude::*, u32x8};
 
 use super::narrow::load;
 use super::screen::{LARGEST_SUM, UNIT_ROUNDOFF, Validity};
-use crate::decide::rule::{BLOCK, Batch, Rule};
-use crate::posteriors::{Layout, sum_slack};
-use crate::simd::{dispatch_vectors, for_each_bit, prefetch};
-use crate::{Amount, Float, Posteriors};
+use crate::decide::posteriors::{Layout, Rows, sum_slack};
+use crate::decide::rule::{BLOCK, Rule};
+use crate::numeric::simd::{dispatch_vectors, for_each_bit, prefetch};
+use crate::{Amount, Real};
 
 /// The given columns, the amounts and the most actions of each version. Actions to spare are padding.
 macro_rules! shapes {
@@ -104,17 +104,18 @@ impl Tiny {
         })
     }
 
-    /// Whether the block from `start` is screened, with the rows that are not settled in `open`.
-    pub fn decide<T: Float>(
+    /// Whether a block, which begins at `start` among the amounts, is screened, with the rows that are not settled in `open`.
+    pub fn decide<T: Real>(
         &self,
-        batch: &Batch<T>,
-        (start, out): (usize, &mut [u64]),
+        from: Rows<T>,
+        (given, start): (&[Amount], usize),
+        out: &mut [u64],
         open: &mut Vec<usize>,
     ) -> bool {
-        let (from, mut same) = (batch.posteriors.part(start, out.len()), [[[0.0; 8]]; MOST_AMOUNTS]);
+        let mut same = [[[0.0; 8]]; MOST_AMOUNTS];
         // Each amount's values by octet, and a mask for the octet's number.
         let mut amounts: [(&[[f64; 8]], usize); MOST_AMOUNTS] = [(&[], 0); MOST_AMOUNTS];
-        for ((slot, amount), same) in amounts.iter_mut().zip(batch.amounts).zip(&mut same) {
+        for ((slot, amount), same) in amounts.iter_mut().zip(given).zip(&mut same) {
             *slot = match *amount {
                 Amount::Each(values) => (values[start..].as_chunks().0, usize::MAX),
                 Amount::All(value) => {
@@ -128,7 +129,7 @@ impl Tiny {
             ($k:literal, $a:literal, $m:literal, $layout:expr) => {
                 // With amounts, AVX2 has too few registers.
                 dispatch_vectors!(widest if $a > 0, simd => {
-                    let from = Posteriors { layout: $layout, ..from };
+                    let from = Rows { layout: $layout, ..from };
                     self.run::<_, T, $k, $a, $m>(simd, from, amounts, out, open)
                 })
             };
@@ -155,10 +156,10 @@ impl Tiny {
 
     /// The number of rows tried, if they are all valid.
     #[inline(always)]
-    fn run<S: Simd, T: Float, const K: usize, const AMOUNTS: usize, const ACTIONS: usize>(
+    fn run<S: Simd, T: Real, const K: usize, const AMOUNTS: usize, const ACTIONS: usize>(
         &self,
         simd: S,
-        from: Posteriors<T>,
+        from: Rows<T>,
         amounts: [(&[[f64; 8]], usize); MOST_AMOUNTS],
         out: &mut [u64],
         open: &mut Vec<usize>,

@@ -9,8 +9,9 @@ use super::tile::{self, Column, TILE};
 use crate::decide::kernels::open::{Open, Survivors};
 use crate::decide::kernels::regrets::Regrets;
 use crate::decide::kernels::screen::{Podium, Screen, Tally};
-use crate::simd::{dispatch_widest, for_each_bit, prefetch};
-use crate::{Float, Posteriors, Result};
+use crate::decide::posteriors::Rows;
+use crate::numeric::simd::{dispatch_widest, for_each_bit, prefetch};
+use crate::{Real, Result};
 
 /// Up to this many cells, the rule is quickest on eight open rows at once.
 const FEWEST_CELLS: usize = 400;
@@ -52,13 +53,7 @@ impl Dense {
     }
 
     /// Screens the rows about which nothing is known.
-    pub fn decide<T: Float>(
-        &self,
-        from: &Posteriors<T>,
-        out: &mut [u16],
-        open: &mut Open,
-        scratch: &mut Scratch,
-    ) {
+    pub fn decide<T: Real>(&self, from: &Rows<T>, out: &mut [u16], open: &mut Open, scratch: &mut Scratch) {
         match open.rows.len() {
             0 => {}
             rows if self.regrets.are_shared(rows) => {
@@ -69,10 +64,10 @@ impl Dense {
     }
 
     #[inline(always)]
-    fn run<S: Simd, T: Float, const TILES: usize>(
+    fn run<S: Simd, T: Real, const TILES: usize>(
         &self,
         simd: S,
-        from: &Posteriors<T>,
+        from: &Rows<T>,
         out: &mut [u16],
         open: &mut Open,
         Scratch { tiles, estimates, survivors, rows }: &mut Scratch,

@@ -20,8 +20,9 @@ use super::tile::{self, Column, TILE};
 use crate::decide::kernels::open::{Contests, FEWEST_ROWS, Survivors};
 use crate::decide::kernels::regrets::Regrets;
 use crate::decide::kernels::screen::{Podium, Screen, Tally};
-use crate::simd::{Isa, active, dispatch, for_each_bit, prefetch, widest};
-use crate::{Float, Posteriors, Result};
+use crate::decide::posteriors::Rows;
+use crate::numeric::simd::{Isa, active, dispatch, for_each_bit, prefetch, widest};
+use crate::{Real, Result};
 
 /// With fewer columns or actions, rounding the rows costs more than it saves.
 const SMALLEST: usize = 14;
@@ -99,9 +100,9 @@ impl Integer {
     }
 
     /// Decides some of `rows`, which ascend, narrows some down into `rough`, and leaves the others.
-    pub fn decide<T: Float>(
+    pub fn decide<T: Real>(
         &self,
-        from: &Posteriors<T>,
+        from: &Rows<T>,
         (rows, rough): (&mut Vec<usize>, &mut Contests),
         out: &mut [u16],
         scratch: &mut Scratch,
@@ -124,10 +125,10 @@ impl Integer {
     }
 
     #[inline(always)]
-    fn run<S: Simd, T: Float, const TILES: usize>(
+    fn run<S: Simd, T: Real, const TILES: usize>(
         &self,
         simd: S,
-        from: &Posteriors<T>,
+        from: &Rows<T>,
         (rows, rough): (&mut Vec<usize>, &mut Contests),
         out: &mut [u16],
         Scratch { tile, pairs, estimates, survivors, rest }: &mut Scratch,

@@ -5,7 +5,7 @@
 
 use super::tile::TILE;
 use crate::Result;
-use crate::memory::with_room;
+use crate::runtime::memory::with_room;
 
 const WIDEST: usize = 6;
 /// Up to so many bytes of panels stay in a cache.

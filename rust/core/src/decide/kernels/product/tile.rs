@@ -2,11 +2,11 @@
 
 use fearless_simd::{f32x8, prelude::*};
 
+use crate::Real;
 use crate::decide::kernels::screen::Tally;
-use crate::posteriors::Layout;
-use crate::real::four_columns;
-use crate::simd::{Octet, prefetch};
-use crate::{Float, Posteriors};
+use crate::decide::posteriors::{Layout, Rows};
+use crate::numeric::real::four_columns;
+use crate::numeric::simd::{Octet, prefetch};
 
 pub(in crate::decide::kernels) const TILE: usize = 16;
 
@@ -15,9 +15,9 @@ pub(in crate::decide::kernels) type Column = [Octet; 2];
 
 /// Loads the first sixteen of `rows`, which ascend; if there are fewer, the last is repeated.
 #[inline(always)]
-pub(in crate::decide::kernels) fn load<S: Simd, T: Float>(
+pub(in crate::decide::kernels) fn load<S: Simd, T: Real>(
     simd: S,
-    from: &Posteriors<T>,
+    from: &Rows<T>,
     rows: &[usize],
     tile: &mut [Column],
 ) -> [Tally<S>; 2] {
@@ -55,7 +55,7 @@ pub(in crate::decide::kernels) fn load<S: Simd, T: Float>(
 }
 
 #[inline(always)]
-fn transpose<S: Simd, T: Float>(
+fn transpose<S: Simd, T: Real>(
     simd: S,
     data: &[T],
     rows: &[usize; 8],
@@ -87,8 +87,8 @@ fn transpose<S: Simd, T: Float>(
 /// Asks for some columns' worth of the tile that comes two after `row`. The kernels spread these
 /// over their panels: in one burst they would fill the miss buffers and stall.
 #[inline(always)]
-pub(in crate::decide::kernels) fn prefetch_share<T: Float>(
-    from: &Posteriors<T>,
+pub(in crate::decide::kernels) fn prefetch_share<T: Real>(
+    from: &Rows<T>,
     row: usize,
     first: usize,
     count: usize,
@@ -105,7 +105,7 @@ pub(in crate::decide::kernels) fn prefetch_share<T: Float>(
 
 /// Asks for one column's worth of the eight rows from `row`.
 #[inline(always)]
-pub(in crate::decide::kernels) fn prefetch_eight<T: Float>(from: &Posteriors<T>, row: usize, column: usize) {
+pub(in crate::decide::kernels) fn prefetch_eight<T: Real>(from: &Rows<T>, row: usize, column: usize) {
     let by_row = from.layout == Layout::RowMajor;
     prefetch(from.data, if by_row { row * from.columns + 8 * column } else { column * from.stride + row }, 8);
 }

@@ -16,7 +16,7 @@ use super::row::{Row, Verdict, dot, padded};
 use crate::Result;
 use crate::decide::kernels::regrets::Regrets;
 use crate::decide::kernels::screen::{Screen, UNIT_ROUNDOFF};
-use crate::simd::Octet;
+use crate::numeric::simd::Octet;
 
 /// As a share of the largest regret.
 const SAG: f64 = 1e-13;

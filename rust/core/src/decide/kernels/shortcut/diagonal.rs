@@ -14,7 +14,7 @@ use super::row::{Row, Verdict, padded};
 use crate::Result;
 use crate::decide::kernels::regrets::Regrets;
 use crate::decide::kernels::screen::{Screen, UNIT_ROUNDOFF};
-use crate::simd::{Octet, for_each_bit};
+use crate::numeric::simd::{Octet, for_each_bit};
 
 pub(super) struct Diagonal {
     /// By column.

@@ -9,8 +9,9 @@ use super::row::{Row, Verdict, load_any, padded, record};
 use crate::decide::kernels::open::{Contests, Open};
 use crate::decide::kernels::regrets::Regrets;
 use crate::decide::kernels::screen::Screen;
-use crate::simd::{Octet, dispatch, transpose_halves};
-use crate::{Float, Posteriors, Result};
+use crate::decide::posteriors::Rows;
+use crate::numeric::simd::{Octet, dispatch, transpose_halves};
+use crate::{Real, Result};
 
 #[derive(Clone)]
 pub(in crate::decide::kernels) struct Dots {
@@ -31,9 +32,9 @@ impl Dots {
     }
 
     /// Screens each of the `rough` contests again.
-    pub fn narrow_down<T: Float>(
+    pub fn narrow_down<T: Real>(
         &self,
-        from: &Posteriors<T>,
+        from: &Rows<T>,
         rough: &Contests,
         out: &mut [u16],
         open: &mut Open,

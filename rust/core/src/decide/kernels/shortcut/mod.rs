@@ -16,9 +16,9 @@ use row::{Row, STRIP, Verdict, admit_in_place, load_row, load_strip, record};
 use super::open::Open;
 use super::regrets::Regrets;
 use super::screen::Screen;
-use crate::posteriors::Layout;
-use crate::simd::{Octet, dispatch};
-use crate::{Float, Posteriors, Result};
+use crate::decide::posteriors::{Layout, Rows};
+use crate::numeric::simd::{Octet, dispatch};
+use crate::{Real, Result};
 
 /// The columns and actions from which each method beats the dense kernel.
 const SMALLEST_DIAGONAL: usize = 32;
@@ -85,13 +85,7 @@ impl Shortcut {
         }
     }
 
-    pub fn decide<T: Float>(
-        &self,
-        from: &Posteriors<T>,
-        out: &mut [u16],
-        open: &mut Open,
-        scratch: &mut Scratch,
-    ) {
+    pub fn decide<T: Real>(&self, from: &Rows<T>, out: &mut [u16], open: &mut Open, scratch: &mut Scratch) {
         let tried =
             if scratch.rest > 0 { 0 } else { dispatch!(simd => self.run(simd, from, out, open, scratch)) };
         let gave_up = tried < out.len() && matches!(self.method, Method::Peaked(_));
@@ -101,10 +95,10 @@ impl Shortcut {
     }
 
     #[inline(always)]
-    fn run<S: Simd, T: Float>(
+    fn run<S: Simd, T: Real>(
         &self,
         simd: S,
-        from: &Posteriors<T>,
+        from: &Rows<T>,
         out: &mut [u16],
         open: &mut Open,
         Scratch { rows, survivors, peaked, sums, .. }: &mut Scratch,

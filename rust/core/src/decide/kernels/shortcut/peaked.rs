@@ -16,8 +16,8 @@ use super::row::{Row, Verdict, dot};
 use crate::Result;
 use crate::decide::kernels::regrets::Regrets;
 use crate::decide::kernels::screen::Screen;
-use crate::memory::filled;
-use crate::simd::{Octet, for_each_bit, multiply_high, prefetch};
+use crate::numeric::simd::{Octet, for_each_bit, multiply_high, prefetch};
+use crate::runtime::memory::filled;
 
 /// The least probability in the bound at each stage, as a multiple of the row's mean.
 const STAGES: [f32; 5] = [10.0, 2.5, 0.6, 0.15, 0.04];

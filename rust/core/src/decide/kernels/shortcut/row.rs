@@ -4,11 +4,11 @@ use fearless_simd::{f32x8, prelude::*};
 
 use crate::decide::kernels::open::Open;
 use crate::decide::kernels::screen::{Tally, Validity};
-use crate::memory::filled;
-use crate::posteriors::Layout;
-use crate::real::four_columns;
-use crate::simd::{Octet, prefetch};
-use crate::{Float, Posteriors, Result};
+use crate::decide::posteriors::{Layout, Rows};
+use crate::numeric::real::four_columns;
+use crate::numeric::simd::{Octet, prefetch};
+use crate::runtime::memory::filled;
+use crate::{Real, Result};
 
 /// Column-major rows are transposed this many at a time.
 pub(super) const STRIP: usize = 32;
@@ -71,12 +71,7 @@ pub(super) fn record(
 
 /// One row in any layout.
 #[inline(always)]
-pub(super) fn load_any<S: Simd, T: Float>(
-    simd: S,
-    from: &Posteriors<T>,
-    row: usize,
-    out: &mut [Octet],
-) -> Tally<S> {
+pub(super) fn load_any<S: Simd, T: Real>(simd: S, from: &Rows<T>, row: usize, out: &mut [Octet]) -> Tally<S> {
     if from.layout == Layout::RowMajor {
         return load_row(simd, from, row, out);
     }
@@ -88,12 +83,7 @@ pub(super) fn load_any<S: Simd, T: Float>(
 }
 
 #[inline(always)]
-pub(super) fn load_row<S: Simd, T: Float>(
-    simd: S,
-    from: &Posteriors<T>,
-    row: usize,
-    out: &mut [Octet],
-) -> Tally<S> {
+pub(super) fn load_row<S: Simd, T: Real>(simd: S, from: &Rows<T>, row: usize, out: &mut [Octet]) -> Tally<S> {
     let (first, mut tally) = (row * from.columns, Tally::new(simd));
     let (whole, rest) = from.data[first..first + from.columns].as_chunks::<8>();
     let ahead = first + from.columns.max(BYTES_AHEAD / size_of::<T>());
@@ -118,7 +108,7 @@ pub(super) fn load_row<S: Simd, T: Float>(
 
 /// Transposes up to `STRIP` column-major rows from `first` on, unchecked.
 #[inline(always)]
-pub(super) fn load_strip<S: Simd, T: Float>(simd: S, from: &Posteriors<T>, first: usize, out: &mut [Octet]) {
+pub(super) fn load_strip<S: Simd, T: Real>(simd: S, from: &Rows<T>, first: usize, out: &mut [Octet]) {
     let (octets, count) = (from.columns.div_ceil(8), STRIP.min(from.rows - first));
     let whole = if count == STRIP { from.columns / 8 } else { 0 };
     for octet in 0..whole {

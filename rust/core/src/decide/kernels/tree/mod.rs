@@ -18,8 +18,9 @@ use super::open::Open;
 use super::product::tile::{self, Column, TILE};
 use super::regrets::Regrets;
 use super::screen::{Screen, UNIT_ROUNDOFF};
-use crate::simd::{Octet, dispatch, for_each_bit};
-use crate::{Float, Posteriors, Result};
+use crate::decide::posteriors::Rows;
+use crate::numeric::simd::{Octet, dispatch, for_each_bit};
+use crate::{Real, Result};
 
 /// The columns and actions from which this beats the dense kernels.
 const SMALLEST: usize = 96;
@@ -77,21 +78,15 @@ impl Tree {
         Ok(Shape::find(regrets)?.map(|shape| Self { screen, plan: Plan::new(shape) }))
     }
 
-    pub fn decide<T: Float>(
-        &self,
-        from: &Posteriors<T>,
-        out: &mut [u16],
-        open: &mut Open,
-        scratch: &mut Scratch,
-    ) {
+    pub fn decide<T: Real>(&self, from: &Rows<T>, out: &mut [u16], open: &mut Open, scratch: &mut Scratch) {
         dispatch!(simd => self.run(simd, from, out, open, scratch));
     }
 
     #[inline(always)]
-    fn run<S: Simd, T: Float>(
+    fn run<S: Simd, T: Real>(
         &self,
         simd: S,
-        from: &Posteriors<T>,
+        from: &Rows<T>,
         out: &mut [u16],
         open: &mut Open,
         Scratch { tile, sums, survivors }: &mut Scratch,
@@ -202,13 +197,13 @@ impl Tree {
 
     /// Fills `sums` for one half of a tile. Meanwhile it asks for the eight rows `ahead`.
     #[inline(always)]
-    fn sum_up<S: Simd, T: Float>(
+    fn sum_up<S: Simd, T: Real>(
         &self,
         simd: S,
         tile: &[Column],
         half: usize,
         sums: &mut Sums,
-        ahead: Option<(&Posteriors<T>, usize)>,
+        ahead: Option<(&Rows<T>, usize)>,
     ) {
         sums.before.resize(self.plan.bounds.len(), Line::default());
         sums.tops.resize(self.plan.bounds.len() - 1, Octet::default());

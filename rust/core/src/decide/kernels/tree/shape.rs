@@ -9,7 +9,7 @@ use std::collections::HashMap;
 
 use crate::Result;
 use crate::decide::kernels::regrets::Regrets;
-use crate::memory::push;
+use crate::runtime::memory::push;
 
 /// Cells count as equal if they differ by less than this share of the largest regret.
 pub(super) const ROUNDING: f64 = 1e-12;

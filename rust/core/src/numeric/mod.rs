@@ -1,0 +1,8 @@
+//! Arithmetic that knows nothing of costs.
+
+pub mod elementary;
+pub mod half;
+pub mod real;
+pub mod select;
+pub mod simd;
+pub mod sum;

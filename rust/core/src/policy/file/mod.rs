@@ -1,0 +1,18 @@
+//! The stored form of policies and of cost matrices, which docs/serving.md describes.
+//!
+//! Every released version must stay readable: a change of format adds a version, a migration and a fixture in
+//! tests/fixtures.
+//!
+//! A pickle holds the same text, with bulky numbers set aside as *attachments*. The first has every cell's
+//! constant, as little-endian floats; a row of `costs` that holds no more than that is then `null`.
+
+mod json;
+mod migrate;
+mod read;
+#[cfg(test)]
+mod tests;
+mod write;
+
+const VERSION: i64 = 3;
+const COSTS: &str = "leastcost.costs";
+const POLICY: &str = "leastcost.policy";

@@ -1,0 +1,140 @@
+//! All that makes a policy: its costs, and how it reads rows.
+
+use super::labels::{CostMatrix, Label};
+use super::ties::Ties;
+use crate::Result;
+use crate::costs::print::in_full;
+use crate::error::{refuse, require};
+
+/// How far from 1 a row may sum unless the caller says otherwise.
+pub const DEFAULT_TOLERANCE: f64 = 0.025;
+
+/// How a [`crate::Policy`] reads posteriors and breaks ties.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Options {
+    /// The class in each column; by default, all in order. A class left out has probability 0.
+    pub columns: Option<Vec<usize>>,
+    /// Which of several equally cheap actions is taken.
+    pub ties: Ties,
+    /// How far from 1 a row may sum. Infinity admits scores that are not normalised.
+    pub tolerance: f64,
+    /// Whether the rows are logits. A single column of them is log-odds.
+    pub logits: bool,
+    /// What the logits, or the logarithms of the probabilities, are divided by.
+    pub temperature: f64,
+    /// What is then added, by class.
+    pub bias: Option<Vec<f64>>,
+    /// The action for rows with bad posteriors or amounts. Their costs and probabilities are NaN.
+    pub fallback: Option<usize>,
+    /// Names with their text. They are saved, and otherwise unused.
+    pub notes: Vec<(Label, Label)>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            columns: None,
+            ties: Ties::First,
+            tolerance: DEFAULT_TOLERANCE,
+            logits: false,
+            temperature: 1.0,
+            bias: None,
+            fallback: None,
+            notes: Vec::new(),
+        }
+    }
+}
+
+/// A policy's costs and options, checked, and not yet prepared for deciding.
+#[derive(Clone)]
+pub struct Settings {
+    matrix: CostMatrix,
+    options: Options,
+}
+
+impl Settings {
+    /// Refuses options that do not suit the matrix. A bias of 0 for every class becomes none.
+    pub fn new(matrix: CostMatrix, mut options: Options) -> Result<Self> {
+        options.bias = options.bias.map(|bias| bias.iter().map(|one| one + 0.0).collect());
+        let mut settings = Self { matrix, options };
+        settings.check_columns()?;
+        settings.check_numbers()?;
+        settings.options.bias.take_if(|bias| bias.iter().all(|&one| one == 0.0));
+        Ok(settings)
+    }
+
+    fn check_columns(&self) -> Result<()> {
+        let (columns, classes) = (self.columns(), self.matrix.classes());
+        let mut is_taken = vec![false; classes.len()];
+        for &class in &columns {
+            require(class < classes.len(), "each column holds a class")?;
+            if std::mem::replace(&mut is_taken[class], true) {
+                refuse!("two columns hold the class {}; each must appear once", classes[class].quoted());
+            }
+        }
+        match columns.len() {
+            0 => refuse!("classes is empty; name the class of each column"),
+            1 if self.options.logits => refuse!(
+                "one logit is the positive class's log-odds, and a softmax of it alone would always be 1. Leave \
+                 classes= out, and name that class with positive= in the cost matrix"
+            ),
+            _ => Ok(()),
+        }
+    }
+
+    fn check_numbers(&self) -> Result<()> {
+        let (Options { tolerance, temperature, fallback, .. }, classes) =
+            (self.options(), self.matrix.classes());
+        require(
+            fallback.is_none_or(|action| action < self.matrix.actions().len()),
+            "the fallback is an action",
+        )?;
+        if !(0.0..).contains(tolerance) {
+            refuse!("tolerance is {}; it must be 0 or more", in_full(*tolerance));
+        }
+        if !(*temperature > 0.0 && temperature.is_finite()) {
+            refuse!("temperature is {}; it must be positive and finite", in_full(*temperature));
+        }
+        let Some(bias) = &self.options.bias else { return Ok(()) };
+        if bias.len() != classes.len() {
+            refuse!("the bias must have a number for each class");
+        }
+        if let Some((label, one)) =
+            classes.iter().zip(bias).find(|(_, one)| !(..f64::INFINITY).contains(*one))
+        {
+            let (label, one) = (label.quoted(), in_full(*one));
+            refuse!("the bias of {label} is {one}; it must be finite, or -inf to rule the class out");
+        }
+        if self.columns().iter().all(|&class| bias[class] == f64::NEG_INFINITY) {
+            refuse!("the bias is -inf for every column, which rules out every class. Leave one in");
+        }
+        Ok(())
+    }
+
+    /// The costs, with their labels.
+    pub fn matrix(&self) -> &CostMatrix {
+        &self.matrix
+    }
+
+    /// The options.
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// The position of the class in each column.
+    pub fn columns(&self) -> Vec<usize> {
+        self.options.columns.clone().unwrap_or_else(|| (0..self.matrix.classes().len()).collect())
+    }
+
+    /// The column that one value for each row stands for: the positive class's.
+    pub fn single_column(&self) -> usize {
+        let first = self.options.columns.as_ref().map_or(0, |columns| columns[0]);
+        usize::from(self.matrix.positive() != Some(first))
+    }
+
+    /// Whether rows pass through a softmax.
+    pub fn has_softmax(&self) -> bool {
+        self.options.logits || self.options.temperature != 1.0 || self.options.bias.is_some()
+    }
+}

@@ -1,0 +1,6 @@
+//! Threads, memory and interrupts.
+
+pub mod interrupts;
+pub mod memory;
+pub mod nanos;
+pub mod threads;
