@@ -153,6 +153,8 @@ def test_the_value_of_a_test_that_is_right_nine_times_in_ten():
         ({0: [0.9, 0.1], 1: [1.0]}, "same results"),
         ({0: [0.9], 1: [0.1]}, "sum to 1"),
         ({0: [0.9, 0.1], 1: [np.nan, 1]}, "from 0 to 1"),
+        ({0: [0.8, 0.1, 0.1], 1: [-0.2, 0.6, 0.6]}, "from 0 to 1"),
+        ({0: {"a": 0.9, "b": 0.1}, 1: {"a": 0.1, "c": 0.9}}, "names the results"),
     ],
 )
 def test_bad_likelihoods_are_refused(likelihood, message):

@@ -178,6 +178,7 @@ def test_new_shares_compound_and_can_rule_a_class_out():
         ({0: 1}, "lacks"),
         ([0.5, 0.5], "by label"),
         ({0: -1, 1: 2}, "negative"),
+        ({0: 0, 1: 0}, "not all 0"),
     ):
         with pytest.raises((lc.LeastCostError, TypeError), match=message):
             policy.with_priors(old=old, new=even)

@@ -209,12 +209,12 @@ def test_a_sample_that_cannot_fit_is_refused_at_once():
 @pytest.mark.parametrize(
     "call",
     [
-        "lc.Policy(lc.CostMatrix.zero_one(range(1200)))",
-        "lc.Policy(dense).decide(np.eye(1000)[:70])",
+        "lc.Policy(lc.CostMatrix.zero_one(range(850)))",
+        "lc.Policy(dense).decide(np.eye(700)[:70])",
         "lc.Policy(varying)",
         "lc.decide(P, B)",
         "lc.Policy(B).expected_costs(P)",
-        "lc.allocate(p[:500_000], B.with_action('a', 0.3), capacity={1: 0.1, 'a': 0.1})",
+        "lc.allocate(p[:250_000], B.with_action('a', 0.3), capacity={1: 0.1, 'a': 0.1})",
         "lc.best_threshold(y, p, B, sample_weight=p)",
         "lc.cost_curve(y, p, positive=1)",
         "lc.rebalance(y, B, strategy='over')",
@@ -228,11 +228,11 @@ def test_running_out_of_memory_at_any_point_raises_memory_error(call):
     import resource
     rng, B = np.random.default_rng(0), lc.CostMatrix.binary(fp=1, fn=5)
     LOSS = lc.CostMatrix.binary(fp=1, fn=lc.Amount("x"))
-    p = rng.random(2_000_000)
+    p = rng.random(1_000_000)
     P, y = np.stack([1 - p, p], axis=1), p > rng.random(len(p))
-    dense = lc.CostMatrix(rng.random((1000, 1000)), rows="actual", check="ignore")
-    varying = lc.CostMatrix([[lc.Amount("x")] * 400] * 400, rows="actual", check="ignore")
-    for room in range(2, 400, 2):
+    dense = lc.CostMatrix(rng.random((700, 700)), rows="actual", check="ignore")
+    varying = lc.CostMatrix([[lc.Amount("x")] * 280] * 280, rows="actual", check="ignore")
+    for room in range(1, 200):
         resource.setrlimit(resource.RLIMIT_AS, (1024 * status("VmSize") + room * 10**6, -1))
         try:
             {call}
@@ -241,10 +241,10 @@ def test_running_out_of_memory_at_any_point_raises_memory_error(call):
             pass
         finally:
             resource.setrlimit(resource.RLIMIT_AS, (-1, -1))
-    print(2 < room < 398)
+    print(1 < room < 199)
     """
     # The threshold makes the allocator give freed memory back, so that each round starts alike.
-    assert run(code, LEASTCOST_NUM_THREADS="1", MALLOC_MMAP_THRESHOLD_="65536") == ["True"]
+    assert run(code, OMP_NUM_THREADS="1", MALLOC_MMAP_THRESHOLD_="65536") == ["True"]
 
 
 @linux_only

@@ -110,9 +110,11 @@ def test_the_screening_policy_is_served(tmp_path):
     printed = subprocess.check_output(example("screening.py", tmp_path), text=True)
     assert 160 < int(re.search(r"(\d+) reviews", printed)[1]) < 240
     assert (tmp_path / "capacity.png").exists()
-    with subprocess.Popen(
-        example("scoring_service.py", tmp_path / "policy.json", "0"), stdout=subprocess.PIPE
-    ) as service:
+    # A copy that gives up sooner on a client that stalls.
+    source = (ROOT / "examples" / "scoring_service.py").read_text()
+    (script := tmp_path / "service.py").write_text(re.sub(r"(?m)^(SECONDS_TO_READ =).*", r"\1 1", source))
+    command = [sys.executable, script, tmp_path / "policy.json", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as service:
         try:
             port = int(service.stdout.readline().split()[-1])
 

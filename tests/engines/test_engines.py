@@ -102,9 +102,12 @@ def frame_in(chunks, table=TABLE):
     )
 
 
-@on_cluster
-@pytest.mark.parametrize("chunks", CHUNKS)
-def test_dask_decisions(chunks):
+@pytest.mark.parametrize(
+    ("chunks", "is_remote"), [*((chunks, False) for chunks in CHUNKS), (CHUNKS[1], True)]
+)
+def test_dask_decisions(chunks, is_remote, request):
+    if is_remote:  # Whether each kind of graph travels to other processes does not depend on the chunks.
+        request.getfixturevalue("_cluster")
     rows, frame = da.from_array(ROWS, (chunks, 1)), frame_in(chunks)
     for amounts in ({"loss": da.from_array(LOSS, 77)}, TABLE, frame, frame_in((500, 0, 500))):
         np.testing.assert_array_equal(

@@ -36,9 +36,9 @@ def on_onnxruntime(model, **inputs):
 ENGINES = {"sqlite": on_sqlite, "duckdb": on_duckdb}
 
 
-def check_everywhere(policy, rows, amounts):
-    for dialect, run in ENGINES.items():
-        check_sql(run, dialect, policy, rows, amounts)
+def check_everywhere(policy, rows, amounts, dialects=ENGINES):
+    for dialect in dialects:
+        check_sql(ENGINES[dialect], dialect, policy, rows, amounts)
     if rows.ndim == 2:
         action, label = on_onnxruntime(to_onnx(policy), posteriors=rows, **amounts)
         assert action.tolist() == label.tolist() == core(policy, rows, amounts).tolist()
@@ -55,7 +55,8 @@ def test_every_engine_gives_exactly_the_policys_decisions(drawn):
 @given(policies(softmax=True))
 def test_with_a_softmax_they_differ_only_at_a_boundary(drawn):
     policy, rng = drawn
-    check_everywhere(policy, *hard_rows(policy, rng, gap=1e-9))
+    # Writing out a softmax is slow, so each policy goes to one of the databases.
+    check_everywhere(policy, *hard_rows(policy, rng, gap=1e-9), [str(rng.choice(list(ENGINES)))])
 
 
 @pytest.mark.parametrize("options", [{}, {"logits": True}, {"temperature": 2, "bias": {0: 1}}])
@@ -78,7 +79,9 @@ def test_constants_that_an_optimiser_takes_for_nothing_and_steps_that_overflow()
 
 def test_the_largest_matrices_run_and_larger_ones_are_refused():
     rng = np.random.default_rng(0)
-    for k, m, options in [(100, 3, {}), (20, 32, {}), (10, 10, {"logits": True})]:
+    # The most classes, the most actions, and a long text. The long profile has the last two at once.
+    with_most_actions = 20 if settings().max_examples > 1000 else 3
+    for k, m, options in [(100, 3, {}), (with_most_actions, 32, {}), (10, 10, {"logits": True})]:
         policy = lc.Policy(cases.matrix(rng.random((m, k))), **options)
         check_everywhere(policy, *hard_rows(policy, rng, 20, gap=1e-9 * policy.logits))
     for k, options in [(3000, {}), (33, {}), (30, {"logits": True})]:

@@ -65,11 +65,13 @@ def test_samples_equal_the_reference_and_keep_the_laws(method, weights, share, s
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("kind", ["lognormal", "equal", "one giant"])
 def test_large_samples_equal_the_reference_on_threads(method, kind):
-    weights = np.random.default_rng(0).lognormal(0, 1, 1_000_003)
+    # Only from 800,000 rows on is the scan of the weights split as well. Every method starts with it.
+    count = 1_000_003 if method in ("rejection", "systematic") else 300_007
+    weights = np.random.default_rng(0).lognormal(0, 1, count)
     if kind == "equal":
         weights[:] = 0.1
     elif kind == "one giant":
-        weights[700_001] = 1e7
+        weights[count * 7 // 10] = 1e7
     assert_twins(lc.resample, weights, rng=5, **sized(method, weights, 0.5))
 
 
