@@ -121,6 +121,7 @@ def test_every_truncation_is_refused():
         ({"costs": [[0, math.nan]] * 3}, "NaN"),
         ({"costs": [[0, True]] * 3}, "a number for each class"),
         ({"costs": [[0, "1_0"]] * 3}, "at character 2"),
+        ({"costs": [[0, "x"]] * 3}, "a cell is a number"),
         ({"columns": ["legit", "other"]}, "'other', which is not among"),
         ({"amounts": {"x": {"signed": "no", "factors": [[0, 1]] * 3}}}, "true or false"),
     ],

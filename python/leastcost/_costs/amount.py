@@ -154,10 +154,16 @@ class Amount:
             Amount(name, signed=fields["_signed"][name]) * by for name, by in fields["_factors"].items()
         ]
         steps = [Amount.parse(text) * by for text, by in fields.get("_formulas", {}).items()]
-        self._formula = _formula(sum(columns + steps, fields["_constant"]))
+        self._formula = _total([fields["_constant"], *columns, *steps])
 
     def __repr__(self) -> str:
         return str(self._formula)
+
+
+def _total(parts: list[Any]) -> Formula:
+    """By halves, since each sum copies its terms."""
+    half = len(parts) // 2
+    return _total(parts[:half]).join("+", _total(parts[half:])) if half else _formula(parts[0])
 
 
 def _formula(value: Any) -> Formula:

@@ -152,7 +152,7 @@ def parse_rows(rows: Any) -> Cells:
         return Cells(rows.astype(np.float64, copy=False))
     constant = np.zeros((len(rows), len(rows[0])))
     terms: list[tuple[int, int, int, float]] = []
-    place: dict[Variable, int] = {}
+    place, last, own = dict[Variable, int](), None, list[tuple[int, float]]()
     for row, cells in enumerate(rows):
         if (kinds := set(map(type, cells))) <= {float, np.float64} or (
             kinds <= {float, int} and max(map(abs, cells)) <= MAX_COST
@@ -164,8 +164,9 @@ def parse_rows(rows: Any) -> Cells:
                 constant[row, column] = _number(cell, row, column)
                 continue
             constant[row, column] = cell._formula.constant
-            for variable, factor in cell._formula.terms:
-                terms.append((place.setdefault(variable, len(place)), row, column, factor))
+            if (formula := cell._formula) is not last:
+                last, own = formula, [(place.setdefault(one, len(place)), by) for one, by in formula.terms]
+            terms += [(at, row, column, factor) for at, factor in own]
     return Cells(constant, Terms.of(*zip(*terms, strict=True)), list(place)) if terms else Cells(constant)
 
 

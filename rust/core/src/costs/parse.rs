@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::str::FromStr;
 
 use super::formula::{Formula, MAX_DEPTH, MAX_LENGTH, Operation, Variable};
-use super::print::{continues_name, is_reserved, quoted, starts_name};
+use super::print::{continues_name, is_new_letter, is_reserved, quoted, starts_name};
 use crate::{Error, Result};
 
 /// A step prints as up to four levels of brackets and signs.
@@ -81,8 +81,9 @@ fn scan(text: &str) -> Option<(Kind, usize)> {
             }
             (end > 2).then_some((Kind::Name, end))
         }
-        _ => starts_name(first)
-            .then(|| (Kind::Name, text.find(|one| !continues_name(one)).unwrap_or(text.len()))),
+        _ => (starts_name(first) || is_new_letter(first)).then(|| {
+            (Kind::Name, text.find(|one| !(continues_name(one) || is_new_letter(one))).unwrap_or(text.len()))
+        }),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use unicode_properties::{GeneralCategory, GeneralCategoryGroup, UnicodeGeneralCategory};
+use unicode_general_category::{GeneralCategory, get_general_category};
 
 use super::formula::{Formula, Operation, Variable};
 
@@ -13,15 +13,30 @@ const RESERVED: [&str; 6] = ["min", "max", "signed", "inf", "infinity", "nan"];
 
 /// Not `char::is_alphanumeric`, which takes in the vowel signs of many scripts.
 pub(super) fn continues_name(letter: char) -> bool {
-    use GeneralCategoryGroup::{Letter, Number};
+    use GeneralCategory::*;
     match letter.is_ascii() {
         true => letter == '_' || letter.is_ascii_alphanumeric(),
-        false => matches!(letter.general_category_group(), Letter | Number),
+        false => matches!(
+            get_general_category(letter),
+            UppercaseLetter
+                | LowercaseLetter
+                | TitlecaseLetter
+                | ModifierLetter
+                | OtherLetter
+                | DecimalNumber
+                | LetterNumber
+                | OtherNumber
+        ),
     }
 }
 
 pub(super) fn starts_name(letter: char) -> bool {
-    continues_name(letter) && letter.general_category() != GeneralCategory::DecimalNumber
+    continues_name(letter) && get_general_category(letter) != GeneralCategory::DecimalNumber
+}
+
+/// A letter of a later Unicode, which a later Python printed without backticks.
+pub(super) fn is_new_letter(letter: char) -> bool {
+    letter.is_alphanumeric() && get_general_category(letter) == GeneralCategory::Unassigned
 }
 
 pub(super) fn is_reserved(name: &str) -> bool {

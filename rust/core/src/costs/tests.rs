@@ -33,6 +33,7 @@ fn each_formula_has_one_spelling() {
         ("=MAX(1, 2, a,)*+.5e1", "5*max(2, a)"),
         ("min(a, 1e16) + min(a, 1e-5) + min(a, 15) + z", "z + min(a, 15) + min(a, 1e+16) + min(a, 1e-05)"),
         ("`a` + `if` + `IF` + `Min` + `x``y` + `1`", "`1` + IF + `Min` + a + `if` + `x``y`"),
+        ("\u{31350}*z + a*z", "`\u{31350}`*z + a*z"),
         ("`कि` + `क` + `½` + `٣` + signed(`x٣`)", "signed(x٣) + ½ + `٣` + क + `कि`"),
     ] {
         assert_eq!(parsed(text).to_string(), spelling);

@@ -7,7 +7,7 @@ use crate::runtime::threads::Split;
 use crate::{DEFAULT_TOLERANCE, Error, Posteriors, Real, Result};
 
 /// Writes `p[j] * weights[j]`, renormalised, to `out`: row after row, or for
-/// [`Posteriors::single_column`] that column alone.
+/// `single_column` that column alone.
 pub fn reweight<T: Real>(posteriors: Posteriors, weights: &[f64], out: &mut [T]) -> Result<()> {
     let columns = posteriors.columns;
     let kept = if let Layout::Single(column) = posteriors.layout { column..column + 1 } else { 0..columns };

@@ -31,7 +31,8 @@ pub(super) fn number(json: Json) -> Option<f64> {
     json.get().parse().ok()
 }
 
-pub(super) fn label(json: Json) -> Result<Label> {
+/// `field` is where it stands.
+pub(super) fn label(json: Json, field: &str) -> Result<Label> {
     let text = json.get();
     let is_whole = text.trim_start_matches('-').bytes().all(|sign| sign.is_ascii_digit());
     Ok(match (text, number(json)) {
@@ -43,7 +44,9 @@ pub(super) fn label(json: Json) -> Result<Label> {
             text.parse().map_or_else(|_| Label::Json(text.into()), Label::Integer)
         }
         (_, Some(number)) if number.is_finite() => Label::Float(number),
-        _ => refuse!("{text:.60} is no label, which is text, an integer, a float or a boolean"),
+        _ => {
+            refuse!("in \"{field}\", {text:.60} is no label, which is text, an integer, a float or a boolean")
+        }
     })
 }
 
@@ -100,8 +103,9 @@ pub(super) struct Fields<'a>(pub Vec<(Label, Json<'a>)>);
 impl<'a> Fields<'a> {
     pub fn of(json: Json<'a>, must: &str) -> Result<Self> {
         let Pairs(pairs) = typed(json, must)?;
-        let fields =
-            Self(pairs.into_iter().map(|(name, value)| Ok((label(name)?, value))).collect::<Result<_>>()?);
+        let fields = Self(
+            pairs.into_iter().map(|(name, value)| Ok((label(name, "")?, value))).collect::<Result<_>>()?,
+        );
         let mut seen = HashSet::new();
         if let Some((name, _)) = fields.0.iter().find(|(name, _)| !seen.insert(name)) {
             refuse!("it is not valid JSON, since the field {} is repeated", name.quoted());

@@ -9,7 +9,7 @@ use crate::runtime::memory::push;
 use crate::{Formula, Label, Result, Variable};
 
 /// The fields that hold factors.
-pub(super) fn tables(version: i64) -> &'static [&'static str] {
+pub(super) fn tables(version: u64) -> &'static [&'static str] {
     match version {
         1 => &["amounts"],
         2 => &["amounts", "formulas"],
@@ -18,13 +18,13 @@ pub(super) fn tables(version: i64) -> &'static [&'static str] {
 }
 
 /// Of today's fields for options, those that a version has.
-pub(super) fn options<'a>(version: i64, all: &'a [&'a str]) -> &'a [&'a str] {
+pub(super) fn options<'a>(version: u64, all: &'a [&'a str]) -> &'a [&'a str] {
     if version == 1 { &all[..3] } else { all }
 }
 
 pub(super) fn terms(
     fields: &Fields,
-    version: i64,
+    version: u64,
     axes: &Axes,
     attachments: &[&[u8]],
 ) -> Result<Vec<CellTerm>> {

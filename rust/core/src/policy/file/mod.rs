@@ -13,6 +13,6 @@ mod read;
 mod tests;
 mod write;
 
-const VERSION: i64 = 3;
+const VERSION: u64 = 3;
 const COSTS: &str = "leastcost.costs";
 const POLICY: &str = "leastcost.policy";

@@ -1,12 +1,12 @@
 //! Reading any version.
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 
 use super::json::{Fields, Json, label, number, optional, typed};
 use super::{COSTS, POLICY, VERSION, migrate};
 use crate::costs::cells::{CellTerm, check_shape};
 use crate::costs::print::quoted;
-use crate::error::refuse;
+use crate::error::{refuse, require};
 use crate::runtime::memory::{push, reserve};
 use crate::{CostMatrix, Costs, Error, Formula, Label, Options, Result, Settings, Ties};
 
@@ -49,7 +49,7 @@ fn malformed(error: Error) -> Error {
 }
 
 /// The fields and the version of a file of this format.
-fn open<'a>(text: &'a str, format: &str) -> Result<(Fields<'a>, i64)> {
+fn open<'a>(text: &'a str, format: &str) -> Result<(Fields<'a>, u64)> {
     if text.len() as u64 > MAX_BYTES {
         refuse!("the policy file has over 8 GiB, which is the limit");
     }
@@ -74,7 +74,7 @@ fn open<'a>(text: &'a str, format: &str) -> Result<(Fields<'a>, i64)> {
         _ => refuse!("this is not a policy file: it lacks \"format\": \"{format}\". Write one with to_json"),
     }
     let must = "\"version\" must be a whole number from 1";
-    match typed::<std::num::NonZeroU32>(fields.get("version"), must).map_err(malformed)?.get().into() {
+    match typed::<std::num::NonZeroU64>(fields.get("version"), must).map_err(malformed)?.get() {
         version @ ..=VERSION => Ok((fields, version)),
         version => refuse!(
             "the policy file has format version {version}, which is newer than this leastcost reads ({VERSION}). \
@@ -86,14 +86,14 @@ fn open<'a>(text: &'a str, format: &str) -> Result<(Fields<'a>, i64)> {
 fn labels(fields: &Fields, name: &str) -> Result<Vec<Label>> {
     typed::<Vec<Json>>(fields.get(name), &format!("\"{name}\" must list labels"))?
         .into_iter()
-        .map(label)
+        .map(|json| label(json, name))
         .collect()
 }
 
 /// The position among `labels` of the one that a field names, unless it is null.
 fn position(fields: &Fields, name: &str, labels: &[Label], kind: &str) -> Result<Option<usize>> {
     optional(fields.get(name))
-        .map(|json| label(json)?.among(labels, &format!("\"{name}\""), kind))
+        .map(|json| label(json, name)?.among(labels, &format!("\"{name}\""), kind))
         .transpose()
 }
 
@@ -113,7 +113,7 @@ impl Axes<'_> {
         &self,
         table: Json,
         (what, packed): (&str, Option<&[u8]>),
-        mut each: impl FnMut(usize, Formula) -> Result<()>,
+        mut each: impl FnMut(usize, &Formula) -> Result<()>,
     ) -> Result<()> {
         let must = format!("{what} must have a row for each action, with a number for each class");
         let (rows, width) = (typed::<Vec<Json>>(table, &must)?, self.classes.len());
@@ -122,10 +122,12 @@ impl Axes<'_> {
         {
             refuse!("{must}, but has {} rows", rows.len());
         }
+        // Large tables repeat a few formulas.
+        let mut parsed = HashMap::new();
         for (action, row) in rows.into_iter().enumerate() {
             if let (None, Some(packed)) = (optional(row), packed) {
                 let cells = (action * width..).zip(&packed.as_chunks().0[action * width..][..width]);
-                cells.into_iter().try_for_each(|(at, &bytes)| each(at, f64::from_le_bytes(bytes).into()))?;
+                cells.into_iter().try_for_each(|(at, &bytes)| each(at, &f64::from_le_bytes(bytes).into()))?;
                 continue;
             }
             let cells: Vec<Json> = typed(row, &must)?;
@@ -133,9 +135,17 @@ impl Axes<'_> {
                 refuse!("{must}, but that of {} has {}", self.actions[action].quoted(), cells.len());
             }
             for (class, cell) in cells.into_iter().enumerate() {
-                let value = number(cell)
-                    .map_or_else(|| Formula::stored(&typed::<String>(cell, &must)?), |x| Ok(x.into()));
-                value.and_then(|value| each(action * width + class, value)).map_err(|error| match error {
+                let at = action * width + class;
+                let taken = match number(cell).ok_or_else(|| parsed.entry(cell.get())) {
+                    Ok(number) => each(at, &number.into()),
+                    Err(Entry::Occupied(known)) => each(at, known.get()),
+                    Err(Entry::Vacant(new)) => typed::<String>(
+                        cell,
+                        "a table has a number for each class, or a formula as valid text",
+                    )
+                    .and_then(|text| each(at, new.insert(Formula::stored(&text)?))),
+                };
+                taken.map_err(|error| match error {
                     Error::Memory { .. } => error,
                     _ => Error::Refused(format!(
                         "in {what}, for the action {} on the class {}: {error}",
@@ -149,7 +159,7 @@ impl Axes<'_> {
     }
 }
 
-fn matrix(fields: &Fields, version: i64, others: &[&str], attachments: &[&[u8]]) -> Result<CostMatrix> {
+fn matrix(fields: &Fields, version: u64, others: &[&str], attachments: &[&[u8]]) -> Result<CostMatrix> {
     fields.check(&[&MATRIX, migrate::tables(version), others].concat(), "it")?;
     let (classes, mut actions) = (labels(fields, "classes")?, labels(fields, "actions")?);
     check_shape(actions.len(), classes.len())?;
@@ -159,7 +169,8 @@ fn matrix(fields: &Fields, version: i64, others: &[&str], attachments: &[&[u8]])
         push(&mut constants, formula.constant())?;
         reserve(&mut terms, formula.terms().len())?;
         terms.extend(formula.terms().iter().map(|(variable, factor)| (cell, variable.clone(), *factor)));
-        Costs::check_size(formula.constant())
+        require(version > 2 || formula.terms().is_empty(), "before version 3, a cell is a number")?;
+        formula.terms().iter().map(|term| term.1).chain([formula.constant()]).try_for_each(Costs::check_size)
     })?;
     if let Some(order) = class_order(&classes, &actions) {
         reorder(&mut constants, &mut terms, &order);
@@ -186,19 +197,23 @@ fn reorder(constants: &mut Vec<f64>, terms: &mut [CellTerm], order: &[usize]) {
 /// A number, or the text of the infinity that the field allows.
 fn float(json: Json, infinity: f64, must: &str) -> Result<f64> {
     match number(json) {
-        Some(number) => Ok(number),
+        Some(number) if number.is_finite() => Ok(number),
         None if json.get() == format!("\"{infinity}\"") => Ok(infinity),
-        None => refuse!("{must}, but is {:.60}", json.get()),
+        _ => refuse!("{must}, but is {:.60}", json.get()),
     }
 }
 
-fn options(fields: &Fields, version: i64, matrix: &CostMatrix) -> Result<Options> {
+fn options(fields: &Fields, version: u64, matrix: &CostMatrix) -> Result<Options> {
     let (mut options, classes) = (Options::default(), matrix.classes());
     if optional(fields.get("columns")).is_some() {
         let known = places(classes);
         let class = |label: &Label| {
             known.get(label).map_or_else(|| label.among(classes, "\"columns\"", "classes"), |&at| Ok(at))
         };
+        require(
+            fields.get("columns").get() != "[]",
+            "\"columns\" is empty; it must be null, or list classes",
+        )?;
         options.columns = Some(labels(fields, "columns")?.iter().map(class).collect::<Result<_>>()?);
     }
     let must = "\"ties\" must be \"first\", \"last\" or null";
@@ -225,9 +240,9 @@ fn options(fields: &Fields, version: i64, matrix: &CostMatrix) -> Result<Options
         optional(fields.get("notes")).map_or(Ok(Fields(Vec::new())), |notes| Fields::of(notes, must))?.0
     {
         if !text.get().starts_with('"') {
-            refuse!("{must}");
+            refuse!("{must}, but {} is {:.60}", name.quoted(), text.get());
         }
-        options.notes.push((name, label(text)?));
+        options.notes.push((name, label(text, "notes")?));
     }
     Ok(options)
 }
