@@ -27,6 +27,8 @@ MATRICES: dict[str, Callable[[Any, int], Any]] = {
     "whole numbers": lambda rng, k: rng.integers(1, 4, (k, k)) * (1 - np.eye(k)),
     "forbidden cells": lambda rng, k: np.where(rng.random((k, k)) < 0.02, 1e9, cases.random_costs(rng, k)),
     "three actions": lambda rng, k: rng.uniform(0, 10, (3, k)),
+    "plane": cases.plane_costs,
+    **cases.WRITTEN,
 }
 
 
@@ -52,6 +54,14 @@ def sweep() -> Iterator[tuple[str, Callable[[], workloads.Calls]]]:
                 yield f"{name}, {kind}, a review", partial(workloads.reviewing, rows, matrices[kind])
             if temperature in (1, 4) and k <= 300:
                 yield f"{name}, an amount in every cell", partial(workloads.scaling, rows, matrices["random"])
+        rows = cases.nearly_uniform(np.random.default_rng(k), len(rows), k).astype("f4")
+        for kind, values in matrices.items():
+            yield f"k={k}, nearly uniform, {kind}", partial(workloads.deciding, rows, values)
+        if k <= 300:
+            yield f"k={k}, one row", partial(workloads.one_row, k, "float64")
+            yield f"k={k}, one row in a list", partial(workloads.one_row, k, "float64", listed=True)
+            for count in (1, 8, 16, 64):
+                yield f"k={k}, {count} rows of logits", partial(workloads.few_logits, count, k)
         rows = posteriors(k, 2).astype("f8")
         for dtype, kind in itertools.product(("float16", "float64"), ("random", "tree")):
             yield f"k={k}, {dtype}, {kind}", partial(workloads.deciding, rows.astype(dtype), matrices[kind])
@@ -59,6 +69,7 @@ def sweep() -> Iterator[tuple[str, Callable[[], workloads.Calls]]]:
             yield f"k={k}, {container}", partial(workloads.deciding, rows, matrices["random"], hold)
         if k <= 100:
             yield f"k={k}, expected_costs", partial(workloads.expecting, rows, matrices["random"])
+    yield "48 labels a row", partial(workloads.tagging, 10_000)
     yield "approve, review or decline", partial(workloads.lending, 200_000)
     for container in workloads.LABELS:
         yield f"total_cost, {container}", partial(workloads.totalling, 200_000, container)
@@ -78,7 +89,15 @@ def ratio(calls: workloads.Calls) -> float:
 
 def main(wanted: str = "") -> int:
     with threadpool_limits(1):
-        ratios = sorted((ratio(prepare()), name) for name, prepare in sweep() if wanted in name)
+        found = [(ratio(prepare()), name, prepare) for name, prepare in sweep() if wanted in name]
+        # A slow spell of the machine can outlast a case, so the worst get the median of three timings.
+        found.sort(key=lambda case: case[0])
+        again = [[ratio(prepare()) for _, _, prepare in found[:SHOWN]] for _ in range(2)]
+    speeds = [
+        *np.median([[case[0] for case in found[:SHOWN]], *again], axis=0),
+        *(case[0] for case in found[SHOWN:]),
+    ]
+    ratios = sorted(zip(speeds, (case[1] for case in found), strict=True))
     print(f"The worst of {len(ratios)} cases; the median is {ratios[len(ratios) // 2][0]:.1f}x.")
     for speed, name in ratios[:SHOWN]:
         print(f"{speed:6.2f}x  {name}")

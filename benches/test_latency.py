@@ -1,7 +1,6 @@
 """One row and small batches."""
 
 import time
-import timeit
 from functools import partial
 
 import cases
@@ -11,24 +10,7 @@ import pytest
 from leastcost import reference
 from race import OURS, Race, heats, run_race
 from threadpoolctl import threadpool_limits
-
-CALLS = 20_000
-
-
-def repeated(statement, **names):
-    """The statement in a bare loop, since a lambda around it would cost as much as the call."""
-    return partial(timeit.Timer(statement, globals=names).timeit, CALLS)
-
-
-def prepare_one(k, dtype):
-    rng = np.random.default_rng(k)
-    costs, p = cases.matrix(cases.random_costs(rng, k)), cases.flat(rng, 1, k)[0].astype(dtype)
-    policy, values = lc.Policy(costs), costs.values.astype(dtype)
-    assert policy.decide_one(p) == (values @ p).argmin()
-    return {
-        OURS: repeated("policy.decide_one(p)", policy=policy, p=p),
-        "numpy": repeated("(C @ p).argmin()", C=values, p=p),
-    }
+from workloads import CALLS, few_logits, one_row, repeated, tagging
 
 
 def prepare_amount():
@@ -52,10 +34,20 @@ def prepare_formulas():
 
 
 RACES = [
+    Race("decide_one", "k=77, a list", partial(one_row, 77, "float64", listed=True), calls_per_round=CALLS),
+    *[
+        Race("a few rows of 77 logits", str(rows), partial(few_logits, rows), calls_per_round=CALLS // 10)
+        for rows in (1, 8, 16, 64)
+    ],
+    *[
+        Race("48 labels a row", f"{rows:,} rows, {into}", partial(tagging, rows, into=into))
+        for rows in (10_000, 100_000)
+        for into in (None, "uint8")
+    ],
     Race("decide_one, formulas", "k=2", prepare_formulas, (OURS, "one plain amount"), calls_per_round=CALLS),
     *[
-        Race("decide_one", f"k={k} {dtype}", partial(prepare_one, k, dtype), calls_per_round=CALLS)
-        for k in (2, 5, 10)
+        Race("decide_one", f"k={k} {dtype}", partial(one_row, k, dtype), calls_per_round=CALLS)
+        for k in (2, 5, 10, 32, 100)
         for dtype in ("float32", "float64")
     ],
     Race(

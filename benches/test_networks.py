@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import real_data
 from race import OURS, Race, heats, run_race
-from test_latency import CALLS, repeated
+from workloads import CALLS, repeated
 
 ENTRIES = 8_000_000
 TORCH = ["torch"] if importlib.util.find_spec("torch") else []

@@ -27,7 +27,7 @@ def numpy_stratified(w, rng):
 def numpy_without_replacement(w, rng):
     keys = rng.standard_exponential(len(w))
     keys /= w
-    return np.argpartition(keys, len(w) // 10)[: len(w) // 10]
+    return np.argpartition(keys, len(w) // 100)[: len(w) // 100]
 
 
 BASELINES = {
@@ -46,7 +46,7 @@ def prepare(method, rows):
 
     def sample(module, w):
         return module.resample(
-            w, method=method, rng=1, size=len(w) // 10 if method == "without_replacement" else None
+            w, method=method, rng=1, size=len(w) // 100 if method == "without_replacement" else None
         )
 
     np.testing.assert_array_equal(sample(lc, weights[:ROWS]), sample(reference, weights[:ROWS]))

@@ -1,6 +1,8 @@
 """Decisions and totals, each with the line that a user would write instead. Answers are checked first."""
 
+import timeit
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import cases
@@ -13,6 +15,7 @@ from leastcost import reference
 from race import OURS
 
 Calls = dict[str, Callable[[], Any]]
+CALLS = 20_000
 
 
 def check(rows: Any, costs: lc.CostMatrix, found: Any, expected: Any, amounts: Any = None) -> None:
@@ -34,6 +37,57 @@ def deciding(rows: Any, values: Any, hold: Callable[[Any], Any] = np.asarray) ->
         OURS: lambda: policy.argmin(held),
         "numpy": lambda: (np.asarray(held, working) @ table.T).argmin(1),
     }
+
+
+def from_logits(z: Any, values: Any) -> Calls:
+    policy, table = lc.Policy(costs := cases.matrix(values), logits=True), values.astype(z.dtype)
+    head = 2_000_000 // values.size + 20
+    np.testing.assert_array_equal(policy.argmin(z)[:head], reference.decide(z[:head], costs, logits=True))
+    return {
+        OURS: lambda: policy.argmin(z),
+        "numpy": lambda: (np.exp(z - z.max(axis=1, keepdims=True)) @ table.T).argmin(1),
+    }
+
+
+def repeated(statement: str, calls: int = CALLS, **names: Any) -> Callable[[], Any]:
+    """The statement in a bare loop, since a lambda around it would cost as much as the call."""
+    return partial(timeit.Timer(statement, globals=names).timeit, calls)
+
+
+def one_row(k: int, dtype: str, *, listed: bool = False) -> Calls:
+    rng = np.random.default_rng(k)
+    costs, p = cases.matrix(cases.random_costs(rng, k)), cases.flat(rng, 1, k)[0].astype(dtype)
+    names = {
+        "policy": lc.Policy(costs),
+        "C": costs.values.astype(dtype),
+        "p": p.tolist() if listed else p,
+        "np": np,
+    }
+    assert names["policy"].decide_one(names["p"]) == (names["C"] @ p).argmin()
+    return {
+        OURS: repeated("policy.decide_one(p)", **names),
+        "numpy": repeated(f"(C @ {'np.array(p)' if listed else 'p'}).argmin()", **names),
+    }
+
+
+def few_logits(rows: int, k: int = 77) -> Calls:
+    rng = np.random.default_rng(rows)
+    calls = from_logits(np.log(cases.long_tailed(rng, rows, k)).astype("f4"), cases.random_costs(rng, k))
+    return {runner: repeated("call()", CALLS // 10, call=call) for runner, call in calls.items()}
+
+
+def tagging(rows: int, labels: int = 48, *, into: str | None = None) -> Calls:
+    """Several labels for each row, by the manual's recipe."""
+    rng = np.random.default_rng(0)
+    z, (fp, fn) = rng.normal(-2, 3, (rows, labels)).astype("f4"), rng.uniform(1, 20, (2, labels))
+    policy = lc.Policy(lc.CostMatrix.binary(fp=lc.Amount("fp"), fn=lc.Amount("fn")), logits=True)
+    options = {"axis": -1, "amounts": {"fp": fp[None], "fn": fn[None]}}
+    calls = {
+        OURS: lambda: policy.argmin(z[..., None], out=into and np.empty(z.shape, into), **options),
+        "numpy": lambda: z >= np.log(fp / fn),
+    }
+    np.testing.assert_array_equal(calls[OURS](), calls["numpy"]())
+    return calls
 
 
 def expecting(rows: Any, values: Any) -> Calls:

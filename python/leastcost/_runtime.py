@@ -71,7 +71,7 @@ def show_config() -> None:
 def check_environment() -> None:
     """Warn of settings that the core will pass over."""
     simd, threads = os.environ.get("LEASTCOST_SIMD"), os.environ.get("LEASTCOST_NUM_THREADS")
-    if simd and simd not in ("scalar", "avx2", _leastcost.simd_level()):
+    if simd and simd not in ("scalar", "avx2", "avx512bw", _leastcost.simd_level()):
         warn(f"LEASTCOST_SIMD={simd!r} is ignored; set it to 'scalar' or 'avx2', or leave it unset.")
     if threads and not (threads.strip().isdecimal() and int(threads) > 0):
         warn(f"LEASTCOST_NUM_THREADS={threads!r} is ignored; set it to a whole number from 1.")

@@ -3,6 +3,7 @@
 import itertools
 import math
 from fractions import Fraction
+from functools import partial
 
 import cases
 import leastcost as lc
@@ -11,7 +12,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from leastcost import reference
-from twins import assert_twins, outcome
+from leastcost._decide.policy import policy_of
+from twins import SETTINGS, assert_twins, machine, outcome
 
 rngs = st.integers(0, 2**32).map(np.random.default_rng)
 # From a few ulps of float64, through the margin for ties, to well outside every screen's bound.
@@ -30,6 +32,9 @@ KINDS = [
     "tree",
     "distance",
     "almost a tree",
+    "plane",
+    "in float32",
+    *cases.WRITTEN,
 ]
 
 
@@ -43,6 +48,9 @@ def cost_values(rng, kind, k, m):
         "by_class": lambda: cases.class_costs(rng, k)[rng.permutation(k)],
         "ordinal": lambda: 0.1 * cases.ordinal_costs(k, rng.choice([1, 1.5, 2])),
         "tree": lambda: cases.tree_costs(rng, k) ** rng.choice([1, 0.7]),
+        **{name: partial(build, rng, k) for name, build in cases.WRITTEN.items()},
+        "plane": lambda: cases.plane_costs(rng, k),
+        "in float32": lambda: cases.product_costs(rng, k).astype("f4").astype("f8"),
         "distance": lambda: cases.tree_distances(rng, k),
         "almost a tree": lambda: (
             cases.tree_costs(rng, k) + (rng.random((k, k)) < 2 / k**2) * 10 ** rng.uniform(-14, 0)
@@ -105,8 +113,8 @@ def test_many_classes_equal_the_reference(problem):
     [
         ("binary", "uniform", 2, 400_000),
         ("narrow", "uniform", 5, 150_000),
-        ("narrow", "zero_one", 10, 80_000),
-        ("dense", "uniform", 24, 20_000),
+        ("medium", "zero_one", 10, 80_000),
+        ("medium", "uniform", 23, 20_000),
         ("dense", "forbidding", 48, 6_000),
         ("peaked", "uniform", 170, 1_500),
         ("dense", "uniform", 100, 3_000),
@@ -114,16 +122,61 @@ def test_many_classes_equal_the_reference(problem):
         ("peaked", "forbidding", 300, 400),  # The integer screen gives up, and the product takes two tiles.
         ("diagonal", "by_class", 100, 3_000),
         ("convex", "ordinal", 130, 2_000),
-        ("tree", "tree", 150, 2_000),
-        ("tree", "distance", 97, 2_000),
+        ("smooth", "plane", 270, 600),
+        ("recurrence", "tree", 150, 2_000),
+        ("recurrence", "distance", 97, 2_000),
+        *[("recurrence", kind, 110, 1_000) for kind in ("in float32", *cases.WRITTEN)],
     ],
 )
 def test_each_kernel_on_threads_with_rows_across_its_bound(kernel, kind, k, n, dtype, order):
     rng = np.random.default_rng(k)
-    values = cost_values(rng, kind, k, k)
+    values = cases.ordinal_costs(k, 1.5) if kernel == "convex" else cost_values(rng, kind, k, k)
     costs = cases.matrix(values)
     assert kernel in lc.Policy(costs)._kernel()
     assert_twins(lc.decide, np.array(posterior_rows(rng, values, n), dtype=dtype, order=order), costs)
+
+
+@given(
+    problems(small | large), st.sampled_from([{}, {"logits": True}, {"temperature": 0.7, "bias": {1: 0.3}}])
+)
+def test_a_row_alone_is_decided_as_the_reference_does(problem, settings):
+    rows, costs, options = problem
+    policy = lc.Policy(costs, **options, **settings, fallback=1)
+    with np.errstate(divide="ignore"):
+        rows = np.ascontiguousarray(np.log(rows[:24]) - 1 if policy.logits else rows[:24])
+    rows[-1, -1] = np.nan
+    expected = lc.reference.decide(rows, policy).tolist()
+    for setting in SETTINGS:
+        with machine(*setting):
+            assert [policy.decide_one(row) for row in rows] == expected
+            assert [policy.decide_one(row.tolist()) for row in rows] == expected
+            assert policy.decide(rows[:3]).tolist() == expected[:3]
+
+
+def test_a_matrix_is_searched_for_structure_once_a_policy_is_kept_or_has_many_rows():
+    costs, rows = cases.matrix(cases.ordinal_costs(99)), np.full((256, 99), 1 / 99)
+    (passing := policy_of(costs)).decide(rows[1:])
+    assert passing._kernel() == "dense"
+    passing.decide(rows)
+    assert passing._kernel() == lc.Policy(cases.matrix(costs.values))._kernel() == "recurrence, dense"
+
+
+@given(rngs, st.sampled_from([(5, 3), (300, 48), (3, 700, 2), (2, 1500)]), st.booleans(), st.booleans())
+def test_amounts_that_repeat_are_those_written_out(rng, shape, logits, is_spoilt):
+    fp, fn = lc.Amount("fp"), lc.Amount("fn", signed=True)
+    costs = lc.CostMatrix.binary(fp=fp, fn=fn if rng.random() < 0.7 else fn / fp)
+    policy = lc.Policy(costs, logits=logits, temperature=rng.choice([1, 2]), fallback=rng.choice([None, 0]))
+    own = (1,) * (len(shape) - 1) + shape[-1:]
+    amounts = {"fp": rng.integers(1, 5, own) * 1.0, "fn": rng.integers(-1, 9, (1, *shape[1:])) * 1.0}
+    odds = policy.temperature * np.log(amounts["fp"] / np.maximum(amounts["fn"], 1))
+    z = odds + rng.choice(GAPS, shape) * rng.choice([-99, 99], shape)
+    rows = (
+        z[..., None] if logits else cases.softmax(np.stack([0 * z, z]).reshape(2, -1).T).reshape(*shape, 2)
+    ).astype(rng.choice(["f4", "f8"]))
+    if is_spoilt:
+        spoilt = rows if rng.random() < 0.5 else amounts["fp"]
+        spoilt.flat[rng.integers(spoilt.size)] = np.nan
+    assert_twins(lc.decide, rows, policy, axis=-1, amounts=amounts)
 
 
 @given(problems(small | large), rngs, st.sampled_from([0.025, 0, 1e-7, 2, math.inf]), st.data())

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import platform
 import subprocess
 import sys
 import textwrap
@@ -291,3 +292,33 @@ def test_memory_mapped_files_need_no_memory_of_their_size(tmp_path, k, order):
     print(out.min(), out.max())
     """
     assert run(code, LEASTCOST_NUM_THREADS="2") == [str(k - 1)] * 2
+
+
+def test_the_products_for_early_avx512_follow_the_rule():
+    code = """
+    rng, equal = np.random.default_rng(0), []
+    for k, dearest in [(101, 1), (403, 1), (101, 1e9), (403, 1e9)]:
+        values = np.where(rng.random((k, k)) < 0.02, dearest, rng.random((k, k)))
+        rows, costs = rng.dirichlet(np.ones(k), 99), lc.CostMatrix(values, rows="actual", check="ignore")
+        equal.append((lc.Policy(costs).decide(rows) == lc.reference.decide(rows, costs)).all())
+    print(all(equal))
+    """
+    assert run(code, LEASTCOST_SIMD="avx512bw") == ["True"]
+
+
+@pytest.mark.skipif(
+    (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="it sets MXCSR through glibc"
+)
+def test_a_process_that_treats_subnormals_as_zero_gets_the_same_decisions():
+    code = """
+    import ctypes
+    library, state = ctypes.CDLL("libm.so.6"), (ctypes.c_uint32 * 8)()
+    library.fegetenv(state)
+    state[7] |= 0x8040
+    library.fesetenv(state)
+    for k in (2, 3, 5, 20, 64):
+        steps, classes = np.arange(k), np.arange(512) % k
+        costs = lc.CostMatrix(np.minimum(abs(steps[:, None] - steps), 5), rows="predicted")
+        print((lc.Policy(costs).decide(np.eye(k)[classes]) == classes).all())
+    """
+    assert run(code) == ["True"] * 5

@@ -107,7 +107,7 @@ def test_only_a_tilted_model_is_calibrated(data, name):
 def test_a_networks_rows_equal_the_reference(data, temperature):
     rows = cases.softmax(resnet_logits(data)[:200] / temperature)
     tree = cases.matrix(imagenet_heights(data))
-    assert lc.Policy(tree)._kernel() == "tree"
+    assert lc.Policy(tree)._kernel().startswith("recurrence")
     for costs in (tree, cases.matrix(cases.random_costs(np.random.default_rng(0), 1000))):
         assert_twins(lc.decide, rows, costs)
 
@@ -124,7 +124,7 @@ def test_the_imagenet_tree_on_a_networks_logits(data):
         lc.CostMatrix.from_tree(tree["parent"], classes=classes, cost="distance", inner=True),
     ):
         policy = lc.Policy(each, classes=classes, logits=True)
-        assert policy._kernel() == "tree"
+        assert policy._kernel().startswith("recurrence")
         assert_twins(lc.decide, logits, policy)
         assert_twins(
             lambda rows, policy: policy.top(rows, 5),

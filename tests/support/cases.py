@@ -67,6 +67,48 @@ def tree_distances(rng, k):
     return (paths @ lengths)[:, None] + leaves @ lengths - 2 * (paths * lengths) @ leaves.T
 
 
+def exception_costs(rng, k):
+    """0-1 costs with a few dear cells."""
+    values = np.ones((k, k))
+    values.flat[rng.permutation(k * k)[: k // 5]] = rng.integers(2, 50, k // 5)
+    np.fill_diagonal(values, 0)
+    return values
+
+
+def product_costs(rng, k):
+    """A weight by class times a weight by action."""
+    return class_costs(rng, k) * rng.uniform(1, 3, (k, 1))
+
+
+def group_costs(rng, k):
+    """Shuffled groups of classes, with a cost for each pair of groups."""
+    count = round(k**0.5)
+    groups, between = rng.integers(count, size=k), rng.integers(2, 20, (count, count)).astype(float)
+    np.fill_diagonal(between, 1)
+    return between[groups][:, groups] * (1 - np.eye(k))
+
+
+def weighted_tree_costs(rng, k, tree=None):
+    """Rounded to cents."""
+    return ((tree_costs(rng, k) if tree is None else tree) * rng.uniform(1, 10, k)).round(2)
+
+
+def plane_costs(rng, k):
+    points = rng.random((k, 2))
+    return np.linalg.norm(points[:, None] - points, axis=2)
+
+
+# Tables as people write them: a rule, with exceptions.
+WRITTEN = {
+    "exceptions": exception_costs,
+    "class times action": product_costs,
+    "groups": group_costs,
+    "weighted tree": weighted_tree_costs,
+    "capped ordinal": lambda _, k: np.minimum(ordinal_costs(k), 5),
+    "ordinal with an abstain": lambda _, k: np.vstack([ordinal_costs(k), np.full(k, k / 8)]),
+}
+
+
 def nearly_uniform(rng, n, k):
     rows = rng.random((n, k))
     return rows / rows.sum(axis=1, keepdims=True)

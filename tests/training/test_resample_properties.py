@@ -259,3 +259,18 @@ def test_a_generator_moves_on_and_a_seed_does_not():
     assert draw(np.random.RandomState(1)) == draw(np.random.RandomState(1))
     assert draw(None) != draw(None)
     assert "rng is -1" in outcome(draw, -1)[0][1]
+
+
+@pytest.mark.parametrize("size", [0, 1, 300, 20_000, 39_000])
+@pytest.mark.parametrize("spread", [0, 1, 8, 150])
+def test_a_limit_on_the_keys_changes_no_sample_without_replacement(size, spread):
+    rng = np.random.default_rng(size)
+    weights = np.exp(spread * rng.normal(size=40_000).clip(-4, 4)) * (rng.random(40_000) < 0.99)
+    assert len(assert_twins(lc.resample, weights, method="without_replacement", size=size, rng=1)) == size
+
+
+def test_a_limit_that_the_sample_of_weights_sets_too_low_is_raised():
+    weights = np.ones(40_000)
+    weights[(np.arange(2048) * 0.618_033_988_749_895 % 1 * 40_000).astype(int)] = 3e3
+    for size in (30, 1500, 3000):
+        assert_twins(lc.resample, weights, method="without_replacement", size=size, rng=2)

@@ -13,7 +13,9 @@ from .._costs.matrix import Check, CostMatrix, matrix_of
 from .._errors import LeastCostError, listed
 from .._inputs.alignment import Alignment
 from .._inputs.amounts import amount_values
+from .._inputs.containers import plain
 from .._inputs.labels import label_array
+from .._inputs.tensors import is_tensor
 from .._leastcost import Engine
 from .._options import whole_number
 from .._types import AmountValues, ByLabel, Doubles, Floats, Label, Labels, Named, Scores
@@ -134,9 +136,11 @@ class Policy(Engine):
         return cls._of(Settings(costs, classes, ties, tolerance, logits, temperature, bias, fallback, notes))
 
     @classmethod
-    def _of(cls, settings: Settings) -> Self:
+    def _of(cls, settings: Settings, *, is_kept: bool = True) -> Self:
         costs = settings.costs
         policy = Engine.__new__(cls, settings.checked, settings.order_known, costs.actions)
+        if is_kept:
+            policy._plan()
         numbered = all(type(label) is int and label == at for at, label in enumerate(costs.actions))
         policy._settings, policy._labels = settings, None if numbered else label_array(costs.actions)
         return policy
@@ -342,7 +346,8 @@ class Policy(Engine):
     def _positions(
         self, posteriors: Any, amounts: Any, rows: Alignment, axis: int | None = None, out: Any = None
     ) -> NDArray[Any]:
-        array, values = self._admit(posteriors, amounts, rows, axis)
+        array = self._settings.admit(posteriors, rows, axis)
+        values = amount_values(self.costs.amounts, amounts, rows, may_repeat=True)
         shape = (len(array),) if rows.shape is None else rows.shape
         if out is None:
             out = np.empty(shape, dtype=np.intp)
@@ -471,6 +476,8 @@ class Policy(Engine):
 
     def _decide_any_row(self, row: Any, amounts: Any) -> Label:
         """What `decide_one` calls for input that it cannot read by itself."""
+        if is_tensor(row) and (array := plain(row)).dtype.kind == "f":
+            return self.decide_one(array, amounts)
         array, out = self._settings.admit_row(row), np.empty(1, dtype=np.uint16)
         self._argmin(array, amount_values(self.costs.amounts, amounts, Alignment(1)), out)
         return self.costs.actions[int(out[0])]
@@ -553,7 +560,7 @@ def top_count(count: object, costs: CostMatrix) -> int:
 def policy_of(costs: CostMatrix | Policy, **options: Any) -> Policy:
     """A policy as it is, or that of a cost matrix with `options`."""
     settings = settings_of(costs, **options)
-    return costs if isinstance(costs, Policy) else Policy._of(settings)
+    return costs if isinstance(costs, Policy) else Policy._of(settings, is_kept=False)
 
 
 def _check_out(out: object, shape: tuple[int, ...], actions: int, inputs: list[Any]) -> None:

@@ -1,5 +1,8 @@
 """The rows that the arguments of one call share. They are matched by position."""
 
+import contextlib
+import copy
+import itertools
 import math
 from typing import Any
 
@@ -45,6 +48,23 @@ class Alignment:
             cure = "Pass that shape." if whole else "Pass as many dimensions, each of that length or of 1."
             raise LeastCostError(f"{what} has shape {array.shape}, but the rows have shape {shape}. {cure}")
         return np.broadcast_to(array, shape).ravel()
+
+    def period(self, arrays: list[NDArray[Any]]) -> "Alignment":
+        """These rows, cut to a length of 1 along the first axes in which all the arrays have that length."""
+        shape, shapes = list(self.shape or ()), [array.shape for array in arrays if array.ndim]
+        with contextlib.suppress(ValueError):  # Shapes that do not fit are left for `spread` to refuse.
+            if (
+                self.count
+                and np.broadcast_shapes(shape, *shapes) == self.shape
+                and {*map(len, shapes)} == {len(shape)}
+            ):
+                for at in itertools.takewhile(
+                    lambda at: all(own[at] == 1 for own in shapes), range(len(shape))
+                ):
+                    shape[at] = 1
+        part = copy.copy(self)
+        part.shape = tuple(shape)
+        return part
 
     def shaped(self, result: NDArray[Any]) -> NDArray[Any]:
         """A result for each row in the rows' shape, with its columns, if any, where the class axis was."""

@@ -48,13 +48,18 @@ def _by_name(amounts: Any) -> Any:
 
 
 def amount_values(
-    names: Sequence[str], amounts: Any, rows: Alignment, needed_by: str = _COSTS
+    names: Sequence[str], amounts: Any, rows: Alignment, needed_by: str = _COSTS, *, may_repeat: bool = False
 ) -> AmountValues:
-    """A column or a number for each name. Their values are checked later, row by row."""
+    """A column or a number for each name. Their values are checked later, row by row.
+
+    If they `may_repeat`, and none differs along the rows' first axes, the columns cover just the other axes.
+    """
+    sources = list(map(only_column, amount_source(names, amounts, needed_by)))
+    whats = [f"the amount {name!r}" for name in names]
+    arrays = list(map(as_floats, sources, whats))
+    rows = rows.period(arrays) if may_repeat and rows.shape else rows
     values: AmountValues = []
-    for name, source in zip(names, map(only_column, amount_source(names, amounts, needed_by)), strict=True):
-        what = f"the amount {name!r}"
-        array = as_floats(source, what)
+    for source, array, what in zip(sources, arrays, whats, strict=True):
         values.append(
             readable(one_dimension(source, array, what, rows), np.float64) if array.ndim else float(array)
         )

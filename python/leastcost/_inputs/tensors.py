@@ -13,6 +13,8 @@ from .._errors import LeastCostError
 BFLOAT16 = np.dtype("V2", metadata={"name": "bfloat16"})
 # DLPack's numbers for ordinary memory, and for what is pinned for CUDA or ROCm.
 _HOST_MEMORY = (1, 3, 11)
+# Only that version of DLPack can describe read-only memory.
+_READS_VERSION_1 = np.lib.NumpyVersion(np.__version__) >= "2.1.0"
 
 
 class _Exported:
@@ -58,8 +60,7 @@ def from_tensor(tensor: Any) -> NDArray[Any]:
 
 
 def _capsule(tensor: Any) -> object:
-    """Only version 1 can describe read-only memory, and only NumPy 2.1 can read that."""
-    if np.lib.NumpyVersion(np.__version__) >= "2.1.0":
+    if _READS_VERSION_1:
         with contextlib.suppress(TypeError):
             return tensor.__dlpack__(max_version=(1, 0))
     return tensor.__dlpack__()

@@ -82,13 +82,13 @@ pub struct FloatArray<'a> {
 
 impl<'a> FloatArray<'a> {
     /// A user's own array, if it needs nothing of the Python layer.
-    #[inline]
+    #[inline(always)]
     pub fn borrow(object: &'a Bound<'_, PyAny>) -> Option<Self> {
         Self::read(object).filter(|array| array.inner.is_none() && !matches!(array.values, Entries::Brain(_)))
     }
 
     /// The Python layer passes bfloat16 as two bytes of no type.
-    #[inline]
+    #[inline(always)]
     fn read(object: &'a Bound<'_, PyAny>) -> Option<Self> {
         let array = object
             .cast_exact::<PyUntypedArray>()

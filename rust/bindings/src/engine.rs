@@ -11,9 +11,10 @@ use crate::arrays::{self, AmountArgument, Array, FloatArray, with_element};
 use crate::errors::{run, run_rows};
 use crate::settings::Checked;
 
-/// Up to this many amounts, or entries of a list, are read without the Python layer.
+/// Up to this many amounts are read without the Python layer.
 const MOST_AMOUNTS: usize = 8;
-const LONGEST_LIST: usize = 32;
+/// A list of up to this many entries needs no allocation.
+const SHORT_LIST: usize = 32;
 /// How many times as long as deciding it takes to work out all expected costs.
 pub const EXACT_OVER_DECIDING: f64 = 4.0;
 
@@ -77,6 +78,12 @@ impl Engine {
         amounts: Option<&Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let (py, engine) = (this.py(), this.get());
+        if let Some(FloatArray { values, columns: None, .. }) = FloatArray::borrow(row)
+            && engine.is_plain(values)
+            && let Some(position) = engine.policy.decide_if_clear(values)
+        {
+            return Ok(engine.labels[position].bind(py).clone());
+        }
         match engine.try_one(row, amounts) {
             Some(position) => Ok(engine.labels[position?].bind(py).clone()),
             None => this.call_method1(intern!(py, "_decide_any_row"), (row, amounts)),
@@ -103,7 +110,7 @@ impl Engine {
         Ok(Some(out))
     }
 
-    /// The number of rows that fell back.
+    /// The number of rows that fell back. Amounts that are shorter than the rows repeat.
     fn _argmin(
         &self,
         posteriors: &Bound<'_, PyAny>,
@@ -147,6 +154,10 @@ impl Engine {
         })
     }
 
+    fn _plan(&self, py: Python<'_>) -> PyResult<()> {
+        run(py, 1e3 * self.nanos_per_row, || self.policy.plan())
+    }
+
     fn _kernel(&self) -> String {
         self.policy.kernel()
     }
@@ -164,12 +175,17 @@ impl Engine {
         amounts: &[Amount],
         out: &mut [O],
     ) -> PyResult<usize> {
-        run(py, self.nanos(array), || self.policy.decide(array.posteriors(self.single)?, amounts, out))
+        let length =
+            |amount: &Amount| if let Amount::Each(values) = amount { Some(values.len()) } else { None };
+        let period = amounts.iter().find_map(length).unwrap_or(array.rows);
+        run(py, self.nanos(array), || {
+            self.policy.decide_repeating(array.posteriors(self.single)?, amounts, period, out)
+        })
     }
 
     /// Whether the Python layer has nothing to check: the columns' order is known, and no logits may be
     /// probabilities, which takes eight numbers or more.
-    #[inline]
+    #[inline(always)]
     fn is_plain(&self, values: Entries) -> bool {
         let is_logit = |value: f64| (value - 0.5).abs() > 0.6;
         self.order_known
@@ -181,7 +197,7 @@ impl Engine {
     #[inline]
     fn try_one(&self, row: &Bound<'_, PyAny>, amounts: Option<&Bound<'_, PyAny>>) -> Option<PyResult<usize>> {
         let (py, columns) = (row.py(), self.policy.columns());
-        let (mut numbers, mut listed);
+        let (mut numbers, mut short, mut long);
         let amounts = if self.amount_names.is_empty() {
             &[]
         } else {
@@ -197,8 +213,8 @@ impl Engine {
             matches!((array.rows, array.columns), (len, None) | (1, Some(len)) if len == columns)
                 .then_some(array.values)?
         } else {
-            listed = [0.0; LONGEST_LIST];
-            Entries::Double(read_sequence(row, listed.get_mut(..columns)?)?)
+            (short, long) = ([0.0; SHORT_LIST], vec![0.0; if columns > SHORT_LIST { columns } else { 0 }]);
+            Entries::Double(read_sequence(row, short.get_mut(..columns).unwrap_or(&mut long))?)
         };
         self.is_plain(values).then(|| {
             run(py, self.nanos_per_row, || with_entries!(values, p => self.policy.decide_one(p, amounts)))

@@ -79,6 +79,14 @@ impl Error {
         }
         self
     }
+
+    /// As [`Error::moved`], for a refusal of amounts too.
+    pub(crate) fn all_moved(mut self, first: usize) -> Self {
+        if let Self::Amount { row, .. } | Self::Formula { row, .. } = &mut self {
+            *row += first;
+        }
+        self.moved(first)
+    }
 }
 
 pub(crate) fn require(holds: bool, otherwise: &'static str) -> Result<()> {

@@ -9,6 +9,7 @@ use fearless_simd::{f64x8, prelude::*};
 use super::exact::Measure;
 use super::rule::{Batch, Rule, TIED};
 use crate::decide::posteriors::Layout;
+use crate::numeric::real::Load;
 use crate::numeric::simd::for_each_bit;
 use crate::{Amount, Entries, Real, Result};
 
@@ -79,23 +80,46 @@ impl Contest {
 
     /// No survivors stands for all the actions.
     #[inline(always)]
-    pub fn decide<S: Simd>(&mut self, simd: S, rule: &Rule, amounts: &[Amount], survivors: &[u16]) -> u16 {
+    pub fn decide<S: Simd>(
+        &mut self,
+        simd: S,
+        rule: &Rule,
+        (batch, row): (&Batch, usize),
+        survivors: &[u16],
+    ) -> Result<u16> {
+        let (from, amounts) = (&batch.posteriors, batch.amounts);
         // Survivors are often neighbours, as under ordinal costs.
         let groups = match *survivors {
             [first, .., last] if survivors.is_sorted() => usize::from(first / 8)..usize::from(last / 8) + 1,
             _ => 0..rule.rank.len() / 8,
         };
-        let are_many = survivors.len() > 2 && 8 * groups.len() <= ACTIONS_PER_SURVIVOR * survivors.len();
-        if rule.costs.is_constant() && (survivors.is_empty() || are_many) {
-            return self.decide_by_groups(simd, rule, groups);
+        let are_many = 8 * groups.len() <= ACTIONS_PER_SURVIVOR * survivors.len();
+        let by_groups = rule.costs.is_constant() && (survivors.is_empty() || are_many);
+        // A short row of votes is summed as it is read, which spares listing its classes.
+        if by_groups
+            && let (Entries::Single(data), Layout::RowMajor, 8..=64) = (from.data, from.layout, from.columns)
+            && rule.in_order
+            && rule.softmax.is_none()
+        {
+            let (values, mut bits) = (&data[row * from.columns..][..from.columns], 0);
+            for first in (0..values.len()).step_by(8).map(|first| first.min(values.len() - 8)) {
+                bits |= f32::octet(simd, &values[first..]).simd_gt(0.0).to_bitmask() << first;
+            }
+            let present = SetBits(bits).map(|class| (class, values[class].into()));
+            return Ok(decide_by_groups(simd, rule, groups, present, &mut self.numbers));
+        }
+        self.load(simd, rule, batch, row)?;
+        if by_groups {
+            let present = self.present[..self.count].iter().copied();
+            return Ok(decide_by_groups(simd, rule, groups, present, &mut self.numbers));
         }
         self.enter(if survivors.is_empty() { &rule.order } else { survivors });
         // With amounts, regrets need every cell of the row, so the costs as given are tried first.
         if !rule.costs.is_constant() && self.is_clear(rule, amounts, 1) {
-            return self.standings[0].0;
+            return Ok(self.standings[0].0);
         }
         self.sum_regrets(rule, amounts);
-        self.winner(rule, amounts)
+        Ok(self.winner(rule, amounts))
     }
 
     /// Repeats the rule on the actions that remain, and gives each winner's expected cost as given.
@@ -180,29 +204,60 @@ impl Contest {
             }
         }
     }
+}
 
-    /// Among the actions in some groups of eight, for constant costs.
-    #[inline(always)]
-    fn decide_by_groups<S: Simd>(&mut self, simd: S, rule: &Rule, groups: Range<usize>) -> u16 {
-        let infinity = f64x8::splat(simd, f64::INFINITY);
-        self.numbers.resize(rule.rank.len(), 0.0);
-        let (expected, ranks) =
-            (self.numbers.as_chunks_mut::<8>().0, &rule.rank.as_chunks::<8>().0[groups.clone()]);
-        let (mut least, mut best) = (infinity, infinity);
-        for (group, (expected, ranks)) in groups.zip(expected.iter_mut().zip(ranks)) {
-            let (regrets, mut sum) = (rule.regrets.group(group), f64x8::splat(simd, 0.0));
-            for &(class, p) in &self.present[..self.count] {
-                sum += f64x8::load_array_ref(simd, &regrets[class]) * p;
+/// Among the actions in some groups of eight, for constant costs.
+#[inline(always)]
+fn decide_by_groups<S: Simd>(
+    simd: S,
+    rule: &Rule,
+    groups: Range<usize>,
+    present: impl Iterator<Item = (usize, f64)> + Clone,
+    numbers: &mut Vec<f64>,
+) -> u16 {
+    let infinity = f64x8::splat(simd, f64::INFINITY);
+    numbers.resize(rule.rank.len(), 0.0);
+    let (expected, ranks) = (numbers.as_chunks_mut::<8>().0, &rule.rank.as_chunks::<8>().0[groups.clone()]);
+    let (mut least, mut best) = (infinity, infinity);
+    // Four groups at a time, since each sum waits on its own last term. Spare places repeat the last group.
+    for (first, ranks) in groups.clone().step_by(4).zip(ranks.chunks(4)) {
+        let (mut regrets, mut sums) = ([rule.regrets.group(first); 4], [f64x8::splat(simd, 0.0); 4]);
+        for i in 1..4 {
+            regrets[i] = rule.regrets.group((first + i).min(groups.end - 1));
+        }
+        for (class, p) in present.clone() {
+            for i in 0..4 {
+                sums[i] += f64x8::load_array_ref(simd, &regrets[i][class]) * p;
             }
-            least = least.min(f64x8::load_array_ref(simd, ranks).simd_lt(infinity).select(sum, infinity));
-            sum.store_array(expected);
         }
-        let limit = least.reduce_min() * TIED;
-        for (expected, ranks) in expected.iter().zip(ranks) {
-            let tied = f64x8::load_array_ref(simd, expected).simd_le(limit);
-            best = best.min(tied.select(f64x8::load_array_ref(simd, ranks), infinity));
+        for i in 0..4 {
+            if let Some(ranks) = ranks.get(i) {
+                least =
+                    least.min(f64x8::load_array_ref(simd, ranks).simd_lt(infinity).select(sums[i], infinity));
+                sums[i].store_array(&mut expected[first - groups.start + i]);
+            }
         }
-        rule.order[best.reduce_min() as usize]
+    }
+    let limit = least.reduce_min() * TIED;
+    for (expected, ranks) in expected.iter().zip(ranks) {
+        let tied = f64x8::load_array_ref(simd, expected).simd_le(limit);
+        best = best.min(tied.select(f64x8::load_array_ref(simd, ranks), infinity));
+    }
+    rule.order[best.reduce_min() as usize]
+}
+
+/// The positions of a word's set bits, from the lowest.
+#[derive(Clone)]
+struct SetBits(u64);
+
+impl Iterator for SetBits {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        let lowest = (self.0 != 0).then_some(self.0.trailing_zeros() as usize);
+        self.0 &= self.0.wrapping_sub(1);
+        lowest
     }
 }
 

@@ -8,7 +8,7 @@ use fearless_simd::{f64x4, f64x8, mask64x4, prelude::*};
 use super::rule::{Batch, Rule};
 use crate::costs::table::Table;
 use crate::decide::posteriors::{LOWEST_ENTRY, Layout, Rows, sum_slack, with_rows};
-use crate::numeric::simd::{dispatch, dispatch_vectors, dispatch_widest, prefetch};
+use crate::numeric::simd::{dispatch_vectors, dispatch_widest, prefetch};
 use crate::runtime::memory::zeroed;
 use crate::{Costs, Posteriors, Real, Result};
 
@@ -54,7 +54,8 @@ impl<'a> Product<'a> {
             };
         }
         let mut widened = std::mem::take(&mut self.widened);
-        let is_valid = with_rows!(from.wide(&mut widened), rows => dispatch!(simd => self.load(simd, &rows)));
+        let is_valid =
+            with_rows!(from.wide(&mut widened), rows => dispatch_widest!(simd => self.load(simd, &rows)));
         self.widened = widened;
         is_valid && by_classes!(2 3 4 5 6 7 8 9 10)
     }

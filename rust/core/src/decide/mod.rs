@@ -1,6 +1,7 @@
 //! Least-cost decisions. Start at `rule`, which defines them; `kernels` holds faster ways to the
 //! same answers.
 
+mod batches;
 mod by_label;
 mod contest;
 pub(crate) mod exact;
@@ -15,5 +16,6 @@ mod tests;
 mod threshold;
 mod views;
 
-pub use policy::{Policy, Position};
+pub use batches::Position;
+pub use policy::Policy;
 pub use threshold::thresholds;

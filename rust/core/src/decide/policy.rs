@@ -1,42 +1,21 @@
-//! Costs prepared for deciding, and the calls on batches of rows.
+//! Costs prepared for deciding, and the decision on one row.
 
 use std::sync::OnceLock;
 
 use super::kernels::{Kernel, Ranker, Scratch};
-use super::rule::{BLOCK, Batch, Rule};
+use super::rule::{Batch, Rule};
 use crate::costs::table::Table;
 use crate::error::require;
-use crate::numeric::simd::{Destination, dispatch};
 use crate::runtime::nanos;
 use crate::runtime::threads::Split;
-use crate::{Amount, CostMatrix, Costs, Float, Options, Posteriors, Result, Settings};
-
-/// A task is whole passes of the widest kernel, unless so many rows would delay an interrupt.
-const ROWS_PER_PASS: usize = 64;
-const ROWS_PER_SLOW_PASS: usize = 16;
-const SLOW_ROW_NANOS: f64 = 1e5;
-
-/// An integer type that can hold the position of an action.
-pub trait Position: bytemuck::Pod + Send {
-    /// The largest position that fits.
-    const LARGEST: u64;
-}
-
-macro_rules! positions {
-    ($($integer:ty)*) => {$(
-        impl Position for $integer {
-            const LARGEST: u64 = <$integer>::MAX as u64;
-        }
-    )*};
-}
-positions!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
+use crate::{Amount, CostMatrix, Costs, Entries, Float, Options, Posteriors, Result, Settings};
 
 /// Costs, prepared for deciding. A row's decision depends on the row and the policy alone: not on
 /// the batch, the layout, the number of threads or the CPU.
 pub struct Policy {
     settings: Settings,
     pub(crate) rule: Rule,
-    kernel: Kernel,
+    pub(super) kernel: Kernel,
     /// These two are built when they are first needed.
     pub(super) as_given: OnceLock<Table>,
     pub(super) ranker: OnceLock<Ranker>,
@@ -45,10 +24,20 @@ pub struct Policy {
 impl Policy {
     /// Prepares the regrets, and picks a kernel for the matrix's size and structure.
     pub fn new(costs: impl Into<CostMatrix>, options: Options) -> Result<Self> {
-        Self::from_settings(Settings::new(costs.into(), options)?)
+        Self::planned(Settings::new(costs.into(), options)?)
     }
 
-    /// As [`Policy::new`], from what has been checked.
+    fn planned(settings: Settings) -> Result<Self> {
+        let policy = Self::from_settings(settings)?;
+        policy.plan().map(|()| policy)
+    }
+
+    /// Looks for structure in a large matrix, unless that has been done. It changes no decision.
+    pub fn plan(&self) -> Result<()> {
+        self.kernel.plan(&self.rule)
+    }
+
+    /// As [`Policy::new`], for a policy that may see only a few rows: [`Policy::plan`] waits for a large batch.
     pub fn from_settings(settings: Settings) -> Result<Self> {
         let rule = Rule::new(&settings)?;
         Ok(Self {
@@ -62,7 +51,7 @@ impl Policy {
 
     /// The policy in a file that Python or Rust wrote, of any version.
     pub fn from_json(text: &str) -> Result<Self> {
-        Self::from_settings(Settings::read(text, &[])?)
+        Self::planned(Settings::read(text, &[])?)
     }
 
     /// The policy's file.
@@ -122,7 +111,14 @@ impl Policy {
     /// The position of the cheapest action for one row.
     #[inline]
     pub fn decide_one<T: Float>(&self, row: &[T], amounts: &[Amount]) -> Result<usize> {
-        self.decide_row(&Posteriors::one_row(row), amounts)
+        let quick = self.decide_if_clear(T::entries(row)).filter(|_| amounts.is_empty());
+        quick.map_or_else(|| self.decide_row(&Posteriors::one_row(row), amounts), Ok)
+    }
+
+    /// As [`Policy::decide_one`], if the costs have no amounts and a quick screen is sure of the row.
+    #[inline]
+    pub fn decide_if_clear(&self, row: Entries) -> Option<usize> {
+        self.kernel.decide_alone(row).map(usize::from)
     }
 
     pub(super) fn decide_row(&self, row: &Posteriors, amounts: &[Amount]) -> Result<usize> {
@@ -143,85 +139,9 @@ impl Policy {
         Ok(out[0].into())
     }
 
-    /// Writes the position of each row's cheapest action to `out`. After an error, `out` may hold
-    /// the decisions of some rows.
-    pub fn argmin<O: Position>(
-        &self,
-        posteriors: Posteriors,
-        amounts: &[Amount],
-        out: &mut [O],
-    ) -> Result<()> {
-        self.decide(posteriors, amounts, out).map(drop)
-    }
-
-    /// As [`Policy::argmin`], and returns the number of rows that fell back.
-    pub fn decide<O: Position>(
-        &self,
-        posteriors: Posteriors,
-        amounts: &[Amount],
-        out: &mut [O],
-    ) -> Result<usize> {
-        require(self.costs().actions() as u64 - 1 <= O::LARGEST, "the output's type is too narrow")?;
-        self.decide_into(posteriors, amounts, bytemuck::cast_slice_mut(out), size_of::<O>())
-    }
-
-    /// `out` holds aligned integers of `width` bytes.
-    fn decide_into(
-        &self,
-        posteriors: Posteriors,
-        amounts: &[Amount],
-        out: &mut [u8],
-        width: usize,
-    ) -> Result<usize> {
-        let batch = self.batch(posteriors, amounts)?;
-        require(out.len() == posteriors.rows * width, "the output needs one entry for each row")?;
-        let decide = |rows: std::ops::Range<usize>, mut out: &mut [u8]| {
-            let (mut block, mut scratch, step) =
-                ([0; BLOCK], Scratch::default(), self.kernel.block(&posteriors));
-            let mut wide = Vec::new();
-            batch.in_blocks(self.costs(), rows, &mut |batch, rows, _| {
-                for rows in batch.posteriors.blocks(rows, step) {
-                    let (start, block) = (rows.start, &mut block[..rows.len()]);
-                    let out = out.split_off_mut(..width * rows.len()).unwrap_or_default();
-                    if self.kernel.is_tiny() && rows.len() >= 8 {
-                        wide.resize(if width == 8 { 0 } else { rows.len() }, 0);
-                        let direct = if width == 8 { bytemuck::cast_slice_mut(out) } else { &mut wide[..] };
-                        if self.kernel.decide_tiny(&self.rule, batch, (start, direct), block, &mut scratch)? {
-                            write_positions(&wide, out, width);
-                            continue;
-                        }
-                    }
-                    scratch.write_to(Destination::of(out, width));
-                    self.kernel.decide(&self.rule, batch, start, block, &mut scratch)?;
-                    write_positions(block, out, width);
-                }
-                Ok(())
-            })?;
-            Ok(scratch.fallen())
-        };
-        let unit = if self.nanos_per_row() < SLOW_ROW_NANOS { ROWS_PER_PASS } else { ROWS_PER_SLOW_PASS };
-        Ok(Split::new(posteriors.rows, self.nanos_per_row(), unit).fill(out, width, decide)?.iter().sum())
-    }
-
     /// A split for work that takes each row through the exact kernel `passes` times.
     pub(crate) fn exact_split(&self, rows: usize, passes: usize) -> Split {
         let slowness = nanos::EXACT_OVER_SCREENED * if self.costs().is_constant() { 1.0 } else { 4.0 };
         Split::new(rows, slowness * passes as f64 * self.nanos_per_row(), 8)
     }
-}
-
-fn write_positions<P: Copy + Into<u64>>(positions: &[P], out: &mut [u8], width: usize) {
-    macro_rules! write {
-        ($integer:ty) => {
-            for (out, &position) in bytemuck::cast_slice_mut::<u8, $integer>(out).iter_mut().zip(positions) {
-                *out = position.into() as $integer;
-            }
-        };
-    }
-    dispatch!(_ => match width {
-        1 => write!(u8),
-        2 => write!(u16),
-        4 => write!(u32),
-        _ => write!(u64),
-    });
 }

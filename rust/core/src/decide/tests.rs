@@ -53,6 +53,11 @@ fn assert_follows_rule<T: Real>(policy: &Policy, data: &[f64], amounts: &[Amount
         (place(&|index| index), place(&|index| index % count * columns + index / count));
     let batch = policy.batch(Posteriors::row_major(&by_row[offset..], columns).unwrap(), amounts).unwrap();
     let expected: crate::Result<Vec<u16>> = (0..count).map(|row| policy.rule.decide(&batch, row)).collect();
+    for (row, expected) in
+        by_row[offset..].chunks(columns).zip(expected.iter().flatten()).filter(|_| amounts.is_empty())
+    {
+        assert_eq!(policy.decide_one(row, &[]), Ok(usize::from(*expected)));
+    }
     for posteriors in [batch.posteriors, Posteriors::column_major(&by_column[offset..], columns).unwrap()] {
         let mut out = vec![u16::MAX; count];
         let found = policy.argmin(posteriors, amounts, &mut out).map(|()| out);
@@ -67,18 +72,35 @@ fn every_kernel_at_every_length_and_offset() {
     let (mut stream, mut cells) = (Stream::new(1, 1), Stream::new(2, 3));
     let mut random = |classes, actions| policy(classes, actions, |_, _| uniform(&mut cells));
     let mut policies = vec![("binary", random(2, 2)), ("peaked", random(163, 171))];
-    policies.extend((2..=12).map(|classes| ("narrow", random(classes, classes + 1))));
     policies.extend(
-        [(3, 33), (13, 2), (13, 3), (14, 14), (16, 17), (35, 19)].map(|(k, m)| ("dense", random(k, m))),
+        (2..=12).map(|classes| (if classes < 7 { "narrow" } else { "medium" }, random(classes, classes + 1))),
+    );
+    policies.extend(
+        [(3, 33), (13, 2), (13, 3), (14, 14), (16, 17), (32, 40), (35, 19), (15, 43)]
+            .map(|(k, m)| ("dense", random(k, m))),
     );
     policies.push((
         "diagonal",
         policy(41, 41, |action, class| f64::from(action != class) * (1 + class % 3) as f64),
     ));
-    policies.push(("convex", policy(99, 99, |action, class| 0.1 * action.abs_diff(class) as f64)));
+    let apart = |action: usize, class| 0.1 * action.abs_diff(class) as f64;
+    policies.push(("convex", policy(99, 99, |action, class| apart(action, class).powf(1.5))));
+    policies.push(("recurrence", policy(70, 70, |action, class| apart(action, class).powi(2))));
+    let in_cents = |action: usize, class: usize| {
+        (f64::from(action != class) * (3.0 + (action as f64).sin()) * (4.0 + (class as f64).cos()) * 100.0)
+            .round()
+            / 100.0
+    };
+    policies.push(("recurrence", policy(67, 67, in_cents)));
+    policies.push((
+        "smooth",
+        policy(259, 262, |action, class| {
+            apart(action % 17, class % 17).hypot(apart(action / 17, class / 17))
+        }),
+    ));
     let height =
         |a: usize, b: usize| f64::from(usize::BITS - ((a * 7 % 101) ^ (b * 7 % 101)).leading_zeros());
-    policies.push(("tree", policy(101, 101, height)));
+    policies.push(("recurrence", policy(101, 101, height)));
     for scalar in [true, false] {
         force_scalar(scalar);
         for (kernel, policy) in &policies {

@@ -1,9 +1,9 @@
 //! The float types that are read in place.
 
-use fearless_simd::{f32x4, f32x8, f64x4, prelude::*};
+use fearless_simd::{f32x4, f32x8, f32x16, f64x4, prelude::*};
 
 use super::half::{BF16, F16};
-use super::simd::transpose_halves;
+use super::simd::{transpose_halves, transpose_quarters};
 
 /// `f32` or `f64`.
 pub trait Real: Float + Load + Round {}
@@ -149,6 +149,19 @@ pub(crate) fn four_columns<S: Simd, T: Real>(simd: S, lanes: &[&[T]; 8], first: 
         pairs[i] = T::pair(simd, &lanes[i][first..first + 4], &lanes[i + 4][first..first + 4]);
     }
     transpose_halves(simd, pairs)
+}
+
+/// Columns `first..first + 4` of sixteen rows that lie one after another, one row in each lane.
+#[inline(always)]
+pub(crate) fn sixteen_by_four<S: Simd, T: Real>(simd: S, rows: &[T], first: usize) -> [f32x16<S>; 4] {
+    let (width, mut quarters) = (rows.len() / 16, [f32x16::splat(simd, 0.0); 4]);
+    assert!(width >= 4 && first <= width - 4);
+    // SAFETY: each row is under 16, so the four entries end by `16 * width`. Sixteen checks would slow the loop.
+    let four = |row: usize| unsafe { rows.get_unchecked(row * width + first..row * width + first + 4) };
+    for i in 0..4 {
+        quarters[i] = T::pair(simd, four(i), four(i + 4)).combine(T::pair(simd, four(i + 8), four(i + 12)));
+    }
+    transpose_quarters(simd, quarters)
 }
 
 /// Two exact factors whose product is `2^exponent`, which may itself be beyond `f64`.

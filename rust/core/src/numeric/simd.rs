@@ -1,15 +1,21 @@
 //! The instruction set in use, and the few operations that `fearless_simd` lacks.
 
 use std::sync::LazyLock;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 
-use fearless_simd::{Fallback, Level, f32x4, f32x8, i32x8, prelude::*, u16x8, u16x16, u32x8};
+use fearless_simd::{Fallback, Level, f32x4, f32x8, f32x16, i32x8, prelude::*, u16x8, u16x16, u32x8};
 
 static PORTABLE: LazyLock<AtomicBool> =
     LazyLock::new(|| AtomicBool::new(std::env::var("LEASTCOST_SIMD").is_ok_and(|value| value == "scalar")));
 
-static NO_AVX512: LazyLock<AtomicBool> =
-    LazyLock::new(|| AtomicBool::new(std::env::var("LEASTCOST_SIMD").is_ok_and(|value| value == "avx2")));
+/// How much of AVX-512 may be used: none, what Skylake has, or all.
+static AVX512: LazyLock<AtomicU8> = LazyLock::new(|| {
+    AtomicU8::new(match std::env::var("LEASTCOST_SIMD").as_deref() {
+        Ok("avx2") => 0,
+        Ok("avx512bw") => 1,
+        _ => 2,
+    })
+});
 
 #[derive(Clone, Copy)]
 pub(crate) enum Isa {
@@ -39,19 +45,25 @@ pub(crate) fn active() -> Isa {
 #[cfg(target_arch = "x86_64")]
 #[inline]
 pub(crate) fn widest() -> Option<fearless_simd::Avx512> {
-    Level::new().as_avx512().filter(|_| !PORTABLE.load(Relaxed) && !NO_AVX512.load(Relaxed))
+    Level::new().as_avx512().filter(|_| !PORTABLE.load(Relaxed) && AVX512.load(Relaxed) == 2)
+}
+
+#[cfg(target_arch = "x86_64")]
+#[inline]
+pub(crate) fn has_early_avx512() -> bool {
+    AVX512.load(Relaxed) > 0 && is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512bw")
 }
 
 /// Keeps the process from AVX-512 or lets it again, as `LEASTCOST_SIMD=avx2` does.
 pub fn avoid_avx512(on: bool) {
-    NO_AVX512.store(on, Relaxed);
+    AVX512.store(if on { 0 } else { 2 }, Relaxed);
 }
 
-/// The instruction set in use: `"avx512"`, `"avx2"`, `"neon"` or `"scalar"`.
+/// The instruction set in use: `"avx512"`, `"avx512bw"`, `"avx2"`, `"neon"` or `"scalar"`.
 pub fn simd_level() -> &'static str {
     match active() {
         #[cfg(target_arch = "x86_64")]
-        Isa::Avx2(_) => widest().map_or("avx2", |_| "avx512"),
+        Isa::Avx2(_) => widest().map_or(if has_early_avx512() { "avx512bw" } else { "avx2" }, |_| "avx512"),
         #[cfg(target_arch = "aarch64")]
         Isa::Neon(_) => "neon",
         Isa::Portable(_) => "scalar",
@@ -131,7 +143,7 @@ pub(crate) fn prefetch<T>(data: &[T], start: usize, len: usize) {
 }
 
 #[inline(always)]
-fn prefetch_line(_address: *const i8) {
+pub(crate) fn prefetch_line(_address: *const i8) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch reads nothing and cannot fault. It lets arithmetic overlap the
     // wait for memory, which the hardware prefetcher alone does not achieve here.
@@ -204,6 +216,49 @@ pub(crate) fn transpose_halves<S: Simd>(simd: S, mut v: [f32x8<S>; 4]) -> [f32x8
     let high = transpose([v[0].split().1, v[1].split().1, v[2].split().1, v[3].split().1]);
     for i in 0..4 {
         v[i] = simd.combine_f32x4(low[i], high[i]);
+    }
+    v
+}
+
+#[cfg(target_arch = "x86_64")]
+fearless_simd::kernel!(
+    #[inline(always)]
+    fn transpose_quarters_avx512(
+        avx512: Avx512,
+        v: [f32x16<fearless_simd::Avx512>; 4],
+    ) -> [f32x16<fearless_simd::Avx512>; 4] {
+        use std::arch::x86_64::*;
+        let (a, b, c, d) = (v[0].into(), v[1].into(), v[2].into(), v[3].into());
+        let (ab0, ab1) = (_mm512_unpacklo_ps(a, b), _mm512_unpackhi_ps(a, b));
+        let (cd0, cd1) = (_mm512_unpacklo_ps(c, d), _mm512_unpackhi_ps(c, d));
+        [
+            _mm512_shuffle_ps::<0x44>(ab0, cd0).simd_into(avx512),
+            _mm512_shuffle_ps::<0xEE>(ab0, cd0).simd_into(avx512),
+            _mm512_shuffle_ps::<0x44>(ab1, cd1).simd_into(avx512),
+            _mm512_shuffle_ps::<0xEE>(ab1, cd1).simd_into(avx512),
+        ]
+    }
+);
+
+/// Transposes the 4 x 4 block in each quarter.
+#[inline(always)]
+pub(crate) fn transpose_quarters<S: Simd>(simd: S, mut v: [f32x16<S>; 4]) -> [f32x16<S>; 4] {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx512) = simd.level().as_avx512() {
+        let mut wide = [f32x16::splat(avx512, 0.0); 4];
+        for i in 0..4 {
+            wide[i] = f32x16::load_array(avx512, *v[i]);
+        }
+        wide = transpose_quarters_avx512(avx512, wide);
+        for i in 0..4 {
+            v[i] = f32x16::load_array(simd, *wide[i]);
+        }
+        return v;
+    }
+    let low = transpose_halves(simd, [v[0].split().0, v[1].split().0, v[2].split().0, v[3].split().0]);
+    let high = transpose_halves(simd, [v[0].split().1, v[1].split().1, v[2].split().1, v[3].split().1]);
+    for i in 0..4 {
+        v[i] = low[i].combine(high[i]);
     }
     v
 }

@@ -6,7 +6,7 @@ use fearless_simd::{f64x8, prelude::*};
 
 use super::weights::largest_positive;
 use crate::numeric::real::{binary_exponent, power_of_two};
-use crate::numeric::simd::{dispatch, prefetch};
+use crate::numeric::simd::{dispatch_widest, prefetch};
 use crate::runtime::memory::{collect, with_room};
 use crate::runtime::nanos;
 use crate::runtime::threads::Split;
@@ -41,7 +41,7 @@ impl<'a, T: Real> Quantised<'a, T> {
         let mut this = Self { weights, exponent, factors: power_of_two(exponent), before: Vec::new() };
         let sums = Split::new(weights.len(), nanos::SCAN, BLOCK).map(|rows| {
             let mut sums = with_room(rows.len().div_ceil(BLOCK))?;
-            dispatch!(simd => for block in weights[rows].chunks(BLOCK) {
+            dispatch_widest!(simd => for block in weights[rows].chunks(BLOCK) {
                 sums.push(this.sum(simd, block));
             });
             Ok(sums)

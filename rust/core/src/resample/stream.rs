@@ -26,16 +26,14 @@ impl Stream {
         self.0.next_u64()
     }
 
-    /// Fills `out` with `-ln(u)`, where `u` is the middle of one of `2^52` equal parts of (0, 1).
+    /// Fills `out` with `-ln(u)`, for the next [`uniforms`].
     #[inline(always)]
     pub(crate) fn exponentials<S: Simd>(&mut self, simd: S, out: &mut [f64; EXPONENTIALS]) {
         for out in &mut *out {
             *out = f64::from_bits(self.bits());
         }
         for out in out.as_chunks_mut::<8>().0 {
-            let from_one =
-                f64x8::from_bits(f64x8::load_array_ref(simd, out).to_bits() >> 12 | 1f64.to_bits());
-            minus_ln(from_one - (1.0 - f64::EPSILON / 2.0)).store_array(out);
+            minus_ln(uniforms(f64x8::load_array_ref(simd, out).to_bits())).store_array(out);
         }
     }
 }
@@ -45,11 +43,17 @@ pub(crate) const EXPONENTIALS: usize = 64;
 /// Adding this to a number from 0 to `2^52` leaves it, rounded, in the low bits.
 pub(crate) const TWO_52: f64 = (1u64 << 52) as f64;
 
+/// The middle of one of `2^52` equal parts of (0, 1).
+#[inline(always)]
+pub(super) fn uniforms<S: Simd>(bits: u64x8<S>) -> f64x8<S> {
+    f64x8::from_bits(bits >> 12 | 1f64.to_bits()) - (1.0 - f64::EPSILON / 2.0)
+}
+
 /// With `u = m * 2^-e` and `m` within a factor `sqrt(2)` of 1, `ln(m) = 2 atanh(s)` for
 /// `s = (m - 1) / (m + 1)`. As `|s| < 0.172`, eight terms of the series leave a relative error
 /// under 4e-14. Only correctly rounded operations are used, in an order that must never change.
 #[inline(always)]
-fn minus_ln<S: Simd>(u: f64x8<S>) -> f64x8<S> {
+pub(super) fn minus_ln<S: Simd>(u: f64x8<S>) -> f64x8<S> {
     let (one, root_half) = (1f64.to_bits(), std::f64::consts::FRAC_1_SQRT_2.to_bits());
     let shifted: u64x8<S> = u.to_bits() + (one - root_half);
     let m = f64x8::from_bits((shifted & ((1u64 << 52) - 1)) + root_half);

@@ -6,12 +6,12 @@
 
 use std::ops::Range;
 
-use fearless_simd::{f64x4, prelude::*, u16x8};
+use fearless_simd::{f64x8, prelude::*, u16x8};
 
 use super::quantised::{BLOCK, Quantised, blocks};
 use super::stream::TWO_52;
 use super::{Stream, new_sample};
-use crate::numeric::simd::{dispatch, for_each_bit, prefetch};
+use crate::numeric::simd::{dispatch_widest, for_each_bit, prefetch};
 use crate::runtime::interrupts::poll_at;
 use crate::runtime::memory::pieces;
 use crate::runtime::nanos;
@@ -44,9 +44,9 @@ pub(super) fn sample<T: Real>(weights: &[T], size: usize, offset: u64) -> Result
     let before = |row| points.exact(quantised.before_row(row));
     let pieces = pieces(&mut sample, split.ranges().map(|rows| before(rows.end) - before(rows.start)));
     split.run(split.ranges().zip(pieces), |(rows, mut out)| {
-        let mut counts = Counts { ends: [0; BLOCK + 1], long: [0; BLOCK / 4], staged: [0; STAGED + 8] };
+        let mut counts = Counts { ends: [0; BLOCK + 1], long: [0; BLOCK / 8], staged: [0; STAGED + 8] };
         let mut done = before(rows.start);
-        dispatch!(simd => {
+        dispatch_widest!(simd => {
             for block in blocks(rows) {
                 let len = before(block.end) - done;
                 counts.count(simd, &points, &quantised, block.clone(), done, out);
@@ -88,8 +88,8 @@ impl Points {
 struct Counts {
     /// After a leading 0, the block's points up to and including each row, in the low 32 bits.
     ends: [u64; BLOCK + 1],
-    /// For each four rows, a bit for those that may have more than eight.
-    long: [u8; BLOCK / 4],
+    /// A bit for each row that may have more than eight.
+    long: [u8; BLOCK / 8],
     staged: [u16; STAGED + 8],
 }
 
@@ -118,22 +118,23 @@ impl Counts {
         // weights to integers moves it by far less than one of those.
         let margin = (points.size + 1) as f64 / (1u64 << 44) as f64;
         let per_weight = points.size as f64 / points.total as f64;
-        let mut ahead = f64x4::splat(simd, points.estimate(prefix) - done as f64 + margin);
-        let mut least_fraction = f64x4::splat(simd, 1.0);
+        let mut ahead = f64x8::splat(simd, points.estimate(prefix) - done as f64 + margin);
+        let mut least_fraction = f64x8::splat(simd, 1.0);
         let (first, second) = (quantised.factors.0, quantised.factors.1 * per_weight);
-        for (quad, (weights, ends)) in
-            whole.as_chunks::<4>().0.iter().zip(self.ends[1..].as_chunks_mut::<4>().0).enumerate()
+        for (octet, (weights, ends)) in
+            whole.as_chunks::<8>().0.iter().zip(self.ends[1..].as_chunks_mut::<8>().0).enumerate()
         {
-            prefetch(weights, BLOCK, 4);
-            prefetch(out, 4 * quad, 4);
-            let steps = T::exact(simd, weights) * first * second;
+            prefetch(weights, BLOCK, 8);
+            prefetch(out, 8 * octet, 8);
+            let steps = T::exact(simd, weights).combine(T::exact(simd, &weights[4..])) * first * second;
             let pairs = steps + steps.shift_elements_right::<1>(0.0);
-            let sums = pairs + pairs.shift_elements_right::<2>(0.0);
+            let fours = pairs + pairs.shift_elements_right::<2>(0.0);
+            let sums = fours + fours.shift_elements_right::<4>(0.0);
             let estimates = ahead + sums;
-            ahead += sums[3];
+            ahead += sums[7];
             least_fraction = least_fraction.min(estimates - estimates.floor());
             (estimates.floor() + TWO_52).to_bits().store_array(ends);
-            self.long[quad] = steps.simd_gt(7.5).to_bitmask() as u8;
+            self.long[octet] = steps.simd_gt(7.5).to_bitmask() as u8;
         }
         if least_fraction.reduce_min() < 2.0 * margin {
             for (end, &weight) in self.ends[1..].iter_mut().zip(whole) {
@@ -171,9 +172,9 @@ impl Counts {
                 copies += one;
             }
         }
-        for word in 0..BLOCK / 32 {
+        for word in 0..BLOCK / 64 {
             for_each_bit!(bit in u64::from_le_bytes(self.long.as_chunks().0[word]) => {
-                let row = 32 * word + bit / 8 * 4 + bit % 8;
+                let row = 64 * word + bit;
                 let points = self.points_of(row);
                 self.staged.get_mut(points).unwrap_or_default().fill(row as u16);
             });

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use fearless_simd::{f64x8, mask64x8, prelude::*};
 
-use crate::numeric::simd::{dispatch, prefetch};
+use crate::numeric::simd::{dispatch_widest, prefetch};
 use crate::runtime::nanos;
 use crate::runtime::threads::Split;
 use crate::{Error, Real, Result};
@@ -23,7 +23,7 @@ pub(super) fn largest_positive<T: Real>(weights: &[T]) -> Result<f64> {
 
 fn largest_in<T: Real>(weights: &[T], rows: Range<usize>, limit: f64) -> Result<f64> {
     let (whole, _) = weights[rows.clone()].as_chunks::<8>();
-    let (mut largest, valid) = dispatch!(simd => {
+    let (mut largest, valid) = dispatch_widest!(simd => {
         let (mut largest, mut valid) = (f64x8::splat(simd, 0.0), mask64x8::splat(simd, true));
         for eight in whole {
             prefetch(eight, 256, 8);

@@ -21,6 +21,15 @@ pub(crate) fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
     Ok(buffer)
 }
 
+/// Small allocations abort if they fail, so a large one counts as failed unless it leaves room for some.
+fn leave_room(taken: usize) -> Result<()> {
+    const ROOM: usize = 1 << 20;
+    let mut room = Vec::<u8>::new();
+    reserve(&mut room, if taken >= ROOM / 2 { ROOM } else { 0 })?;
+    std::hint::black_box(room);
+    Ok(())
+}
+
 fn refusal<T>(len: usize) -> Error {
     Error::Memory { bytes: len.saturating_mul(size_of::<T>()) }
 }
@@ -33,7 +42,8 @@ pub(crate) fn reserve<T>(buffer: &mut Vec<T>, more: usize) -> Result<()> {
 
 pub(crate) fn with_room<T>(len: usize) -> Result<Vec<T>> {
     let mut buffer = Vec::new();
-    reserve(&mut buffer, len).map(|()| buffer)
+    reserve(&mut buffer, len)?;
+    leave_room(len * size_of::<T>()).map(|()| buffer)
 }
 
 pub(crate) fn filled<T: Clone>(len: usize, value: T) -> Result<Vec<T>> {

@@ -1,16 +1,16 @@
 //! A block of rows copied into `f32` columns, for screens that cannot read them as they lie.
 
-use fearless_simd::{f32x8, f64x4, prelude::*};
+use fearless_simd::{f32x8, f32x16, f64x4, prelude::*};
 
-use super::screen::{Tally, Validity};
+use super::screen::{Validity, WideTally};
 use crate::Real;
 use crate::decide::posteriors::{Layout, Rows};
 use crate::decide::rule::BLOCK;
-use crate::numeric::real::four_columns;
-use crate::numeric::simd::{Octet, dispatch, for_each_bit, prefetch};
+use crate::numeric::real::{four_columns, sixteen_by_four};
+use crate::numeric::simd::{Octet, dispatch_widest, for_each_bit, prefetch};
 
 /// A block of this many entries stays in the second-level cache.
-const ENTRIES: usize = 1 << 17;
+const ENTRIES: usize = 1 << 15;
 
 #[derive(Default)]
 pub(super) struct Columns {
@@ -47,7 +47,7 @@ impl Columns {
         let (stride, octets) = (self.stride, self.octets());
         let (before, rest) = self.cells.split_at_mut(column * stride);
         let before = &*before;
-        (move |column| &before[column * stride..][..octets], &mut rest[..octets])
+        (move |column| &before[column * stride..][..stride], &mut rest[..octets])
     }
 
     /// The cells in tiles of sixteen rows, the tiles from one column to the next, and those in use in each.
@@ -57,14 +57,19 @@ impl Columns {
 
     /// Lists the rows whose first `given` columns are not surely valid probabilities.
     pub fn doubt(&self, given: usize, validity: Validity, doubtful: &mut Vec<usize>) {
-        dispatch!(simd => for first in (0..self.rows).step_by(16) {
-            let mut tallies = [Tally::new(simd); 2];
-            for column in self.cells.chunks_exact(self.stride).take(given) {
-                tallies[0].admit(column[first / 8].load(simd));
-                tallies[1].admit(column[first / 8 + 1].load(simd));
+        let (cells, stride): (&[[f32; 16]], _) = (bytemuck::cast_slice(&self.cells), self.stride / 2);
+        dispatch_widest!(simd => for first in (0..self.rows).step_by(32) {
+            let mut tallies = [WideTally::new(simd); 2];
+            for column in 0..given {
+                for (tally, p) in tallies.iter_mut().zip(&cells[column * stride + first / 16..][..2]) {
+                    tally.admit(f32x16::load_array_ref(simd, p));
+                }
             }
-            let valid = validity.lanes(&tallies[0]).to_bitmask() | validity.lanes(&tallies[1]).to_bitmask() << 8;
-            for_each_bit!(lane in !valid & ((1 << (self.rows - first).min(16)) - 1) => doubtful.push(first + lane));
+            let mut valid = 0;
+            for (at, tally) in [tallies[0].halves(), tallies[1].halves()].as_flattened().iter().enumerate() {
+                valid |= validity.lanes(tally).to_bitmask() << (8 * at);
+            }
+            for_each_bit!(lane in !valid & ((1 << (self.rows - first).min(32)) - 1) => doubtful.push(first + lane));
         });
     }
 
@@ -83,9 +88,9 @@ impl Columns {
     /// Copies `from` into the first of `width` columns, each entry rounded once.
     pub fn load<T: Real>(&mut self, from: &Rows<T>, width: usize) {
         // An odd number of cache lines spreads the columns over the cache's sets.
-        (self.rows, self.width, self.stride) = (from.rows, width, 2 * (from.rows.div_ceil(16) | 1));
+        (self.rows, self.width, self.stride) = (from.rows, width, 4 * from.rows.div_ceil(32) + 2);
         self.cells.resize(width * self.stride, Octet::default());
-        let whole = dispatch!(simd => match from.layout {
+        let whole = dispatch_widest!(simd => match from.layout {
             Layout::RowMajor => self.transpose(simd, from),
             Layout::ColumnMajor => self.copy(simd, from),
             Layout::Single(given) => self.complement(simd, &from.data[..from.rows], given),
@@ -106,7 +111,18 @@ impl Columns {
     #[inline(always)]
     fn transpose<S: Simd, T: Real>(&mut self, simd: S, from: &Rows<T>) -> usize {
         let (columns, read) = (from.columns, from.columns.max(4));
-        for octet in 0..from.rows / 8 {
+        let (tiles, stride) = (if columns >= 4 { from.rows / 16 } else { 0 }, self.stride / 2);
+        let cells: &mut [[f32; 16]] = bytemuck::cast_slice_mut(&mut self.cells);
+        for (tile, rows) in from.data.chunks_exact(16 * columns).take(tiles).enumerate() {
+            for quad in 0..columns.div_ceil(4) {
+                prefetch(rows, (16 * columns).max(512) + 64 * quad, 64);
+                let first = (4 * quad).min(columns - 4);
+                for (i, column) in sixteen_by_four(simd, rows, first).iter().enumerate() {
+                    column.store_array(&mut cells[(first + i) * stride + tile]);
+                }
+            }
+        }
+        for octet in 2 * tiles..from.rows / 8 {
             let first = 8 * octet * columns;
             let Some(window) = from.data.get(first..first + 7 * columns + read) else { return octet };
             let mut lanes = [window; 8];

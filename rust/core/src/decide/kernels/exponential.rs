@@ -10,14 +10,14 @@
 
 use std::f64::consts::{LN_2, LOG2_E};
 
-use fearless_simd::{f32x16, i32x16, prelude::*};
+use fearless_simd::{f32x8, f32x16, i32x16, prelude::*};
 
 use super::columns::Columns;
 use super::regrets::Noise;
 use super::screen::{LARGEST_SUM, UNIT_ROUNDOFF};
 use crate::decide::rule::Rule;
 use crate::decide::softmax::Softmax;
-use crate::numeric::simd::dispatch_widest;
+use crate::numeric::simd::{Octet, dispatch_widest};
 
 /// Beyond these, the rule's own rounding of `z / temperature + bias` could matter.
 pub(super) const TEMPERATURES: std::ops::Range<f64> = 1e-4..1e4;
@@ -31,11 +31,12 @@ const LEAST_PROBABILITY: f32 = f32::from_bits((127 - 120) << 23);
 /// Adding this leaves a small number, rounded, in the low bits.
 const ROUNDER: f32 = (3 << 22) as f32;
 
+#[derive(Clone)]
 pub(super) struct Exponential {
     logits: bool,
     scale: f32,
     /// By column.
-    offsets: Vec<f32>,
+    pub offsets: Vec<f32>,
     depth: f32,
 }
 
@@ -62,12 +63,37 @@ impl Exponential {
             .then_some((Self { logits, scale, offsets, depth: depth as f32 }, noise))
     }
 
-    pub fn apply(&self, columns: &mut Columns, were_rounded: bool) {
-        let largest_top = match (self.logits, were_rounded) {
+    #[inline(always)]
+    fn largest_top(&self, were_rounded: bool) -> f32 {
+        match (self.logits, were_rounded) {
             (false, _) => LARGEST_LOG,
             (true, false) => LARGEST_TOP / self.scale,
             (true, true) => LARGEST_ROUNDED_TOP / self.scale,
-        };
+        }
+    }
+
+    /// One row with its `offsets`. False if it is bad, or outside the bounds.
+    #[inline(always)]
+    pub fn one_row<S: Simd>(&self, simd: S, row: &mut [Octet], offsets: &[Octet], was_rounded: bool) -> bool {
+        let mut tops = f32x8::splat(simd, f32::NEG_INFINITY);
+        for z in &mut *row {
+            if !self.logits {
+                z.store(log2(simd, z.load(simd).combine(z.load(simd))).split().0);
+            }
+            tops = tops.max(z.load(simd));
+        }
+        let (top, zero) = (tops.reduce_max(), f32x8::splat(simd, 0.0));
+        let mut valid = zero.simd_le(0.0);
+        for (z, offset) in row.iter_mut().zip(offsets) {
+            let t = (z.load(simd) - top).mul_add(self.scale, offset.load(simd));
+            valid &= t.simd_le(0.0);
+            z.store(t.simd_ge(-self.depth).select(exp2(t.combine(t)).split().0, zero));
+        }
+        valid.all_true() && top.abs() <= self.largest_top(was_rounded)
+    }
+
+    pub fn apply(&self, columns: &mut Columns, were_rounded: bool) {
+        let largest_top = self.largest_top(were_rounded);
         let (cells, stride, tiles) = columns.tiles();
         dispatch_widest!(simd => for tile in 0..tiles {
             self.one_tile(simd, &mut cells[tile..], stride, largest_top);

@@ -12,14 +12,14 @@
 
 use std::collections::HashMap;
 
-use fearless_simd::{f32x8, f64x4, i32x8, prelude::*};
+use fearless_simd::{f32x8, f32x16, f64x4, i32x8, i32x16, prelude::*};
 
 use super::columns::Columns;
 use super::regrets::{Noise, Regrets};
 use super::screen::{LARGEST_SUM, UNIT_ROUNDOFF};
 use crate::decide::posteriors::Rows;
 use crate::decide::rule::{BLOCK, Rule};
-use crate::numeric::simd::{Octet, dispatch, prefetch};
+use crate::numeric::simd::{Octet, dispatch_widest, prefetch};
 use crate::{Amount, Result};
 
 /// The least scale of a part, as a share of its largest cell. It limits the absolute noise.
@@ -166,7 +166,7 @@ impl Lift {
         start: usize,
         doubtful: &[usize],
     ) -> Rows<'a, f32> {
-        dispatch!(simd => {
+        dispatch_widest!(simd => {
             let (mut next, mut scaled) = (self.given, [Octet::default(); BLOCK / 8]);
             for part in &self.parts {
                 part.load(simd, amounts[part.amount], start..start + columns.rows(), &mut scaled);
@@ -232,14 +232,19 @@ fn product<S: Simd>(simd: S, columns: &mut Columns, group: &[usize], scaled: &[O
         }
         return;
     }
-    out.fill(Octet::default());
-    for &member in group {
-        for (out, p) in out.iter_mut().zip(column(member)) {
-            out.store(out.load(simd) + not_negative(simd, p));
+    // Four octets at a time, since each sum waits on its own last term. Columns have room for that.
+    for first in (0..out.len()).step_by(4) {
+        let mut sums = [f32x16::splat(simd, 0.0); 2];
+        for &member in group {
+            let values: &[[f32; 16]] = bytemuck::cast_slice(&column(member)[first..first + 4]);
+            for (sum, p) in sums.iter_mut().zip(values) {
+                *sum += f32x16::load_array_ref(simd, p).bitcast::<i32x16<S>>().max(0).bitcast::<f32x16<S>>();
+            }
         }
-    }
-    for (out, scaled) in out.iter_mut().zip(scaled) {
-        out.store(out.load(simd) * scaled.load(simd));
+        let ((a, b), (c, d)) = (sums[0].split(), sums[1].split());
+        for ((out, sum), scaled) in out[first..].iter_mut().zip([a, b, c, d]).zip(&scaled[first..]) {
+            out.store(sum * scaled.load(simd));
+        }
     }
 }
 

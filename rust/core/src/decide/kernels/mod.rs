@@ -4,33 +4,37 @@ mod binary;
 mod columns;
 mod exponential;
 mod lift;
+mod lone;
+mod medium;
 mod narrow;
 mod odds;
 mod open;
 mod product;
 mod ranker;
+mod recurrence;
 mod regrets;
 mod screen;
 mod screens;
 mod shortcut;
 mod stage;
 mod tiny;
-mod tree;
 
 use binary::Binary;
 use columns::Columns;
-use odds::Odds;
+use lone::Lone;
+pub(super) use odds::Odds;
 use open::Open;
+use product::tile::{Ahead, TILE};
 pub(super) use ranker::Ranker;
-use screens::Screens;
+use screens::{Origin, Screens};
 use stage::Stage;
 use tiny::Tiny;
 
 use super::exact::Exact;
-use super::posteriors::{Wide, with_rows};
+use super::posteriors::{Layout, Wide, with_rows};
 use super::rule::{BLOCK, Batch, Rule};
 use crate::numeric::simd::Destination;
-use crate::{Posteriors, Result};
+use crate::{Entries, Posteriors, Result};
 
 pub(super) struct Kernel {
     /// These two are tried first.
@@ -41,7 +45,7 @@ pub(super) struct Kernel {
 
 enum Main {
     Binary(Box<Binary>),
-    Screened(Stage, Screens),
+    Screened(Stage, Screens, Option<Box<Lone>>),
     Exact,
 }
 
@@ -54,6 +58,8 @@ pub(super) struct Scratch<'a> {
     columns: Columns,
     ranking: ranker::Buffers,
     widened: Vec<f32>,
+    /// For a batch whose amounts repeat.
+    pub odds: Option<&'a Odds>,
 }
 
 impl Scratch<'_> {
@@ -73,7 +79,10 @@ impl Main {
             return Ok(Self::Binary(Box::new(binary)));
         }
         Ok(match Stage::new(rule)? {
-            Some((stage, regrets, screen)) => Self::Screened(stage, Screens::new(&regrets, screen)?),
+            Some((stage, regrets, screen)) => {
+                let lone = stage.lone(&regrets, screen).map(Box::new);
+                Self::Screened(stage, Screens::new(&regrets, screen)?, lone)
+            }
             None => Self::Exact,
         })
     }
@@ -84,8 +93,25 @@ impl Kernel {
         Ok(Self { tiny: Tiny::new(rule).map(Box::new), odds: Odds::new(rule), main: Main::new(rule)? })
     }
 
-    pub fn is_tiny(&self) -> bool {
-        self.tiny.is_some() || self.odds.is_some()
+    /// Looks for structure in the table, unless that has been done.
+    pub fn plan(&self, rule: &Rule) -> Result<()> {
+        if let Main::Screened(_, screens, _) = &self.main
+            && screens.lacks_plan()
+            && let Some((_, regrets, screen)) = Stage::new(rule)?
+        {
+            screens.plan(&regrets, screen)?;
+        }
+        Ok(())
+    }
+
+    /// The decision for a row alone, if a screen is sure of it.
+    #[inline]
+    pub fn decide_alone(&self, row: Entries) -> Option<u16> {
+        if let Main::Screened(_, _, Some(lone)) = &self.main { lone.decide(row) } else { None }
+    }
+
+    pub fn is_tiny(&self, scratch: &Scratch) -> bool {
+        self.tiny.is_some() || self.odds.is_some() || scratch.odds.is_some()
     }
 
     pub fn is_exact(&self) -> bool {
@@ -94,10 +120,10 @@ impl Kernel {
 
     /// Those that a batch may pass through, in order.
     pub fn names(&self) -> Vec<&'static str> {
-        let first = [self.tiny.as_ref().map(|_| "tiny"), self.odds.map(|_| "odds")];
+        let first = [self.tiny.as_ref().map(|_| "tiny"), self.odds.as_ref().map(|_| "odds")];
         let main = match &self.main {
             Main::Binary(_) => vec!["binary"],
-            Main::Screened(_, screens) => screens.names(),
+            Main::Screened(_, screens, _) => screens.names(),
             Main::Exact => vec!["exact"],
         };
         first.into_iter().flatten().chain(main).collect()
@@ -106,7 +132,7 @@ impl Kernel {
     /// The most rows that one call of `decide` takes.
     pub fn block(&self, rows: &Posteriors) -> usize {
         match &self.main {
-            Main::Screened(stage, _) => {
+            Main::Screened(stage, ..) => {
                 stage.block(rows.columns, stage.passes(rows.layout) && !rows.is_half())
             }
             _ => BLOCK,
@@ -120,7 +146,7 @@ impl Kernel {
         batch: &Batch,
         (start, out): (usize, &mut [u64]),
         settled: &mut [u16],
-        Scratch { open, exact, widened, .. }: &mut Scratch<'a>,
+        Scratch { open, exact, widened, odds, .. }: &mut Scratch<'a>,
     ) -> Result<bool> {
         let block = batch.posteriors.part(start, out.len()).wide(widened);
         // On constant costs the binary kernel is as fast for `f64`, and ties cost it nothing.
@@ -129,8 +155,8 @@ impl Kernel {
             && matches!(self.main, Main::Binary(_));
         let tiny = self.tiny.as_ref().filter(|_| !is_beaten);
         open.clear();
-        let screened = with_rows!(block, rows => match self.odds {
-            Some(odds) => odds.decide(rows, out, &mut open.rows),
+        let screened = with_rows!(block, rows => match odds.or(self.odds.as_ref()) {
+            Some(odds) => odds.decide(rows, start, out, &mut open.rows),
             None => tiny.is_some_and(|tiny| tiny.decide(rows, (batch.amounts, start), out, &mut open.rows)),
         });
         if !screened {
@@ -152,17 +178,19 @@ impl Kernel {
     ) -> Result<()> {
         let (block, amounts) =
             (batch.posteriors.part(start, out.len()).wide(widened), (batch.amounts, start));
+        let is_exact = matches!(block, Wide::Single(rows) if !matches!(rows.layout, Layout::Single(_)));
+        let origin = |lead| Origin { is_exact, ahead: with_rows!(block, rows => Ahead::new(&rows, lead)) };
         open.clear();
         match &self.main {
             Main::Binary(binary) => open
                 .rows
                 .extend(with_rows!(block, rows => binary.decide(rule, rows, amounts, out))..out.len()),
-            Main::Screened(stage, screens) if stage.passes(with_rows!(block, rows => rows.layout)) => {
-                with_rows!(block, rows => screens.decide(&rows, out, open, scratch))
+            Main::Screened(stage, screens, _) if stage.passes(with_rows!(block, rows => rows.layout)) => {
+                with_rows!(block, rows => screens.decide((&rows, origin(4 * TILE)), out, open, scratch))
             }
-            Main::Screened(stage, screens) => {
+            Main::Screened(stage, screens, _) => {
                 let staged = stage.apply(block, amounts, columns, &mut open.doubtful);
-                screens.decide(&staged, out, open, scratch);
+                screens.decide((&staged, origin(out.len())), out, open, scratch);
             }
             Main::Exact => open.rows.extend(0..out.len()),
         }

@@ -10,11 +10,11 @@ use crate::Real;
 use crate::decide::posteriors::{Layout, Rows};
 use crate::numeric::simd::{Destination, dispatch_vectors, for_each_bit, prefetch, transpose_halves};
 
-/// The rows must fit the sixteen registers of AVX2.
-const MOST_COLUMNS: usize = 12;
+/// With more, [`super::medium`] is quicker.
+const MOST_COLUMNS: usize = 6;
 /// Beyond this the dense kernel's blocking wins.
 const MOST_ACTIONS: usize = 32;
-const BYTES_AHEAD: usize = 2048;
+const BYTES_AHEAD: usize = 6144;
 
 pub(super) struct Narrow {
     screen: Screen,
@@ -46,7 +46,7 @@ impl Narrow {
                 }
             };
         }
-        by_columns!(1 2 3 4 5 6 7 8 9 10 11 12).unwrap_or(0)
+        by_columns!(1 2 3 4 5 6).unwrap_or(0)
     }
 
     #[inline(always)]

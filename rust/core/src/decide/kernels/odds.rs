@@ -8,44 +8,64 @@ use fearless_simd::{f32x8, prelude::*, u32x8};
 use super::exponential::{LARGEST_BIAS, TEMPERATURES};
 use super::narrow::load;
 use super::screen::UNIT_ROUNDOFF;
-use crate::Real;
 use crate::decide::posteriors::{Layout, Rows};
 use crate::decide::rule::{BLOCK, Rule};
 use crate::numeric::simd::{dispatch_vectors, for_each_bit, prefetch};
+use crate::{Amount, Real};
 
 const ROUNDING: f32 = 4.0 * UNIT_ROUNDOFF;
 
-#[derive(Clone, Copy)]
-pub(super) struct Odds {
-    /// On the second column less the first.
-    threshold: f32,
-    least_error: f32,
+/// Each list has an entry for each row, or just eight if all rows are alike.
+pub(in crate::decide) struct Odds {
+    /// On the second column less the first. NaN settles no row.
+    thresholds: Vec<f32>,
     /// The action that wins above it.
-    above: u32,
+    above: Vec<u32>,
+    /// Takes a row's number to its entry.
+    mask: usize,
+    least_error: f32,
 }
 
 impl Odds {
     pub fn new(rule: &Rule) -> Option<Self> {
-        let softmax = rule.softmax.as_ref().filter(|softmax| softmax.logits)?;
-        let (costs, &[first, second]) = (&rule.costs, &rule.class_of[..]) else { return None };
-        (costs.is_constant() && (costs.actions(), costs.classes()) == (2, 2)).then_some(())?;
-        let above = usize::from(rule.regrets.get(0, second) > 0.0);
-        let regrets = [rule.regrets.get(above, first), rule.regrets.get(1 - above, second)];
-        let is_ordinary = regrets.iter().all(|regret| (1e-100..1e100).contains(regret))
-            && softmax.bias.iter().all(|bias| bias.abs() <= LARGEST_BIAS)
-            && TEMPERATURES.contains(&softmax.temperature);
-        let log_odds = (regrets[0] / regrets[1]).ln() + softmax.bias[first] - softmax.bias[second];
-        let threshold = (softmax.temperature * log_odds) as f32;
-        let least_error = ROUNDING * threshold.abs() + 1e-9 * softmax.temperature as f32;
-        is_ordinary.then_some(Self { threshold, least_error, above: above as u32 })
+        let odds = rule.costs.is_constant().then(|| Self::repeating(rule, &[], 1, 8))??;
+        odds.thresholds[0].is_finite().then_some(Self { mask: 0, ..odds })
     }
 
-    /// Whether the block is screened, with the rows that are not settled in `open`.
-    pub fn decide<T: Real>(&self, from: Rows<T>, out: &mut [u64], open: &mut Vec<usize>) -> bool {
+    /// For so many `rows`, whose amounts have a `period`.
+    pub fn repeating(rule: &Rule, amounts: &[Amount], period: usize, rows: usize) -> Option<Self> {
+        let softmax = rule.softmax.as_ref().filter(|softmax| softmax.logits)?;
+        let (costs, &[first, second]) = (&rule.costs, &rule.class_of[..]) else { return None };
+        let is_ordinary = softmax.bias.iter().all(|bias| bias.abs() <= LARGEST_BIAS)
+            && TEMPERATURES.contains(&softmax.temperature);
+        (is_ordinary && costs.formulas.is_none() && (costs.actions(), costs.classes()) == (2, 2))
+            .then_some(())?;
+        let of_row = |row| {
+            let lead = |class| costs.cell(0, class, amounts, row) - costs.cell(1, class, amounts, row);
+            let above = lead(second) > 0.0;
+            let regrets = if above { [-lead(first), lead(second)] } else { [lead(first), -lead(second)] };
+            let is_ordinary = regrets.iter().all(|regret| (1e-100..1e100).contains(regret))
+                && costs.check_row(amounts, row).is_ok();
+            let log_odds = (regrets[0] / regrets[1]).ln() + softmax.bias[first] - softmax.bias[second];
+            (if is_ordinary { (softmax.temperature * log_odds) as f32 } else { f32::NAN }, u32::from(above))
+        };
+        let one_period: Vec<_> = (0..period).map(of_row).collect();
+        let (thresholds, above) = one_period.iter().copied().cycle().take(rows).unzip();
+        Some(Self { thresholds, above, mask: usize::MAX, least_error: 1e-9 * softmax.temperature as f32 })
+    }
+
+    /// Whether the block, which begins at `start`, is screened, with the rows that are not settled in `open`.
+    pub fn decide<T: Real>(
+        &self,
+        from: Rows<T>,
+        start: usize,
+        out: &mut [u64],
+        open: &mut Vec<usize>,
+    ) -> bool {
         // The layout is named again, so that each copy of the loop knows it.
         macro_rules! run {
             ($layout:expr) => {
-                dispatch_vectors!(simd => Some(self.run(simd, Rows { layout: $layout, ..from }, out, open)))
+                dispatch_vectors!(simd => Some(self.run(simd, Rows { layout: $layout, ..from }, start, out, open)))
             };
         }
         let done = match from.layout {
@@ -58,8 +78,18 @@ impl Odds {
     }
 
     #[inline(always)]
-    fn run<S: Simd, T: Real>(self, simd: S, from: Rows<T>, out: &mut [u64], open: &mut Vec<usize>) -> usize {
+    fn run<S: Simd, T: Real>(
+        &self,
+        simd: S,
+        from: Rows<T>,
+        start: usize,
+        out: &mut [u64],
+        open: &mut Vec<usize>,
+    ) -> usize {
         let (zero, mut settled, mut done) = (f32x8::splat(simd, 0.0), [0xFF; BLOCK / 8], 0);
+        let Self { mask, least_error, .. } = *self;
+        let (thresholds, above) =
+            (self.thresholds[start & mask..].as_chunks().0, self.above[start & mask..].as_chunks().0);
         for (out, settled) in out.as_chunks_mut::<8>().0.iter_mut().zip(&mut settled) {
             let z = if let Layout::Single(given) = from.layout {
                 prefetch(from.data, done + 512, 8);
@@ -70,12 +100,13 @@ impl Odds {
                 columns
             };
             prefetch(out, 256, 8);
-            let lead = z[1] - z[0] - self.threshold;
-            let actions: u32x8<S> = (lead.to_bits() >> 31) ^ self.above;
+            let threshold = f32x8::load_array_ref(simd, &thresholds[(done / 8) & mask]);
+            let lead = z[1] - z[0] - threshold;
+            let actions = (lead.to_bits() >> 31) ^ u32x8::load_array_ref(simd, &above[(done / 8) & mask]);
             let (low, high) = simd.widen_u32x8(actions);
             low.combine(high).store_array(out);
             // Nothing is above an error that is infinite or NaN.
-            let error = (z[0].abs() + z[1].abs()).mul_add(ROUNDING, self.least_error);
+            let error = (z[0].abs() + z[1].abs() + threshold.abs()).mul_add(ROUNDING, least_error);
             *settled = lead.abs().simd_gt(error).to_bitmask() as u8;
             done += 8;
         }

@@ -82,8 +82,7 @@ impl Open {
         self.bad.dedup();
         dispatch_widest!(simd => {
             for (row, survivors) in self.contests.iter().filter(|(row, _)| self.bad.binary_search(row).is_err()) {
-                self.contest.load(simd, rule, batch, start + row)?;
-                out[row] = self.contest.decide(simd, rule, batch.amounts, survivors);
+                out[row] = self.contest.decide(simd, rule, (batch, start + row), survivors)?;
             }
             Ok(())
         })?;

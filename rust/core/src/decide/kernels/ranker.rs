@@ -8,9 +8,9 @@ use super::Scratch;
 use super::open::{Open, Survivors};
 use super::product::dense::Dense;
 use super::product::tile::{self, Column, TILE};
+use super::recurrence::{self, Recurrence};
 use super::screen::{Screen, Tally};
 use super::stage::Stage;
-use super::tree::{self, Tree};
 use crate::Result;
 use crate::decide::exact::Exact;
 use crate::decide::posteriors::Rows;
@@ -26,7 +26,7 @@ pub(in crate::decide) struct Ranker {
 }
 
 enum Estimator {
-    Tree(Tree),
+    Recurrence(Recurrence),
     Dense(Dense),
 }
 
@@ -38,7 +38,7 @@ pub(super) struct Buffers {
     /// The least estimates so far, in ascending order.
     places: Vec<Octet>,
     survivors: Survivors,
-    sums: tree::Sums,
+    sums: recurrence::Scratch,
 }
 
 impl Ranker {
@@ -47,8 +47,8 @@ impl Ranker {
         let Some((stage, regrets, screen)) = (if is_small { None } else { Stage::new(rule)? }) else {
             return Ok(Self { screened: None, block: BLOCK });
         };
-        let estimator = match Tree::new(&regrets, screen)? {
-            Some(tree) => Estimator::Tree(tree),
+        let estimator = match Recurrence::new(&regrets, screen) {
+            Some(recurrence) => Estimator::Recurrence(recurrence),
             None => Estimator::Dense(Dense::new(&regrets, screen)?),
         };
         Ok(Self {
@@ -118,18 +118,19 @@ impl Estimator {
     ) {
         let (columns, actions) = (from.columns, estimates.len() / 2);
         tiles.resize(2 * columns, Column::default());
-        // A tree's pass is quicker on one tile, which stays in a nearer cache.
-        let step = if matches!(self, Self::Tree(_)) { TILE } else { 2 * TILE };
+        // A recurrence is quicker on one tile, which stays in a nearer cache.
+        let step = if matches!(self, Self::Recurrence(_)) { TILE } else { 2 * TILE };
         for first in (0..from.rows).step_by(step) {
             let rows: [usize; 2 * TILE] = std::array::from_fn(|lane| first + lane);
             let rows = &rows[..step.min(from.rows - first)];
-            // A tree's error is absolute, and the product's is relative.
+            // Rounding its estimates to `f32` is within the product's relative error.
             let (mut tallies, mut absolute) = ([[Tally::new(simd); 2]; 2], 0.0);
             for (t, rows) in rows.chunks(TILE).enumerate() {
                 let tile = &mut tiles[t * columns..][..columns];
                 tallies[t] = tile::load(simd, from, rows, tile);
-                if let Self::Tree(tree) = self {
-                    absolute = tree.estimate(simd, tile, sums, &mut estimates[t * actions..][..actions]);
+                if let Self::Recurrence(recurrence) = self {
+                    recurrence.estimate(simd, tile, sums, &mut estimates[t * actions..][..actions]);
+                    absolute = 1.01 * recurrence.absolute() as f32;
                 }
             }
             if let Self::Dense(dense) = self {
@@ -139,9 +140,8 @@ impl Estimator {
                 let (t, half) = (octet / 2, octet % 2);
                 let estimates = &estimates[t * actions..][..actions];
                 let (tally, last) = (&tallies[t][half], nth_least(simd, estimates, half, count, places));
-                let relative = if absolute > 0.0 { 1.0 } else { screen.relative };
-                let reach =
-                    last.mul_add(relative, tally.sum.mul_add(screen.absolute + absolute, screen.absolute));
+                let reach = last
+                    .mul_add(screen.relative, tally.sum.mul_add(screen.absolute + absolute, screen.absolute));
                 for (marks, both) in survivors.marks(actions).iter_mut().zip(estimates) {
                     *marks = both[half].load(simd).simd_le(reach).to_bitmask() as u8;
                 }

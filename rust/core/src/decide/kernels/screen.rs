@@ -15,7 +15,7 @@
 //!
 //! Either of two estimates may be off by that much, so [`Screen::reach`] allows twice the sum.
 
-use fearless_simd::{f32x8, i32x8, mask32x8, prelude::*, u32x8};
+use fearless_simd::{f32x8, f32x16, i32x8, i32x16, mask32x8, prelude::*, u32x8, u32x16};
 
 use super::regrets::{Noise, Regrets};
 use crate::decide::posteriors::{LOWEST_ENTRY, sum_slack};
@@ -145,6 +145,33 @@ impl<S: Simd> Tally<S> {
         let raised: f32x8<S> = p.bitcast::<i32x8<S>>().max(TINY.to_bits() as i32).bitcast();
         self.sum += raised;
         raised
+    }
+}
+
+/// A [`Tally`] of sixteen lanes.
+#[derive(Clone, Copy)]
+pub(super) struct WideTally<S: Simd> {
+    sum: f32x16<S>,
+    worst: u32x16<S>,
+}
+
+impl<S: Simd> WideTally<S> {
+    #[inline(always)]
+    pub fn new(simd: S) -> Self {
+        Self { sum: f32x16::splat(simd, 0.0), worst: u32x16::splat(simd, 0) }
+    }
+
+    #[inline(always)]
+    pub fn admit(&mut self, p: f32x16<S>) -> f32x16<S> {
+        let raised: f32x16<S> = p.bitcast::<i32x16<S>>().max(TINY.to_bits() as i32).bitcast();
+        (self.sum, self.worst) = (self.sum + raised, self.worst.max(p.to_bits()));
+        raised
+    }
+
+    #[inline(always)]
+    pub fn halves(self) -> [Tally<S>; 2] {
+        let (sum, worst) = (self.sum.split(), self.worst.split());
+        [Tally { sum: sum.0, worst: worst.0 }, Tally { sum: sum.1, worst: worst.1 }]
     }
 }
 

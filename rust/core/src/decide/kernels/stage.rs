@@ -3,6 +3,7 @@
 use super::columns::Columns;
 use super::exponential::Exponential;
 use super::lift::Lift;
+use super::lone::Lone;
 use super::regrets::{Noise, Regrets};
 use super::screen::{Screen, Validity};
 use crate::decide::posteriors::{Layout, Rows, Wide, with_rows};
@@ -39,6 +40,12 @@ impl Stage {
             .then(|| Validity::new(rule.class_of.len(), rule.tolerance, 0.0));
         let screen = Screen::new(&regrets, if is_plain { rule.tolerance } else { f64::INFINITY }, noise);
         Ok(screen.map(|screen| (Self { exponential, lift, validity }, regrets, screen)))
+    }
+
+    /// The screen for a row alone, if there are no amounts.
+    pub fn lone(&self, regrets: &Regrets, screen: Screen) -> Option<Lone> {
+        let softmax = self.exponential.as_ref().map(|exponential| (exponential, self.validity));
+        self.lift.is_none().then(|| Lone::new(regrets, screen, softmax))?
     }
 
     fn width(&self, given: usize) -> usize {

@@ -31,7 +31,7 @@ macro_rules! shapes {
 const MOST_ACTIONS: usize = 5;
 const MOST_COLUMNS: usize = 5;
 const MOST_AMOUNTS: usize = 2;
-const AHEAD_BYTES: usize = 2048;
+const AHEAD_BYTES: usize = 4096;
 const NUMBER_BITS: u32 = 7;
 /// The most that cells may exceed their differences. The rule's rounding is relative to them.
 const MOST_OFFSET: f64 = 1e6;
@@ -180,7 +180,7 @@ impl Tiny {
                 let Some(columns) = load::<S, T, K>(simd, &from, done) else { break };
                 p = columns;
             }
-            prefetch(out, 256, 8);
+            prefetch(out, 512, 8);
             let mut sum = p[0];
             for column in 0..K {
                 signs |= p[column].to_bits();

@@ -6,7 +6,7 @@ use fearless_simd::{f32x16, prelude::*};
 
 use super::panels::{AHEAD, Panels, abreast, by_width};
 use super::tile::{self, Column, TILE};
-use crate::decide::kernels::open::{Open, Survivors};
+use crate::decide::kernels::open::{Contests, Open, Survivors};
 use crate::decide::kernels::regrets::Regrets;
 use crate::decide::kernels::screen::{Podium, Screen, Tally};
 use crate::decide::posteriors::Rows;
@@ -14,9 +14,10 @@ use crate::numeric::simd::{dispatch_widest, for_each_bit, prefetch};
 use crate::{Real, Result};
 
 /// Up to this many cells, the rule is quickest on eight open rows at once.
-const FEWEST_CELLS: usize = 400;
+pub(in crate::decide::kernels) const FEWEST_CELLS: usize = 400;
 /// Up to this many, summing them all is quicker than listing a row's survivors.
 const UNLISTED_CELLS: usize = 2500;
+const LONG_ROW: usize = 200;
 
 pub(in crate::decide::kernels) struct Dense {
     screen: Screen,
@@ -53,13 +54,19 @@ impl Dense {
     }
 
     /// Screens the rows about which nothing is known.
-    pub fn decide<T: Real>(&self, from: &Rows<T>, out: &mut [u16], open: &mut Open, scratch: &mut Scratch) {
+    pub fn decide<T: Real>(
+        &self,
+        from: &Rows<T>,
+        out: &mut [u16],
+        (open, rough): (&mut Open, &mut Contests),
+        scratch: &mut Scratch,
+    ) {
         match open.rows.len() {
             0 => {}
             rows if self.regrets.are_shared(rows) => {
-                dispatch_widest!(simd => self.run::<_, T, 2>(simd, from, out, open, scratch));
+                dispatch_widest!(simd => self.run::<_, T, 2>(simd, from, out, (open, rough), scratch));
             }
-            _ => dispatch_widest!(simd => self.run::<_, T, 1>(simd, from, out, open, scratch)),
+            _ => dispatch_widest!(simd => self.run::<_, T, 1>(simd, from, out, (open, rough), scratch)),
         }
     }
 
@@ -69,7 +76,7 @@ impl Dense {
         simd: S,
         from: &Rows<T>,
         out: &mut [u16],
-        open: &mut Open,
+        (open, rough): (&mut Open, &mut Contests),
         Scratch { tiles, estimates, survivors, rows }: &mut Scratch,
     ) {
         let (screen, actions, columns) = (self.screen, self.actions, from.columns);
@@ -113,7 +120,11 @@ impl Dense {
                     for (marks, both) in survivors.marks(actions).iter_mut().zip(&estimates[t * actions..]) {
                         *marks = both[half].load(simd).simd_le(reach).to_bitmask() as u8;
                     }
-                    for_each_bit!(lane in close => open.contests.push(rows[lane], survivors.of(simd, lane)));
+                    for_each_bit!(lane in close => match survivors.of(simd, lane) {
+                        // Many survivors of a long row are seldom ties. They show how loose the bound is.
+                        many if columns >= LONG_ROW && many.len() > 2 => rough.push(rows[lane], many),
+                        few => open.contests.push(rows[lane], few),
+                    });
                 }
             }
         }
@@ -132,6 +143,17 @@ fn panel<S: Simd, const WIDTH: usize, const N: usize>(
 ) {
     let (regrets, mut sums) = (regrets.as_chunks::<WIDTH>().0, [[f32x16::splat(simd, 0.0); WIDTH]; N]);
     let last = &tiles[(N - 1) * regrets.len()..];
+    #[cfg(target_arch = "x86_64")]
+    let last = if const { size_of::<S::f32s>() == 32 }
+        && let Some(wide) = super::wide::float_sums(bytemuck::cast_slice(last), regrets)
+    {
+        for action in 0..WIDTH {
+            sums[0][action] = f32x16::load_array(simd, wide[action]);
+        }
+        &[]
+    } else {
+        last
+    };
     for ((one, other), regrets) in tiles.iter().zip(last).zip(regrets) {
         if N > 1 {
             prefetch(regrets, AHEAD, 1);

@@ -38,8 +38,8 @@ const LARGEST_ENTRY: f32 = 32_000.0;
 const ROUNDER: f32 = (1 << 23) as f32;
 
 /// Two columns of a tile: each lane has one row's two entries.
-#[derive(Clone, Copy, Default)]
-#[repr(align(64))]
+#[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
 struct Pair([u32; TILE]);
 
 pub(in crate::decide::kernels) struct Integer {
@@ -227,7 +227,15 @@ fn panel<S: Simd, const WIDTH: usize, const N: usize>(
     (estimates, stride): (&mut [Pair], usize),
 ) {
     let (regrets, mut sums) = (regrets.as_chunks::<WIDTH>().0, [[i32x16::splat(simd, 0); WIDTH]; N]);
-    let last = &pairs[(N - 1) * regrets.len()..];
+    let mut last = &pairs[(N - 1) * regrets.len()..];
+    if const { size_of::<S::f32s>() == 32 }
+        && let Some(wide) = super::wide::integer_sums(bytemuck::cast_slice(last), regrets)
+    {
+        last = &[];
+        for action in 0..WIDTH {
+            sums[0][action] = i32x16::load_array(simd, wide[action]);
+        }
+    }
     for ((one, other), regrets) in pairs.iter().zip(last).zip(regrets) {
         if N > 1 {
             prefetch(regrets, AHEAD, 1);

@@ -5,3 +5,5 @@ pub(super) mod dense;
 pub(super) mod integer;
 mod panels;
 pub(super) mod tile;
+#[cfg(target_arch = "x86_64")]
+mod wide;

@@ -1,12 +1,12 @@
 //! Sixteen rows, checked and transposed so that each has a lane.
 
-use fearless_simd::{f32x8, prelude::*};
+use fearless_simd::{f32x8, prelude::*, u32x8};
 
 use crate::Real;
-use crate::decide::kernels::screen::Tally;
+use crate::decide::kernels::screen::{Tally, WideTally};
 use crate::decide::posteriors::{Layout, Rows};
-use crate::numeric::real::four_columns;
-use crate::numeric::simd::{Octet, prefetch};
+use crate::numeric::real::{four_columns, sixteen_by_four};
+use crate::numeric::simd::{Octet, dispatch_widest, prefetch, prefetch_line};
 
 pub(in crate::decide::kernels) const TILE: usize = 16;
 
@@ -21,18 +21,27 @@ pub(in crate::decide::kernels) fn load<S: Simd, T: Real>(
     rows: &[usize],
     tile: &mut [Column],
 ) -> [Tally<S>; 2] {
-    let mut tallies = [Tally::new(simd); 2];
-    let (columns, consecutive) = (tile.len(), rows.get(TILE - 1) == Some(&(rows[0] + TILE - 1)));
-    if from.layout == Layout::ColumnMajor && consecutive {
-        for (column, out) in tile.iter_mut().enumerate() {
-            let first = column * from.stride + rows[0];
+    let [(low, low_worst), (high, high_worst)] = load_apart(from, rows, tile);
+    [
+        Tally { sum: f32x8::load_array(simd, low), worst: u32x8::load_array(simd, low_worst) },
+        Tally { sum: f32x8::load_array(simd, high), worst: u32x8::load_array(simd, high_worst) },
+    ]
+}
 
-            let values = &from.data[first..first + TILE];
-            for half in 0..2 {
-                out[half].store(tallies[half].admit(T::octet(simd, &values[8 * half..])));
-            }
-        }
-        return tallies;
+/// One copy for all the kernels, which would take long to compile with one each.
+#[inline(never)]
+fn load_apart<T: Real>(from: &Rows<T>, rows: &[usize], tile: &mut [Column]) -> [([f32; 8], [u32; 8]); 2] {
+    dispatch_widest!(simd => {
+        let [low, high] = load_any(simd, from, rows, tile);
+        [(*low.sum, *low.worst), (*high.sum, *high.worst)]
+    })
+}
+
+#[inline(always)]
+fn load_any<S: Simd, T: Real>(simd: S, from: &Rows<T>, rows: &[usize], tile: &mut [Column]) -> [Tally<S>; 2] {
+    let (mut tallies, columns) = ([Tally::new(simd); 2], tile.len());
+    if rows.get(TILE - 1) == Some(&(rows[0] + TILE - 1)) && columns >= 4 {
+        return load_consecutive(simd, from, rows[0], tile, Ahead::default());
     }
     for half in 0..2 {
         let mut lanes = [0; 8];
@@ -52,6 +61,47 @@ pub(in crate::decide::kernels) fn load<S: Simd, T: Real>(
         }
     }
     tallies
+}
+
+/// Loads the sixteen rows from `row` on, which have four columns or more, and asks for those `ahead`.
+#[inline(always)]
+pub(in crate::decide::kernels) fn load_consecutive<S: Simd, T: Real>(
+    simd: S,
+    from: &Rows<T>,
+    row: usize,
+    tile: &mut [Column],
+    mut ahead: Ahead,
+) -> [Tally<S>; 2] {
+    let (mut tally, columns) = (WideTally::new(simd), tile.len());
+    macro_rules! admit {
+        ($p:expr, $out:expr) => {{
+            tally.admit($p).store_slice(bytemuck::cast_slice_mut($out));
+            ahead.prefetch_next();
+        }};
+    }
+    if from.layout == Layout::ColumnMajor {
+        for (column, out) in tile.iter_mut().enumerate() {
+            let values = &from.data[column * from.stride + row..][..TILE];
+            admit!(T::octet(simd, values).combine(T::octet(simd, &values[8..])), out);
+        }
+        return tally.halves();
+    }
+    let (rows, (quads, rest)) = (&from.data[row * columns..][..TILE * columns], tile.as_chunks_mut::<4>());
+    for (quad, out) in quads.iter_mut().enumerate() {
+        let transposed = sixteen_by_four(simd, rows, 4 * quad);
+        for i in 0..4 {
+            admit!(transposed[i], &mut out[i]);
+        }
+    }
+    if !rest.is_empty() {
+        let transposed = sixteen_by_four(simd, rows, columns - 4);
+        for i in 1..4 {
+            if let Some(out) = (i + rest.len()).checked_sub(4).and_then(|at| rest.get_mut(at)) {
+                admit!(transposed[i], out);
+            }
+        }
+    }
+    tally.halves()
 }
 
 #[inline(always)]
@@ -103,11 +153,42 @@ pub(in crate::decide::kernels) fn prefetch_share<T: Real>(
     }
 }
 
-/// Asks for one column's worth of the eight rows from `row`.
-#[inline(always)]
-pub(in crate::decide::kernels) fn prefetch_eight<T: Real>(from: &Rows<T>, row: usize, column: usize) {
-    let by_row = from.layout == Layout::RowMajor;
-    prefetch(from.data, if by_row { row * from.columns + 8 * column } else { column * from.stride + row }, 8);
+/// Rows that will be read later, to be asked for a column at a time by a loop that has no time to work out
+/// addresses. The default is none.
+#[derive(Clone, Copy, Default)]
+pub(in crate::decide::kernels) struct Ahead {
+    address: usize,
+    /// In bytes: from one row to the next, from one column's worth of a tile to the next, and from its first
+    /// line to its last.
+    per_row: usize,
+    step: usize,
+    span: usize,
+}
+
+impl Ahead {
+    /// The rows that lie `lead` beyond those of `from`.
+    pub fn new<T: Real>(from: &Rows<T>, lead: usize) -> Self {
+        let (per_row, step) =
+            if from.layout == Layout::RowMajor { (from.columns, TILE) } else { (1, from.stride) };
+        let (size, address) = (size_of::<T>(), from.data.as_ptr().addr());
+        Self { address, per_row: per_row * size, step: step * size, span: TILE * size - 64 }.at(lead)
+    }
+
+    #[inline(always)]
+    pub fn at(self, row: usize) -> Self {
+        Self { address: self.address + row * self.per_row, ..self }
+    }
+
+    #[inline(always)]
+    pub fn prefetch_next(&mut self) {
+        if self.step > 0 {
+            prefetch_line(std::ptr::without_provenance(self.address));
+            if self.span > 0 {
+                prefetch_line(std::ptr::without_provenance(self.address + self.span));
+            }
+            self.address = self.address.wrapping_add(self.step);
+        }
+    }
 }
 
 /// Stores the decisions of up to eight ascending `rows`.

@@ -63,9 +63,12 @@ impl Diagonal {
             let lane = leaders.trailing_zeros() as usize;
             return Verdict::Decided(self.right_action[8 * place[lane] as usize + lane]);
         }
-        for (octet, (p, weight)) in row.p.iter().zip(&self.weights).enumerate() {
-            let gains: f32x8<S> = p.load(simd) * weight.load(simd);
-            for_each_bit!(lane in gains.simd_ge(floor).to_bitmask() => survivors.push(self.right_action[8 * octet + lane]));
+        for (word, (p, weights)) in row.p.chunks(8).zip(self.weights.chunks(8)).enumerate() {
+            let mut bits = 0;
+            for (p, weight) in p.iter().zip(weights).rev() {
+                bits = bits << 8 | (p.load(simd) * weight.load(simd)).simd_ge(floor).to_bitmask();
+            }
+            for_each_bit!(at in bits => survivors.push(self.right_action[64 * word + at]));
         }
         Verdict::Survivors
     }

@@ -1,4 +1,5 @@
-//! Full `f32` sums for a few actions of one row. The bound is that of [`Screen`].
+//! Full `f32` sums for a few actions of one row. The bound is that of [`Screen`], but tighter: a sum has no
+//! action's number in it, and its terms pass through eight lanes, and so through an eighth of the roundings.
 
 use std::sync::Arc;
 
@@ -8,7 +9,7 @@ use super::Scratch;
 use super::row::{Row, Verdict, load_any, padded, record};
 use crate::decide::kernels::open::{Contests, Open};
 use crate::decide::kernels::regrets::Regrets;
-use crate::decide::kernels::screen::Screen;
+use crate::decide::kernels::screen::{Screen, UNIT_ROUNDOFF};
 use crate::decide::posteriors::Rows;
 use crate::numeric::simd::{Octet, dispatch, transpose_halves};
 use crate::{Real, Result};
@@ -24,6 +25,8 @@ impl Dots {
     pub fn new(regrets: &Regrets, screen: Screen) -> Result<Self> {
         let regret = |action, column| screen.scaled(regrets.get(action, column));
         let by_action = Arc::new(padded(regrets.actions, regrets.columns, 0.0, regret)?);
+        let rounding = (regrets.columns / 8 + 10) as f32 * UNIT_ROUNDOFF * 1.02;
+        let screen = Screen { relative: 1.0 + 2.05 * (rounding + screen.noise), ..screen };
         Ok(Self { screen, by_action, every_action: (0..regrets.actions as u16).collect() })
     }
 

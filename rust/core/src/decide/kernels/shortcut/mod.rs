@@ -5,6 +5,7 @@ mod diagonal;
 mod dots;
 mod peaked;
 mod row;
+mod smooth;
 
 use convex::Convex;
 use diagonal::Diagonal;
@@ -12,18 +13,20 @@ pub(super) use dots::Dots;
 use fearless_simd::prelude::*;
 use peaked::Peaked;
 use row::{Row, STRIP, Verdict, admit_in_place, load_row, load_strip, record};
+use smooth::{GROUP, Smooth};
 
 use super::open::Open;
 use super::regrets::Regrets;
-use super::screen::Screen;
+use super::screen::{Screen, Tally};
 use crate::decide::posteriors::{Layout, Rows};
 use crate::numeric::simd::{Octet, dispatch};
 use crate::{Real, Result};
 
 /// The columns and actions from which each method beats the dense kernel.
-const SMALLEST_DIAGONAL: usize = 32;
+const SMALLEST_DIAGONAL: usize = 33;
 const SMALLEST_CONVEX: usize = 96;
 const SMALLEST_PEAKED: usize = 160;
+const SMALLEST_SMOOTH: usize = 256;
 /// The rest of a block is not tried once misses have cost this much more than hits have saved. Loading a
 /// row costs 1, and a whole search or a whole product `SEARCH`.
 const PATIENCE: i32 = 32;
@@ -35,6 +38,7 @@ enum Method {
     Diagonal(Diagonal),
     Convex(Convex),
     Peaked(Peaked),
+    Smooth(Smooth),
 }
 
 pub(super) struct Shortcut {
@@ -47,34 +51,38 @@ pub(super) struct Scratch {
     rows: Vec<Octet>,
     survivors: Vec<u16>,
     peaked: peaked::Scratch,
+    smooth: smooth::Scratch,
     sums: Vec<[f32; 4]>,
     /// Rows still to pass over.
     rest: usize,
 }
 
 impl Shortcut {
-    /// A method that suits every row, if the matrix has the structure for one.
-    pub fn structured(regrets: &Regrets, screen: Screen) -> Result<Option<Self>> {
+    pub fn diagonal(regrets: &Regrets, screen: Screen) -> Result<Option<Self>> {
+        let is_large = regrets.columns.min(regrets.actions) >= SMALLEST_DIAGONAL;
+        let method = if is_large { Diagonal::new(regrets, &screen)? } else { None };
+        Ok(method.map(|method| Self { screen, method: Method::Diagonal(method) }))
+    }
+
+    pub fn convex(regrets: &Regrets, screen: Screen) -> Result<Option<Self>> {
+        let is_large = regrets.columns.min(regrets.actions) >= SMALLEST_CONVEX;
+        let method = if is_large { Convex::new(regrets, &screen)? } else { None };
+        Ok(method.map(|method| Self { screen, method: Method::Convex(method) }))
+    }
+
+    /// A method that may leave rows to the products.
+    pub fn pruning(regrets: &Regrets, screen: Screen, dots: &Dots) -> Result<Option<Self>> {
         let size = regrets.columns.min(regrets.actions);
-        let method = if size >= SMALLEST_DIAGONAL
-            && let Some(diagonal) = Diagonal::new(regrets, &screen)?
+        let method = if size >= SMALLEST_SMOOTH
+            && let Some(smooth) = Smooth::new(regrets, &screen, dots)?
         {
-            Method::Diagonal(diagonal)
-        } else if size >= SMALLEST_CONVEX
-            && let Some(convex) = Convex::new(regrets, &screen)?
-        {
-            Method::Convex(convex)
+            Method::Smooth(smooth)
+        } else if size >= SMALLEST_PEAKED {
+            Method::Peaked(Peaked::new(regrets, &screen, dots)?)
         } else {
             return Ok(None);
         };
         Ok(Some(Self { screen, method }))
-    }
-
-    pub fn peaked(regrets: &Regrets, screen: Screen, dots: &Dots) -> Result<Option<Self>> {
-        if regrets.columns.min(regrets.actions) < SMALLEST_PEAKED {
-            return Ok(None);
-        }
-        Ok(Some(Self { screen, method: Method::Peaked(Peaked::new(regrets, &screen, dots)?) }))
     }
 
     pub fn name(&self) -> &'static str {
@@ -82,13 +90,14 @@ impl Shortcut {
             Method::Diagonal(_) => "diagonal",
             Method::Convex(_) => "convex",
             Method::Peaked(_) => "peaked",
+            Method::Smooth(_) => "smooth",
         }
     }
 
     pub fn decide<T: Real>(&self, from: &Rows<T>, out: &mut [u16], open: &mut Open, scratch: &mut Scratch) {
         let tried =
             if scratch.rest > 0 { 0 } else { dispatch!(simd => self.run(simd, from, out, open, scratch)) };
-        let gave_up = tried < out.len() && matches!(self.method, Method::Peaked(_));
+        let gave_up = tried < out.len() && matches!(self.method, Method::Peaked(_) | Method::Smooth(_));
         scratch.rest =
             scratch.rest.checked_sub(out.len()).unwrap_or(if gave_up && tried > 0 { REST } else { 0 });
         open.rows.extend(tried..out.len());
@@ -101,31 +110,41 @@ impl Shortcut {
         from: &Rows<T>,
         out: &mut [u16],
         open: &mut Open,
-        Scratch { rows, survivors, peaked, sums, .. }: &mut Scratch,
+        Scratch { rows, survivors, peaked, smooth, sums, .. }: &mut Scratch,
     ) -> usize {
         let (screen, octets, row_major) =
             (&self.screen, from.columns.div_ceil(8), from.layout == Layout::RowMajor);
-        rows.resize(octets * if row_major { 1 } else { STRIP.min(from.rows) }, Octet::default());
-        let mut misses = 0;
+        let group = if matches!(self.method, Method::Smooth(_)) { GROUP } else { 1 };
+        let strip = if row_major { group } else { STRIP.min(from.rows).next_multiple_of(group) };
+        rows.resize(octets * strip, Octet::default());
+        let (mut misses, mut tallies, mut place) = (0, [Tally::new(simd); GROUP], 0);
         for at in 0..out.len() {
-            let (p, tally);
-            if row_major {
-                p = &mut rows[..];
-                tally = load_row(simd, from, at, p);
-            } else {
-                if at % STRIP == 0 {
-                    load_strip(simd, from, at, rows);
+            if place == 0 && !row_major {
+                load_strip(simd, from, at, rows);
+            }
+            let member = place & (group - 1);
+            if member == 0 {
+                let own = &mut rows[place * octets..][..group * octets];
+                for (i, tally) in tallies[..group.min(out.len() - at)].iter_mut().enumerate() {
+                    let p = &mut own[i * octets..][..octets];
+                    *tally =
+                        if row_major { load_row(simd, from, at + i, p) } else { admit_in_place(simd, p) };
                 }
-                p = &mut rows[at % STRIP * octets..][..octets];
-                tally = admit_in_place(simd, p);
+                if let Method::Smooth(method) = &self.method {
+                    method.estimate(own, smooth);
+                }
             }
             survivors.clear();
-            let row = Row::new(p, &tally);
+            let row = Row::new(&rows[place * octets..][..octets], &tallies[member]);
+            place = if place + 1 < strip { place + 1 } else { 0 };
             let verdict = match &self.method {
                 _ if !row.is_in(screen.bounded) => Verdict::Unknown,
                 Method::Diagonal(method) => method.search(simd, screen, &row, survivors),
                 Method::Convex(method) => method.search(simd, screen, &row, survivors),
                 Method::Peaked(method) => method.search(simd, screen, &row, survivors, (peaked, sums)),
+                Method::Smooth(method) => {
+                    method.search(simd, screen, (&row, member), survivors, (smooth, sums))
+                }
             };
             misses += match verdict {
                 Verdict::Unknown => 1,

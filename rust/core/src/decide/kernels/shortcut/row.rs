@@ -76,8 +76,9 @@ pub(super) fn load_any<S: Simd, T: Real>(simd: S, from: &Rows<T>, row: usize, ou
         return load_row(simd, from, row, out);
     }
     out[from.columns.div_ceil(8) - 1] = Octet::default();
-    for (column, values) in from.data[row..].chunks(from.stride).take(from.columns).enumerate() {
-        out[column / 8].0[column % 8] = values[0].into() as f32;
+    let entries: &mut [f32] = bytemuck::cast_slice_mut(out);
+    for (column, entry) in entries[..from.columns].iter_mut().enumerate() {
+        *entry = from.data[column * from.stride + row].into() as f32;
     }
     admit_in_place(simd, out)
 }
