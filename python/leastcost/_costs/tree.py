@@ -66,14 +66,10 @@ class Tree:
                 spans[node] = slice(starts[node], len(places))
                 heights[node] = max((heights[child] + 1 for child in self.children[node]), default=0)
 
-        order, rows = (
-            np.array([places[label] for label in classes]),
-            {label: at for at, label in enumerate(actions)},
-        )
-        value, class_depths = (
-            heights if cost == "height" else depths,
-            np.array([depths[label] for label in classes]),
-        )
+        order = np.array([places[label] for label in classes])
+        rows = {label: at for at, label in enumerate(actions)}
+        value = heights if cost == "height" else depths
+        class_depths = np.array([depths[label] for label in classes])
         table, shared, path = np.empty((len(actions), len(classes))), np.zeros(len(classes)), [0]
         for node, depth, going_down in self._walk():
             # For each class, the value of its lowest ancestor on the path to this node.

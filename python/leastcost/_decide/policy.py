@@ -268,10 +268,8 @@ class Policy(Engine):
         >>> lc.Policy(lc.CostMatrix.binary(fp=1, fn=9)).explain([0.75, 0.25])
         Explanation(action=1, costs={0: 2.25, 1: 0.75}, runner_up=0, margin=1.5)
         """
-        array, values = (
-            self._settings.admit_row(row),
-            amount_values(self.costs.amounts, amounts, Alignment(1)),
-        )
+        array = self._settings.admit_row(row)
+        values = amount_values(self.costs.amounts, amounts, Alignment(1))
         best, two, every = np.empty(2, np.uint16), np.empty(2), np.empty(len(actions := self.costs.actions))
         self._top(array, values, 2, best, two)
         self._expected_costs(array, values, every)

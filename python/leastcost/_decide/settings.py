@@ -59,10 +59,8 @@ class Settings:
         ):
             raise TypeError(f"notes must be a dict whose keys and values are text, not {notes!r:.200}.")
         self.ties, self.logits, self.notes = ties, bool(logits), dict(notes) if notes else None
-        self.tolerance, self.temperature = (
-            real_number(tolerance, "tolerance"),
-            _number(temperature, "temperature"),
-        )
+        self.tolerance = real_number(tolerance, "tolerance")
+        self.temperature = _number(temperature, "temperature")
         given = costs.classes if classes is None else column_labels(classes)
         # The position and the label of the class in each column.
         self.column_classes = positions(given, costs.classes, "classes", "classes")

@@ -45,10 +45,8 @@ class Outcomes:
         # Rows that are left out stay in place with no weight, so that errors name the others rightly.
         self._counts = self.classes != known.index(ignored[0]) if ignored else None
         if self._counts is not None:
-            self.classes, self.weights = (
-                self._cleared(self.classes),
-                self._cleared(np.ones(self.rows) if self.weights is None else self.weights),
-            )
+            self.classes = self._cleared(self.classes)
+            self.weights = self._cleared(np.ones(self.rows) if self.weights is None else self.weights)
             self._replace_ignored_amounts(self._counts)
 
     def _replace_ignored_amounts(self, counts: NDArray[np.bool_]) -> None:

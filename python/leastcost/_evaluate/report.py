@@ -233,10 +233,8 @@ def _tables(costs: CostMatrix, cells: Indices, money: Doubles) -> tuple[dict[Lab
     sizes, totals = (np.bincount(cells, weights, len(known)).tolist() for weights in (None, money))
     for cell, rows, cost in zip(known.tolist(), sizes, totals, strict=True):
         if rows or count <= _MOST_EMPTY_CELLS:
-            action, label = (
-                costs.actions[cell // len(costs.classes)],
-                costs.classes[cell % len(costs.classes)],
-            )
+            action = costs.actions[cell // len(costs.classes)]
+            label = costs.classes[cell % len(costs.classes)]
             counts.setdefault(action, {})[label], sums.setdefault(action, {})[label] = rows, cost
     return counts, sums
 

@@ -24,10 +24,8 @@ def _percent(share: float) -> str:
 
 
 def _crossed(title: str, report: dict[str, Any], name: str, show: Callable[[Any], str]) -> _Grid:
-    actions, classes = (
-        list(report["counts"]),
-        list(dict.fromkeys(label for row in report["counts"].values() for label in row)),
-    )
+    actions = list(report["counts"])
+    classes = list(dict.fromkeys(label for row in report["counts"].values() for label in row))
     if max(len(actions), len(classes)) > _MOST_LABELS:
         title += f" (the first {_MOST_LABELS} of each; to_dict has all)"
     actions, classes = actions[:_MOST_LABELS], classes[:_MOST_LABELS]

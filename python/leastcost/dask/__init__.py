@@ -162,10 +162,8 @@ def _ones(part: Any) -> Any:
 def _decide_partition(
     part: Any, ends: Any, *columns: Any, decide_part: Any, beside: list[str], whole: list[str], total: int
 ) -> Any:
-    start, amounts = (
-        int(ends.iloc[0]) - 1 if len(ends) else 0,
-        dict(zip(beside + whole, columns, strict=True)),
-    )
+    start = int(ends.iloc[0]) - 1 if len(ends) else 0
+    amounts = dict(zip(beside + whole, columns, strict=True))
     for name in whole:
         if np.ndim(amounts[name]):
             amounts[name] = getattr(amounts[name], "iloc", amounts[name])[start : start + len(part)]

@@ -52,10 +52,8 @@ class Decision:
         )
         if rule.may_overflow:
             self._require_all(self._add("LessOrEqual", expected, LARGEST))
-        valid, fallback = (
-            reduce(lambda a, b: self._add("And", a, b), self._checks),
-            rule.settings.fallback_action,
-        )
+        valid = reduce(lambda a, b: self._add("And", a, b), self._checks)
+        fallback = rule.settings.fallback_action
         chosen = self._add("Where", valid, self._choice(expected, tied), -1 if fallback is None else fallback)
         self.action = self._add("Reshape", chosen, [-1])
 

@@ -38,10 +38,8 @@ class _Batch:
     ) -> None:
         self.rule, self.regrets, self.rows = rule, measure == "regrets", Alignment()
         array = rule.admit(posteriors, self.rows, axis)
-        shown, given = (
-            as_rows(array),
-            both_columns(array, int(rule.labels[0] != rule.costs.positive), log_odds=rule.logits),
-        )
+        shown = as_rows(array)
+        given = both_columns(array, int(rule.labels[0] != rule.costs.positive), log_odds=rule.logits)
         self.p = np.full((len(given), len(rule.table.classes)), -np.inf if rule.logits else 0.0)
         self.p[:, rule.column_classes] = given if rule.logits else np.maximum(given, 0) + 0.0
         checks = [] if rule.logits else _rows.posterior_checks(shown, given, self.p, rule.tolerance)

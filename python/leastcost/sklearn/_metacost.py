@@ -254,10 +254,8 @@ def _bag(
     rows, classes = len(training.y), np.unique(training.y)
     weights = np.ones(rows) if training.weights is None else training.weights
     drawn = resample(weights, method="multinomial", size=size, rng=seed)
-    model, estimate = (
-        fit_on_rows(estimator, training, params, drawn, seed),
-        probabilities if use_proba else votes,
-    )
+    model = fit_on_rows(estimator, training, params, drawn, seed)
+    estimate = probabilities if use_proba else votes
     return (
         model,
         [estimate(model, table, classes) for table in tables],

@@ -110,10 +110,8 @@ class TunedThresholdClassifier(CostClassifier):
         self._answers = label_array(self.costs_.actions)[[1 - action, action]]
         if is_frozen(self.estimator):
             self.estimator_ = fit_model(fresh(self.estimator), training.X, training.y, {})
-            rows, scores = (
-                np.arange(len(training.y)),
-                _scores(self.estimator_, training.X, self.classes_, self._positive),
-            )
+            rows = np.arange(len(training.y))
+            scores = _scores(self.estimator_, training.X, self.classes_, self._positive)
         else:
             rows, scores = self._fit_folds(training, self._for_inner(params, self.estimator))
         weights = np.ones(len(rows)) if training.weights is None else training.weights[rows]
