@@ -73,6 +73,7 @@ fn the_limits_are_as_stated() {
     assert!(
         refusal(&("-".repeat(133) + "a")).contains("at character 134: brackets and signs go over 132 deep")
     );
+    assert_eq!(parsed(&("-a".to_string() + &"*1".repeat(1999))), parsed("-a"));
     let step = |len| Formula::stored(&format!("{}*b", "a".repeat(len)));
     assert!(step(3998).is_ok() && step(3999).is_err());
 
@@ -145,4 +146,24 @@ fn cells_come_back_as_they_were_given() {
     assert_eq!(Vec::from_iter(costs.amounts().map(Variable::name)), ["a", "m", "z"]);
     assert_eq!(Vec::from_iter((0..6).map(|at| costs.formula(at / 2, at % 2))), cells);
     assert!(Costs::from_formulas(&["a", "0", "0", "signed(a)"].map(parsed), 2).is_err());
+}
+
+#[test]
+fn joining_adds_constants_and_factors() {
+    assert_eq!(parsed("1 + a").join(Operation::Add, &parsed("2 + a + b")), Ok(parsed("3 + 2*a + b")));
+    assert!(parsed("-a").constant().is_sign_positive() && Formula::from(-0.0).constant().is_sign_positive());
+    assert_eq!(parsed("1+2-4"), Formula::from(-1.0));
+}
+
+#[test]
+fn the_longest_reserved_words_keep_their_backticks() {
+    for text in ["`continue`", "`Infinity`"] {
+        assert_eq!(parsed(text).to_string(), text);
+    }
+}
+
+#[test]
+fn a_letter_of_a_later_unicode_is_read_bare_but_a_vowel_sign_is_not() {
+    assert_eq!(parsed("\u{31350}"), parsed("`\u{31350}`"));
+    assert!(refusal("कि").contains("at character 2:"));
 }

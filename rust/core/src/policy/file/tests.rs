@@ -1,7 +1,7 @@
 //! The file: every released version, what it means, and the reader on damaged text.
 
 use crate::resample::Stream;
-use crate::{CostMatrix, Label, Policy, Settings};
+use crate::{CostMatrix, Costs, Label, Options, Policy, Settings, Ties, positive_class};
 
 macro_rules! fixture {
     ($name:literal) => {
@@ -160,4 +160,100 @@ fn damaged_files_are_read_whole_or_refused() {
         }
     }
     assert!(read > 1000);
+}
+
+#[test]
+fn attached_constants_fill_the_rows_that_are_left_out() {
+    let text = file("[0, 1]", "[5, 6, 7]", r#"[[1, 2], [3, "4 + a"], [5, 6]]"#);
+    let settings = Settings::read(&text, &[]).unwrap();
+    let (short, packed) =
+        (settings.write(true), [1.0, 2.0, 3.0, 4.0, 5.0, 6.0].map(f64::to_le_bytes).concat());
+    assert!(!short.contains("[1, 2]"), "{short}");
+    assert_eq!(Settings::read(&short, &[&packed]).unwrap().write(false), settings.write(false));
+}
+
+#[test]
+fn attached_factors_of_old_versions_go_to_their_cells() {
+    let text = r#"{"format": "leastcost.costs", "version": 1, "classes": [0, 1], "actions": [5, 6, 7],
+        "positive": 1, "costs": [null, null, null], "amounts": {"a": {"signed": false, "factors": 1}}}"#;
+    let read = |action: u32, class: u32| {
+        let entry = [&action.to_le_bytes()[..], &class.to_le_bytes(), &2.5f64.to_le_bytes()].concat();
+        CostMatrix::read(text, &[&[0; 48], &entry])
+    };
+    assert_eq!(read(1, 1).unwrap().costs().formula(1, 1).to_string(), "2.5*a");
+    for (action, class) in [(3, 0), (0, 2)] {
+        assert!(read(action, class).err().unwrap().to_string().contains("a factor needs a cell"));
+    }
+}
+
+#[test]
+fn ties_follow_the_positive_class_by_row_only_if_its_costs_vary() {
+    let order = |costs| {
+        let order =
+            Ties::Positive.order(Settings::read(&file("[0, 1]", "[5, 6]", costs), &[]).unwrap().matrix());
+        (order.actions, order.class)
+    };
+    assert_eq!(order(r#"[[0, 1], ["a", 0]]"#), (vec![1, 0], None));
+    assert_eq!(order(r#"[[0, "a"], [1, 0]]"#), (vec![0, 1], Some(1)));
+}
+
+#[test]
+fn only_two_numbered_classes_have_a_positive_one() {
+    let positive = |classes| CostMatrix::from(Costs::new(&[0.0; 6], classes).unwrap()).positive();
+    assert_eq!([positive(2), positive(3)], [Some(1), None]);
+}
+
+#[test]
+fn logits_a_temperature_or_a_bias_each_bring_a_softmax() {
+    let has_softmax = |logits, temperature, bias| {
+        let options = Options { logits, temperature, bias: Some(vec![0.0, bias]), ..Options::default() };
+        Settings::new(Costs::new(&[0.0; 4], 2).unwrap().into(), options).unwrap().has_softmax()
+    };
+    assert!(has_softmax(true, 1.0, 0.0) && has_softmax(false, 2.0, 0.0) && has_softmax(false, 1.0, 1.0));
+    assert!(!has_softmax(false, 1.0, 0.0));
+}
+
+#[test]
+fn text_is_written_in_ascii_and_large_numbers_as_floats() {
+    let text = file(r#"["\u0080", "b"]"#, "[0, 1]", "[[1e15, -1e15], [1, 0]]");
+    let written = Policy::from_json(&text).unwrap().to_json();
+    assert!(written.is_ascii() && written.contains("[1000000000000000.0, -1000000000000000.0]"), "{written}");
+}
+
+#[test]
+fn positions_must_exist_and_a_bias_may_rule_out_some_classes() {
+    let is_taken = |options| Settings::new(Costs::new(&[0.0; 4], 2).unwrap().into(), options).is_ok();
+    assert!(!is_taken(Options { columns: Some(vec![0, 2]), ..Options::default() }));
+    assert!(!is_taken(Options { fallback: Some(2), ..Options::default() }));
+    assert!(is_taken(Options { bias: Some(vec![0.0, f64::NEG_INFINITY]), ..Options::default() }));
+    let classes = ["a", "b", "c"].map(Label::from);
+    assert!(positive_class(&classes, Some(0)).is_err() && positive_class(&classes[..2], Some(2)).is_err());
+}
+
+#[test]
+fn a_matrix_file_holds_its_constant_rows() {
+    let written = CostMatrix::from(Costs::new(&[0.0, 9.0, 1.0, 0.0], 2).unwrap()).to_json();
+    assert!(written.contains("[0, 9]"), "{written}");
+}
+
+#[test]
+fn version_2_has_numbers_for_cells_and_single_steps_for_formulas() {
+    assert!(refusal(&FILES[2].replace("20.0", "\"x\"")).contains("a cell is a number"));
+    for formula in ["ead", "1 + ead*lgd"] {
+        assert!(refusal(&FILES[2].replace("min(ead*lgd, 5000)", formula)).contains("must be one product"));
+    }
+}
+
+#[test]
+fn the_sign_of_a_zero_changes_neither_ties_nor_the_file() {
+    let matrix = CostMatrix::from(Costs::new(&[1.0, 0.0, 1.0, -0.0], 2).unwrap());
+    assert_eq!(Ties::Positive.order(&matrix).actions, [0, 1]);
+    let policy = Policy::new(matrix, Options { tolerance: -0.0, ..Options::default() }).unwrap();
+    assert!(!policy.to_json().contains("-0"));
+}
+
+#[test]
+fn an_integer_label_has_at_most_4300_digits() {
+    let text = |digits| file(&format!("[0, {}]", "9".repeat(digits)), "[0, 1]", "[[0, 1], [1, 0]]");
+    assert!(Policy::from_json(&text(4300)).is_ok() && refusal(&text(4301)).contains("is no label"));
 }
