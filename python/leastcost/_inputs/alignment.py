@@ -47,7 +47,7 @@ class Alignment:
         if array.ndim != len(shape) or any(own != full and (whole or own != 1) for own, full in lengths):
             cure = "Pass that shape." if whole else "Pass as many dimensions, each of that length or of 1."
             raise LeastCostError(f"{what} has shape {array.shape}, but the rows have shape {shape}. {cure}")
-        return np.broadcast_to(array, shape).ravel()
+        return (array if array.shape == shape else np.broadcast_to(array, shape)).ravel()
 
     def period(self, arrays: list[NDArray[Any]]) -> "Alignment":
         """These rows, cut to a length of 1 along the first axes in which all the arrays have that length."""

@@ -114,7 +114,9 @@ impl Policy {
         width: usize,
     ) -> Result<Vec<usize>> {
         require(period > 0, "a period has some rows")?;
-        let (posteriors, span) = (batch.posteriors, period * (8 * (BLOCK / 4 / period)).max(1));
+        // Whole vectors of sixteen rows, unless that would be long.
+        let (posteriors, span) =
+            (batch.posteriors, period * if period <= BLOCK { 16 * (128 / period).max(1) } else { 1 });
         let repeated = |amount: &Amount| collect((0..span).map(|row| amount.get(row % period)));
         let columns: Vec<_> = batch.amounts.iter().map(repeated).collect::<Result<_>>()?;
         let amounts: Vec<_> = columns.iter().map(|column| Amount::Each(column)).collect();

@@ -3,7 +3,7 @@
 //! Bound: rounding the logits, their difference and the threshold moves the comparison by at most `3 u`
 //! of their sizes. The rule's own rounding and its margin for ties are under `1e-9` in the log-odds.
 
-use fearless_simd::{f32x8, prelude::*, u32x8};
+use fearless_simd::{f32x16, prelude::*, u32x16};
 
 use super::exponential::{LARGEST_BIAS, TEMPERATURES};
 use super::narrow::load;
@@ -15,7 +15,7 @@ use crate::{Amount, Real};
 
 const ROUNDING: f32 = 4.0 * UNIT_ROUNDOFF;
 
-/// Each list has an entry for each row, or just eight if all rows are alike.
+/// Each list has an entry for each row, or just sixteen if all rows are alike.
 pub(in crate::decide) struct Odds {
     /// On the second column less the first. NaN settles no row.
     thresholds: Vec<f32>,
@@ -28,7 +28,7 @@ pub(in crate::decide) struct Odds {
 
 impl Odds {
     pub fn new(rule: &Rule) -> Option<Self> {
-        let odds = rule.costs.is_constant().then(|| Self::repeating(rule, &[], 1, 8))??;
+        let odds = rule.costs.is_constant().then(|| Self::repeating(rule, &[], 1, 16))??;
         odds.thresholds[0].is_finite().then_some(Self { mask: 0, ..odds })
     }
 
@@ -65,7 +65,7 @@ impl Odds {
         // The layout is named again, so that each copy of the loop knows it.
         macro_rules! run {
             ($layout:expr) => {
-                dispatch_vectors!(simd => Some(self.run(simd, Rows { layout: $layout, ..from }, start, out, open)))
+                dispatch_vectors!(widest if true, simd => Some(self.run(simd, Rows { layout: $layout, ..from }, start, out, open)))
             };
         }
         let done = match from.layout {
@@ -86,32 +86,38 @@ impl Odds {
         out: &mut [u64],
         open: &mut Vec<usize>,
     ) -> usize {
-        let (zero, mut settled, mut done) = (f32x8::splat(simd, 0.0), [0xFF; BLOCK / 8], 0);
+        let (zero, mut settled, mut done) = (f32x16::splat(simd, 0.0), [u16::MAX; BLOCK / 16], 0);
         let Self { mask, least_error, .. } = *self;
         let (thresholds, above) =
             (self.thresholds[start & mask..].as_chunks().0, self.above[start & mask..].as_chunks().0);
-        for (out, settled) in out.as_chunks_mut::<8>().0.iter_mut().zip(&mut settled) {
+        for (out, settled) in out.as_chunks_mut::<16>().0.iter_mut().zip(&mut settled) {
             let z = if let Layout::Single(given) = from.layout {
-                prefetch(from.data, done + 512, 8);
-                let own = T::octet(simd, &from.data[done..]);
+                let values = &from.data[done..][..16];
+                prefetch(values, 1024, 16);
+                let own = T::octet(simd, values).combine(T::octet(simd, &values[8..]));
                 if given == 0 { [own, zero] } else { [zero, own] }
             } else {
-                let Some(columns) = load::<S, T, 2>(simd, &from, done) else { break };
-                columns
+                let (Some(low), Some(high)) =
+                    (load::<S, T, 2>(simd, &from, done), load::<S, T, 2>(simd, &from, done + 8))
+                else {
+                    break;
+                };
+                [low[0].combine(high[0]), low[1].combine(high[1])]
             };
-            prefetch(out, 256, 8);
-            let threshold = f32x8::load_array_ref(simd, &thresholds[(done / 8) & mask]);
+            prefetch(out, 512, 16);
+            let threshold = f32x16::load_array_ref(simd, &thresholds[(done / 16) & mask]);
             let lead = z[1] - z[0] - threshold;
-            let actions = (lead.to_bits() >> 31) ^ u32x8::load_array_ref(simd, &above[(done / 8) & mask]);
-            let (low, high) = simd.widen_u32x8(actions);
-            low.combine(high).store_array(out);
+            let actions = (lead.to_bits() >> 31) ^ u32x16::load_array_ref(simd, &above[(done / 16) & mask]);
+            let (low, high) = simd.widen_u32x16(actions);
+            low.store_slice(&mut out[..8]);
+            high.store_slice(&mut out[8..]);
             // Nothing is above an error that is infinite or NaN.
             let error = (z[0].abs() + z[1].abs() + threshold.abs()).mul_add(ROUNDING, least_error);
-            *settled = lead.abs().simd_gt(error).to_bitmask() as u8;
-            done += 8;
+            *settled = lead.abs().simd_gt(error).to_bitmask() as u16;
+            done += 16;
         }
-        for (word, settled) in settled.as_chunks::<8>().0.iter().enumerate() {
-            for_each_bit!(bit in !u64::from_le_bytes(*settled) => open.push(64 * word + bit));
+        for (at, &settled) in settled[..done / 16].iter().enumerate() {
+            for_each_bit!(bit in u64::from(!settled) => open.push(16 * at + bit));
         }
         done
     }
