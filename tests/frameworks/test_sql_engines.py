@@ -64,7 +64,7 @@ def test_with_a_softmax_they_differ_only_at_a_boundary(engine, drawn):
 
 @pytest.mark.parametrize("logits", [False, True])
 def test_the_positive_classs_column_alone(engine, logits):
-    p = np.array([*np.linspace(-3, 3, 601), 5e-324, -800, np.inf, -np.inf, np.nan])
+    p = np.array([*np.linspace(-3, 3, 201), *np.linspace(0, 1, 401), 5e-324, -800, np.inf, -np.inf, np.nan])
     check_sql(*engine, lc.Policy(lc.CostMatrix.binary(fp=0.1, fn=0.3), logits=logits), p, {})
 
 
