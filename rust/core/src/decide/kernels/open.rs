@@ -12,6 +12,8 @@ use crate::{Error, Result};
 
 /// Fewer rows than this go one by one, not to a kernel with idle lanes.
 pub(super) const FEWEST_ROWS: usize = 4;
+/// Summing one survivor takes as long as this many actions do in a dense product.
+pub(super) const SURVIVOR_COST: usize = 8;
 
 /// Rows, each with actions among which are all that are tied for it. None stands for all.
 #[derive(Default)]

@@ -17,7 +17,7 @@ use fearless_simd::{f32x8, i32x16, prelude::*, u32x8, u32x16};
 
 use super::panels::{AHEAD, Panels, abreast, by_width};
 use super::tile::{self, Column, TILE};
-use crate::decide::kernels::open::{Contests, FEWEST_ROWS, Survivors};
+use crate::decide::kernels::open::{Contests, FEWEST_ROWS, SURVIVOR_COST, Survivors};
 use crate::decide::kernels::regrets::Regrets;
 use crate::decide::kernels::screen::{Podium, Screen, Tally};
 use crate::decide::posteriors::Rows;
@@ -26,8 +26,6 @@ use crate::{Real, Result};
 
 /// With fewer columns or actions, rounding the rows costs more than it saves.
 const SMALLEST: usize = 14;
-/// Summing one survivor takes as long as this many actions do in the `f32` kernel.
-const SURVIVOR_COST: usize = 8;
 /// With more, the rounding of a row's sum could make the integer sums overflow.
 const MOST_COLUMNS: usize = 1 << 16;
 const REST: usize = 7;

@@ -11,7 +11,7 @@ mod plan;
 use fearless_simd::{f32x8, f64x8, prelude::*};
 use plan::{Plan, TERMS};
 
-use super::open::{Contests, Open, Survivors};
+use super::open::{Contests, Open, SURVIVOR_COST, Survivors};
 use super::product::tile::{self, Ahead, Column, TILE};
 use super::regrets::Regrets;
 use super::screen::{Screen, Tally, UNIT_ROUNDOFF, WideTally};
@@ -23,8 +23,6 @@ use crate::numeric::simd::{Line, dispatch_widest, for_each_bit};
 const NUMBER_BITS: u64 = crate::MAX_LABELS as u64 - 1;
 /// A subnormal key would lose its number in a process that treats such floats as 0, as PyTorch can set.
 const LEAST_KEY: f64 = 1e-200;
-/// Summing one survivor takes as long as this many actions do in a dense product.
-const SURVIVOR_COST: usize = 8;
 
 /// A number for each row of a tile.
 type Slot = [Line; 2];

@@ -12,6 +12,7 @@ use fearless_simd::{f32x8, f32x16, prelude::*};
 use super::dots::Dots;
 use super::row::{Row, Verdict, dot, padded};
 use crate::Result;
+use crate::decide::kernels::open::SURVIVOR_COST;
 use crate::decide::kernels::regrets::Regrets;
 use crate::decide::kernels::screen::{Screen, TINY, UNIT_ROUNDOFF};
 use crate::numeric::simd::{Octet, dispatch, dispatch_widest, for_each_bit, prefetch};
@@ -25,8 +26,6 @@ const MOST_CELLS: usize = 1 << 24;
 const MOST_LEFT: [(usize, f32); 2] = [(6, 0.8), (RANK - 1, 0.08)];
 /// An entry is large from this share of the row's sum.
 const LARGE: f32 = 1.0 / 64.0;
-/// One full sum takes as long as so many actions do in a dense product.
-const SURVIVOR_COST: usize = 8;
 
 /// `RANK` numbers.
 type Wide = [Octet; RANK / 8];
