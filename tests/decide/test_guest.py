@@ -212,7 +212,6 @@ def test_a_sample_that_cannot_fit_is_refused_at_once():
     [
         "lc.Policy(lc.CostMatrix.zero_one(range(850)))",
         "lc.Policy(dense).decide(np.eye(700)[:70])",
-        "lc.Policy(varying)",
         "lc.decide(P, B)",
         "lc.Policy(B).expected_costs(P)",
         "lc.allocate(p[:250_000], B.with_action('a', 0.3), capacity={1: 0.1, 'a': 0.1})",
@@ -232,7 +231,6 @@ def test_running_out_of_memory_at_any_point_raises_memory_error(call):
     p = rng.random(1_000_000)
     P, y = np.stack([1 - p, p], axis=1), p > rng.random(len(p))
     dense = lc.CostMatrix(rng.random((700, 700)), rows="actual", check="ignore")
-    varying = lc.CostMatrix([[lc.Amount("x")] * 280] * 280, rows="actual", check="ignore")
     for room in range(1, 200):
         resource.setrlimit(resource.RLIMIT_AS, (1024 * status("VmSize") + room * 10**6, -1))
         try:
@@ -246,6 +244,28 @@ def test_running_out_of_memory_at_any_point_raises_memory_error(call):
     """
     # The threshold makes the allocator give freed memory back, so that each round starts alike.
     assert run(code, OMP_NUM_THREADS="1", MALLOC_MMAP_THRESHOLD_="65536") == ["True"]
+
+
+@linux_only
+@pytest.mark.parametrize("factors", ["np.ones", "np.random.default_rng(0).random"])
+def test_many_short_buffers_cannot_use_up_the_last_memory(factors):
+    code = f"""
+    import resource
+    costs = lc.CostMatrix({factors}((280, 280)) * [lc.Amount("x")], rows="actual", check="ignore")
+    lc.Policy(lc.CostMatrix.binary(fp=1, fn=lc.Amount("x")))
+    ends = []
+    while 0 not in ends:
+        if not (child := os.fork()):
+            resource.setrlimit(resource.RLIMIT_AS, (1024 * status("VmSize") + len(ends) * 50_000, -1))
+            try:
+                lc.Policy(costs)
+            except MemoryError:
+                os._exit(7)
+            os._exit(0)
+        ends.append(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+    print(*sorted(set(ends)))
+    """
+    assert run(code, OMP_NUM_THREADS="1", MALLOC_MMAP_THRESHOLD_="65536") == ["0", "7"]
 
 
 @linux_only

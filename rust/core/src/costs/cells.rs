@@ -11,7 +11,7 @@ use super::program::{Programs, Work};
 use crate::Result;
 use crate::error::{refuse, require};
 use crate::numeric::simd::dispatch;
-use crate::runtime::memory::{collect, leave_room, push};
+use crate::runtime::memory::{collect, push};
 
 /// The most actions that a matrix may have. It may have the square of this in cells.
 pub const MAX_LABELS: usize = 16_384;
@@ -119,7 +119,6 @@ impl Costs {
         let actions = constant.values.len() / classes.max(1);
         check_shape(actions, classes)?;
         require(constant.values.len() == actions * classes, WHOLE)?;
-        leave_room(size_of_val(constant.values))?;
         Ok(Self {
             constant,
             actions,

@@ -13,7 +13,6 @@ use super::softmax::Softmax;
 use crate::costs::table::Table;
 use crate::numeric::simd::dispatch;
 use crate::policy::steering::Steered;
-use crate::runtime::memory::leave_room;
 use crate::{Amount, Costs, Error, Fault, Options, Posteriors, Result, Settings, TieOrder};
 
 /// Actions whose expected regret is at most this times the least are tied.
@@ -78,7 +77,6 @@ impl Rule {
         let Steered { priced, money, ruled, conditions } = settings.steered.clone();
         let (costs, class_of) = (priced.costs, settings.columns());
         let (actions, classes) = (costs.actions(), costs.classes());
-        leave_room(8 * actions * classes)?;
         let &Options { tolerance, fallback, .. } = settings.options();
         let softmax = settings.has_softmax().then(|| Softmax::new(settings));
         let mut column_of = vec![None; classes];

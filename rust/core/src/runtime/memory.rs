@@ -1,5 +1,7 @@
 //! Buffers that input can make large: refused, not fatal, when they do not fit.
 
+use std::cell::Cell;
+
 use crate::{Error, Result};
 
 pub(crate) fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
@@ -21,12 +23,19 @@ pub(crate) fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
     leave_room(size_of_val(&buffer[..])).map(|()| buffer)
 }
 
-/// Small allocations abort if they fail, so a large one counts as failed unless it leaves room for some.
-pub(crate) fn leave_room(taken: usize) -> Result<()> {
+/// Small allocations abort if they fail, so a buffer counts as failed unless it leaves room for some.
+/// Many short buffers use up that room as one long one does, so their sizes add up to the next check.
+fn leave_room(taken: usize) -> Result<()> {
     const ROOM: usize = 1 << 20;
-    let mut room = Vec::<u8>::new();
-    reserve(&mut room, if taken >= ROOM / 2 { ROOM } else { 0 })?;
-    std::hint::black_box(room);
+    thread_local!(static UNCHECKED: Cell<usize> = const { Cell::new(0) });
+    let mut unchecked = UNCHECKED.get() + taken;
+    if unchecked >= ROOM / 2 {
+        let mut room = Vec::<u8>::new();
+        room.try_reserve(ROOM).map_err(|_| refusal::<u8>(unchecked + ROOM))?;
+        std::hint::black_box(room);
+        unchecked = 0;
+    }
+    UNCHECKED.set(unchecked);
     Ok(())
 }
 
@@ -37,13 +46,18 @@ fn refusal<T>(len: usize) -> Error {
 /// Makes room for `more` items.
 #[inline(always)]
 pub(crate) fn reserve<T>(buffer: &mut Vec<T>, more: usize) -> Result<()> {
-    buffer.try_reserve(more).map_err(|_| refusal::<T>(buffer.len().saturating_add(more)))
+    if buffer.capacity() - buffer.len() < more { grow(buffer, more) } else { Ok(()) }
+}
+
+#[inline(never)]
+fn grow<T>(buffer: &mut Vec<T>, more: usize) -> Result<()> {
+    buffer.try_reserve(more).map_err(|_| refusal::<T>(buffer.len().saturating_add(more)))?;
+    leave_room(buffer.capacity() * size_of::<T>())
 }
 
 pub(crate) fn with_room<T>(len: usize) -> Result<Vec<T>> {
     let mut buffer = Vec::new();
-    reserve(&mut buffer, len)?;
-    leave_room(len * size_of::<T>()).map(|()| buffer)
+    reserve(&mut buffer, len).map(|()| buffer)
 }
 
 pub(crate) fn filled<T: Clone>(len: usize, value: T) -> Result<Vec<T>> {

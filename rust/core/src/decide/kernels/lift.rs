@@ -22,7 +22,7 @@ use super::screen::{LARGEST_SUM, UNIT_ROUNDOFF};
 use crate::decide::posteriors::Rows;
 use crate::decide::rule::{BLOCK, Rule};
 use crate::numeric::simd::{Octet, dispatch_widest, prefetch};
-use crate::runtime::memory::leave_room;
+use crate::runtime::memory::collect;
 use crate::{Amount, Result};
 
 /// The least scale of a part, as a share of its largest cell. It limits the absolute noise.
@@ -92,32 +92,31 @@ impl Group {
 }
 
 /// For each amount, its groups. A class with no column still has one, since its cells can overflow.
-fn groups(rule: &Rule) -> Vec<Vec<Group>> {
+fn groups(rule: &Rule) -> Result<Vec<Vec<Group>>> {
     let mut groups: Vec<Vec<Group>> = (0..rule.amounts).map(|_| Vec::new()).collect();
     let mut known = HashMap::new();
     for (terms, column) in rule.costs.terms.iter().zip(&rule.column_of) {
-        let mut terms = terms.clone();
+        let mut terms = collect(terms.iter().copied())?;
         terms.sort_by_key(|term| term.amount);
         for terms in terms.chunk_by(|a, b| a.amount == b.amount) {
             let (amount, factors) = (terms[0].amount, terms.iter().map(|term| (term.action, term.factor)));
-            let key: Vec<_> = factors.clone().map(|(action, factor)| (action, factor.to_bits())).collect();
+            let key = collect(factors.clone().map(|(action, factor)| (action, factor.to_bits())))?;
             let at = known.entry((amount, key)).or_insert(usize::MAX);
             if groups[amount].get(*at).is_none_or(|group| group.columns.len() == WIDEST_GROUP) {
                 *at = groups[amount].len();
-                groups[amount].push(Group { factors: factors.collect(), columns: Vec::new() });
+                groups[amount].push(Group { factors: collect(factors)?, columns: Vec::new() });
             }
             groups[amount][*at].columns.extend(column.map(|column| column as usize));
         }
     }
-    groups
+    Ok(groups)
 }
 
 impl Lift {
     /// `None` if the costs are of sizes too extreme for the bound. Rows whose amounts multiply an entry by more
     /// than `gain` are not screened.
     pub fn new(rule: &Rule, gain: f64) -> Result<Option<(Self, Regrets, Noise)>> {
-        leave_room(8 * rule.costs.actions() * rule.costs.classes())?;
-        let (costs, groups) = (&rule.costs, groups(rule));
+        let (costs, groups) = (&rule.costs, groups(rule)?);
         let (actions, given) = (costs.actions(), rule.class_of.len());
         let span = |class| Span::of((0..actions).map(|action| costs.constant(action, class)));
         let constants: Vec<Span> = rule.class_of.iter().map(|&class| span(class)).collect();
