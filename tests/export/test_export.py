@@ -16,6 +16,7 @@ import sqlglot
 from exports import (
     AWKWARD,
     both_ways,
+    check_decimals,
     check_sql,
     check_text_and_types,
     core,
@@ -166,6 +167,10 @@ def test_the_largest_matrices_run_and_larger_ones_are_refused():
 @pytest.mark.parametrize("dialect", ENGINES)
 def test_labels_and_names_stay_text_and_integers_divide_exactly(dialect):
     check_text_and_types(ENGINES[dialect], dialect)
+
+
+def test_duckdb_rounds_long_decimals_correctly():
+    check_decimals(ENGINES["duckdb"], "duckdb")
 
 
 @pytest.mark.parametrize("dialect", ["bigquery", "snowflake", "redshift", "databricks"])

@@ -8,9 +8,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from exports import check_sql, check_text_and_types, hard_rows, large_policies, policies
+from exports import (
+    check_decimals,
+    check_sql,
+    check_text_and_types,
+    equal_in_a_rule,
+    hard_rows,
+    large_policies,
+    policies,
+)
 from hypothesis import Phase, given, settings
-from leastcost.export import to_query
 from servers import ENGINES, spark_session
 
 # Shrinking a failure would take a server hours.
@@ -58,11 +65,24 @@ def test_labels_and_names_stay_text_and_text_is_no_number(engine):
 
 
 def test_booleans_in_a_rule(engine):
-    run, dialect = engine
-    policy = lc.Policy(lc.CostMatrix.binary(fp=1, fn=5), allowed={1: lc.Amount("v") == 1})
-    query = to_query(policy, "p", source="t", keep=["p"], dialect=dialect)
-    query = query.replace(re.search("FROM .t.", query)[0], "FROM (SELECT p, x > 0 AS v FROM t) flags")
-    assert sorted(run([query], {"p": [0.5, 0.75], "x": [0, 3]})[0]) == [(0.5, 0), (0.75, 1)]
+    assert equal_in_a_rule(*engine, "x > 0", {"x": [0, 3]}, 1) == [False, True]
+
+
+def test_long_decimals_are_rounded_correctly(engine):
+    check_decimals(*engine)
+
+
+def test_enums_and_bytes_are_read_as_their_text(engine):
+    (run, dialect), table = engine, {"x": ["7", "1", "n/a"]}
+    if dialect == "mysql":
+        run(["CREATE TABLE kinds (x ENUM('7', '1', 'n/a')) AS SELECT x FROM t"], table)
+        values = ["(SELECT x FROM kinds WHERE kinds.x = t.x)", "CAST(x AS BINARY)"]
+    elif dialect == "clickhouse":
+        values = ["CAST(assumeNotNull(x) AS Enum('7' = 1, '1' = 2, 'n/a' = 3))", "toLowCardinality(x)"]
+    else:
+        pytest.skip("Only these two would make up a number.")
+    for value in values:
+        assert equal_in_a_rule(run, dialect, value, table, 1) == [False, True, None]
 
 
 def test_the_manuals_spark_example(tmp_path, monkeypatch):

@@ -3,6 +3,7 @@
 import copy
 import itertools
 import math
+import re
 import sqlite3
 
 import cases
@@ -131,6 +132,23 @@ def check_text_and_types(run, dialect):
     if dialect != "postgres":  # It stops the query.
         table = {"p": ["0.5", "0.01", "n/a", "", "50%", "0.5x"]}
         check(lc.Policy(lc.CostMatrix.binary(fp=1, fn=5)), "p", table, [1, 0, None, None, None, None])
+
+
+def equal_in_a_rule(run, dialect, value, table, other):
+    """For each row, whether a rule finds the SQL `value` equal to `other`; None for a bad row."""
+    policy = lc.Policy(lc.CostMatrix.binary(fp=1, fn=5), allowed={1: lc.Amount("v") == other})
+    query = to_query(policy, "p", source="t", keep=["n"], dialect=dialect)
+    query = re.sub("FROM .t.", f"FROM (SELECT t.*, {value} AS v FROM t) typed", query, count=1)
+    rows = range(len(table["x"]))
+    found = run([query], table | {"n": list(rows), "p": [0.5] * len(rows)})[0]
+    return [None if action is None else action == 1 for _, action in sorted(found)]
+
+
+def check_decimals(run, dialect):
+    rng = np.random.default_rng(0)
+    texts = [f"{value:.{digits}f}" for digits in (2, 6, 18) for value in rng.lognormal(5, 4, 1000)]
+    table = {"x": texts, "nearest": list(map(float, texts))}
+    assert all(equal_in_a_rule(run, dialect, "CAST(x AS DECIMAL(38, 18))", table, lc.Amount("nearest")))
 
 
 def large_policies():

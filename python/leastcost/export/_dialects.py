@@ -78,7 +78,7 @@ class Dialect:
 
 
 # For engines that may work out a branch of CASE that is not taken.
-_SAFE_LN = "LN(NULLIF({}, 0))"
+_SAFE_LN = "LN(NULLIF(GREATEST({}, 0), 0))"
 _SPARKS = ("spark", "databricks")
 _POSTGRES = Dialect(
     "postgres",
@@ -118,13 +118,14 @@ _DIALECTS = [
         fence=" LIMIT 18446744073709551615",
     ),
     _SPARK,
-    # Its exp and log are good to nine digits.
+    # Its exp and log are good to nine digits. Its cast misrounds a long decimal, and gives an Enum's index.
     Dialect(
         "clickhouse",
         5000,
-        "CAST({0} AS Nullable(Float64))",
+        "if(match(toTypeName({0}), 'Decimal|Enum'), CAST(toString({0}) AS Nullable(Float64)), "
+        "CAST({0} AS Nullable(Float64)))",
         most_characters=2**18,
-        eager="isNotNull({tied}) AND {valid}",
+        eager="isNotNull({wins}) AND {valid}",
         exp="pow(e(), {})",
         ln="(log2({}) * 0.6931471805599453)",
     ),

@@ -3,7 +3,7 @@
 import itertools
 import re
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -21,7 +21,7 @@ _FEW_VALUES = 100
 # With more parts than this, a query is long.
 _MANY_PARTS = 2000
 # A term gets a name if that saves more values than this.
-_WORTH_A_NAME = 3
+_WORTH_A_NAME = 4
 _LARGEST = repr(sys.float_info.max)
 _SIGNS = {"or": ("OR", 0), "and": ("AND", 1), "<": ("<", 3), "<=": ("<=", 3), "==": ("=", 3)}
 _SIGNS |= {"+": ("+", 4), "-": ("-", 4), "*": ("*", 5), "/": ("/", 5)}
@@ -121,7 +121,7 @@ class _Sql:
             term.parts for term in self.terms.all if term.operation == "==" and {0, 1} & {*term.parts}
         )
         self.flags = {part.parts for parts in compared for part in parts if isinstance(part, Term)}
-        self.roots = [self.terms.valid, *(self.terms.tied[at] for at in self.steps.order[:-1])]
+        self.roots = [self.terms.valid, *(self.terms.wins[at] for at in self.steps.order[:-1])]
         self.size = sum(root.size for root in self.roots if isinstance(root, Term))
         if len(sources) > _MOST_LABELS or any(
             len(term.parts) > _MOST_PARTS + 200 * (term.operation == "and") for term in self.terms.all
@@ -198,11 +198,11 @@ class _Sql:
 
     def decision(self, names: dict[Term, str], gap: str = " ") -> str:
         *contenders, last = (self.dialect.label(self.labels[at]) for at in self.steps.order)
-        valid, *tied = (self.text(root, names) for root in self.roots)
-        valid = self.dialect.eager.format(valid=valid, tied=tied[0]) if tied else valid
+        valid, *wins = (self.text(root, names) for root in self.roots)
+        valid = self.dialect.eager.format(valid=valid, wins=wins[0])
         fallback = self.settings.fallback_action
         cases = "".join(
-            f"{gap}WHEN {holds} THEN {label}" for holds, label in zip(tied, contenders, strict=True)
+            f"{gap}WHEN {holds} THEN {label}" for holds, label in zip(wins, contenders, strict=True)
         )
         bad = self.dialect.label(None if fallback is None else self.labels[fallback])
         return f"CASE WHEN {valid} THEN CASE{cases}{gap}ELSE {last} END{gap}ELSE {bad} END"
@@ -215,36 +215,38 @@ class _Sql:
                 reached.append(term)
                 uses.update(term.parts)
         made, sizes, needs = dict[Term, int](), dict[Term, int](), dict[Term, set[Term]]()
+
+        def named_in(*parts: Any) -> set[Term]:
+            terms = (part for part in parts if isinstance(part, Term))
+            return {one for term in terms for one in ({term} if term in made else needs[term])}
+
+        def earliest(*parts: Any) -> int:
+            return 1 + max(map(made.__getitem__, named_in(*parts)), default=0)
+
         for term in reversed(reached):
             inner = [part for part in term.parts if isinstance(part, Term)]
-            needs[term] = {one for part in inner for one in ({part} if part in made else needs[part])}
+            needs[term] = named_in(*inner)
             sizes[term] = len(term.parts) + sum(sizes[part] - 1 for part in inner if part not in made)
-            is_own = term.name.startswith(("regret_", "allowed_")) and sizes[term] > _WORTH_A_NAME
+            is_own = term.name.startswith("regret_") and sizes[term] >= _WORTH_A_NAME
             is_worth = sizes[term] > 2 and sizes[term] * (uses[term] - 1) > _WORTH_A_NAME
+            is_worth &= bool(term.name) or term.step != "ranked"  # CASE seldom reaches most comparisons.
             if term.operation in ("column", "readable") or is_own or is_worth:
-                made[term] = 1 + max((made[one] for one in needs[term]), default=0)
-        self._check_early(made, needs)
-        end, last = 1 + max(made.values()), dict.fromkeys(made, 0)
-        readers = [(level, needs[term]) for term, level in made.items()]
-        readers += [
-            (end, {root} if root in made else needs[root]) for root in self.roots if isinstance(root, Term)
-        ]
-        for level, read in readers:
-            last.update({one: max(last[one], level) for one in read})
-        return made, last
+                made[term] = earliest(*inner)
 
-    def _check_early(self, made: dict[Term, int], needs: dict[Term, set[Term]]) -> None:
-        """Moves each check to the first step that could make it, so that its inputs are not carried on."""
-        valid, end, by_level = self.roots[0], 1 + max(made.values()), dict[int, list[Term]]()
+        # Each check moves to the first step that could make it, so that its inputs are not carried on.
+        valid, end, checks = self.roots[0], 1 + max(made.values()), defaultdict[int, list[Term]](list)
         for check in valid.parts if valid.operation == "and" else [valid]:
-            read = {check} if check in made else needs[check]
-            by_level.setdefault(1 + max(map(made.__getitem__, read)), []).append(check)
+            checks[earliest(check)].append(check)
         so_far: list[Term] = []
-        for level in sorted({*by_level, end}):
-            term = Term("and", (*so_far, *by_level.get(level, [])), 0, "checks", "is_valid")
-            needs[term] = {one for part in term.parts for one in ({part} if part in made else needs[part])}
-            so_far, self.roots[0] = [term], term
+        for level in sorted({*checks, end}):
+            term = Term("and", (*so_far, *checks[level]), 0, "checks", "is_valid")
+            needs[term], so_far, self.roots[0] = named_in(*term.parts), [term], term
             made |= {term: level} if level < end else {}
+
+        last = dict.fromkeys(made, 0) | dict.fromkeys(named_in(*self.roots), end)
+        for term, level in made.items():
+            last.update({one: max(last[one], level) for one in needs[term]})
+        return made, last
 
     def staged(self, source: str, kept: list[tuple[str, ...]], table: str) -> list[tuple[str, str]]:
         """Each step's name and its SELECT. The last gives the action."""

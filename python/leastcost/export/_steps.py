@@ -29,6 +29,7 @@ from .._types import Labels
 _NEVER, _FORBIDDEN = -1e290, 1e308
 # Biases within this of each other are applied as factors, with no logarithm.
 _MILD_BIAS = 20.0
+_FEW_ACTIONS = 4
 
 
 @dataclass(eq=False)
@@ -57,7 +58,7 @@ def exported_labels(actions: Labels) -> Labels:
 
 
 class Steps:
-    """A row that is `valid` gets the first action in `order` that is `tied`.
+    """A row that is `valid` gets the first action in `order` that `wins`.
 
     If `is_single`, the posteriors are the positive class's alone. Scores under `tiny` in size count as 0.
     """
@@ -89,13 +90,36 @@ class Steps:
             self._checks.append(self._add("all", self._add("bounded", expected)))
         expected = self._allowed(expected, _FORBIDDEN)
         self._step = "ranked"
-        limit = self._add("*", self._add("least", expected), margin, name="tied_up_to")
-        self.tied = self._add("<=", expected, limit)
-        if tie_class is not None:
-            own = cells.get(tie_class, constant[:, tie_class])
-            own = self._add("where", self.tied, own, _FORBIDDEN, name="tie_{}", labels=actions)
-            self.tied = self._add("<=", own, self._add("least", own, name="least_tie"))
-        self.valid = self._add("and", *self._checks)
+        on_tie = None if tie_class is None else cells.get(tie_class, constant[:, tie_class])
+        rank = self._rank_in_pairs if len(actions) <= _FEW_ACTIONS else self._rank
+        self.wins, self.valid = rank(expected, margin, on_tie), self._add("and", *self._checks)
+
+    def _limit(self, expected: Node, margin: float) -> Node:
+        return self._add("*", self._add("least", expected), margin, name="tied_up_to")
+
+    def _rank(self, expected: Node, margin: float, on_tie: Any) -> Node:
+        """Whether each action is among the least, and of those among the least in `on_tie`."""
+        add, actions = self._add, self.settings.table.actions
+        tied = add("<=", expected, self._limit(expected, margin))
+        if on_tie is None:
+            return tied
+        own = add("where", tied, on_tie, _FORBIDDEN, name="tie_{}", labels=actions)
+        return add("<=", own, add("least", own, name="least_tie"))
+
+    def _rank_in_pairs(self, expected: Node, margin: float, on_tie: Any) -> Node:
+        """The same first winner in fewer steps: an action is asked only when all before it have lost."""
+        add, wins = self._add, dict[int, Any]({self.order[-1]: True})
+        tied = add("<=", expected, self._limit(expected, margin))
+        for place, at in enumerate(self.order[:-1], 1):
+            later = self.order[place:]
+            if on_tie is None:
+                wins[at] = add(
+                    "<=", add("take", expected, at), self._limit(add("take", expected, later), margin)
+                )
+            else:
+                yields = add("or", add("not", tied), add("<=", add("take", on_tie, at), on_tie))
+                wins[at] = add("and", add("take", tied, at), add("all", add("take", yields, later)))
+        return add("stack", *(wins[at] for at in sorted(wins)))
 
     def _add(self, operation: str, *parts: Any, name: str = "", labels: Sequence[object] = ()) -> Node:
         self.nodes.append(node := Node(operation, parts, self._step, name, labels))
@@ -114,7 +138,7 @@ class Steps:
         """Each row's action as a float: for a bad row the fallback's, or -1."""
         add, count, fallback = self._add, len(self.order), self.settings.fallback_action
         ranks = np.argsort(self.order).astype(np.float64)
-        is_first = add("==", add("least", add("where", self.tied, ranks, float(count))), ranks)
+        is_first = add("==", add("least", add("where", self.wins, ranks, float(count))), ranks)
         first = add("greatest", add("where", is_first, np.arange(count, dtype=np.float64), -1.0))
         return add("where", self.valid, first, -1.0 if fallback is None else float(fallback))
 
@@ -160,8 +184,7 @@ class Steps:
             ]
             given = add("where", add("<", add("abs", given), self._tiny), 0.0, given) if self._tiny else given
             return self._softmax(add("max", given, _NEVER, name="score_{}", labels=self._labels))
-        p = add("where", add("<", given, self._tiny), 0.0, given) if self._tiny else add("max", given, 0.0)
-        p.name, p.labels = "p_{}", self._labels
+        p = add("where", add("<", given, self._tiny), 0.0, given, name="p_{}", labels=self._labels)
         total, slack = add("total", p, name="p_total"), settings.tolerance + SUM_SLACK
         is_near = (
             add("<=", add("abs", add("-", total, 1.0)), slack) if slack < math.inf else add("bounded", total)
@@ -177,7 +200,8 @@ class Steps:
             p = add("max", p, add("*", total, settings.floor), name="raised_{}", labels=self._labels)
         if not settings.curve and settings.temperature == 1 and np.ptp(self._bias.clip(_NEVER)) < _MILD_BIAS:
             return add("*", p, np.exp(self._bias - self._bias.max()), name="weight_{}", labels=self._labels)
-        logs = add("where", add("<", 0.0, p), add("ln", p), _NEVER, name="log_{}", labels=self._labels)
+        p = p if settings.floor else given  # The same logarithms, a step sooner.
+        logs = add("where", add("<", self._tiny, p), add("ln", p), _NEVER, name="log_{}", labels=self._labels)
         return self._softmax(logs)
 
     @cached_property

@@ -22,7 +22,7 @@ _FOLDS: dict[str, Any] = {
     "==": operator.eq,
 }
 _REDUCTIONS = {"least": "min", "greatest": "max", "total": "+", "all": "and"}
-_NEUTRAL = {"+": 0.0, "*": 1.0, "and": True}
+_NEUTRAL = {"+": 0.0, "*": 1.0, "and": True, "or": False}
 # From so many classes, a softmax's sums leave out what most actions share, if the costs span no more.
 _MANY_CLASSES, _WIDEST_SPAN = 8, 1e4
 
@@ -49,14 +49,14 @@ class Terms:
         self._steps, self._columns, self._amounts, self._checks_text = steps, columns, amounts, checks_text
         self._known: dict[tuple[Any, ...], Term] = {}
         values: dict[Node, Any] = {}
-        for node in steps.needed_for(steps.valid, steps.tied):
+        for node in steps.needed_for(steps.valid, steps.wins):
             self._step = node.step
             parts = [values[part] if isinstance(part, Node) else part for part in node.parts]
             values[node] = found = self._value(node.operation, parts)
             for term, label in zip(found, node.labels, strict=False) if node.labels else [(found, None)]:
                 if isinstance(term, Term) and not term.name:
                     term.name = node.name if label is None else node.name.replace("{}", str(label), 1)
-        self.valid, self.tied, self.all = values[steps.valid], values[steps.tied], list(self._known.values())
+        self.valid, self.wins, self.all = values[steps.valid], values[steps.wins], list(self._known.values())
 
     def _value(self, operation: str, parts: list[Any]) -> Any:
         if operation == "posteriors":
@@ -65,11 +65,11 @@ class Terms:
             return self._term("column", self._amounts[parts[0]])
         if operation == "stack":
             return parts
-        if operation == "take":
-            return [parts[0][at] for at in parts[1]] if isinstance(parts[1], list) else parts[0][parts[1]]
         if operation == "weigh":
             return self._weigh(*parts)
         parts = [part.tolist() if isinstance(part, np.ndarray) else part for part in parts]
+        if operation == "take":
+            return [parts[0][at] for at in parts[1]] if isinstance(parts[1], list) else parts[0][parts[1]]
         if operation in _REDUCTIONS:
             return self._simple(_REDUCTIONS[operation], *parts[0])
         if not (sizes := [len(part) for part in parts if isinstance(part, list)]):
@@ -112,9 +112,9 @@ class Terms:
             return given[1] if given[0] else given[2]
         if operation == "*" and 0 in numbers:
             return 0.0
-        parts = list(given)
-        if operation == "and":
-            parts = self._joined(given)
+        if operation == "or" and any(numbers):
+            return True
+        parts = self._joined(given) if operation == "and" else list(given)
         if operation in _NEUTRAL:
             parts = [part for part in parts if part != _NEUTRAL[operation]] or [_NEUTRAL[operation]]
         elif operation in ("min", "max"):
@@ -124,11 +124,8 @@ class Terms:
             ]
         elif operation == "-" and given[1] == 0:
             return given[0]
-        return (
-            parts[0]
-            if len(parts) == 1 and (operation in _FOLDS or operation in ("and", "or"))
-            else self._term(operation, *parts)
-        )
+        is_alone = len(parts) == 1 and (operation in _FOLDS or operation in _NEUTRAL)
+        return parts[0] if is_alone else self._term(operation, *parts)
 
     def _joined(self, truths: Sequence[Any]) -> list[Any]:
         """The parts of one "and", each once, with the checks for text as one."""
