@@ -21,7 +21,7 @@ AWKWARD = ["it's", 'say "no"', "back\\slash\\", "two words", "select", "`tick`",
 @st.composite
 def policies(draw, softmax=False):
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
-    k, m = rng.choice([2, 2, 3, 4]), rng.integers(2, 4 if softmax else 5)
+    k, m = rng.choice([2, 2, 3, 4]), rng.integers(2, 4 if softmax else 7)
     values = [rng.integers(4, size=(m, k)), rng.uniform(-3, 9, (m, k)), rng.integers(9, size=(m, k)) / 10]
     values, cells = values[rng.integers(3)].astype(object), draw(st.lists(formulas() | tiers(), max_size=2))
     values.flat[rng.permutation(m * k)[: len(cells)]] += cells

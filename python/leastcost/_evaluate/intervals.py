@@ -19,11 +19,8 @@ _SHRINKING = 0.5
 
 
 class Jumps(NamedTuple):
-    """Each is of shape (2, n), for down and up: the chance of a jump, its expected size and square, and the
-    one that came. Rows of one `group` are taken to be alike in how often they jump.
-    """
+    """Each is of shape (2, n), for down and up: a jump's expected size and square, and the one that came."""
 
-    chance: Doubles
     size: Doubles
     square: Doubles
     came: Doubles
@@ -36,12 +33,7 @@ class Jumps(NamedTuple):
         sides = []
         for side in (np.maximum(-jumps, 0), np.maximum(jumps, 0)):
             weighted = chances * side
-            moments = (
-                np.einsum("kn,kn->n", chances, side > 0),
-                weighted.sum(axis=0),
-                np.einsum("kn,kn->n", weighted, side),
-            )
-            sides.append([*moments, side[truth, rows]])
+            sides.append([weighted.sum(axis=0), np.einsum("kn,kn->n", weighted, side), side[truth, rows]])
         return cls._make(np.swapaxes(sides, 0, 1))
 
 
@@ -57,15 +49,16 @@ def margins(
 ) -> tuple[float, float]:
     """How far the interval reaches below and above a sum of independent terms with these `deviations`.
 
-    `scales` takes each row's jumps to those terms. The jumps that came may be smaller than their chances
-    imply; `trust` is the share of that lack which is added to the variance.
+    `scales` takes each row's jumps to those terms. Rows in one of the `groups` are taken to jump alike.
+    The jumps that came may be smaller than their chances imply; `trust` is the share of that lack which is
+    added to the variance.
     """
     unit = float(np.abs(deviations).max(initial=0) or (scales * np.sqrt(jumps.square)).max(initial=0) or 1)
     deviations, scales = deviations / unit, scales / unit
     variance, skew, found = deviations @ deviations, deviations**2 @ deviations, []
-    for side, (chance, size, square, came) in zip((-1, 1), zip(*jumps, strict=True), strict=True):
+    for side, (size, square, came) in zip((-1, 1), zip(*jumps, strict=True), strict=True):
         jump = np.nan_to_num(np.bincount(groups, square * scales**2) / np.bincount(groups, size * scales))
-        share = np.bincount(groups, (chance > 0) * 1.0) * jump**2
+        share = np.bincount(groups, (size > 0) * 1.0) * jump**2
         typical = share @ jump / share.sum() if share.any() else 0.0
         growth = (side * skew + _UNSEEN * typical**3) / ((variance + _UNSEEN * typical**2) or 1)
         lean = spread**2 / 2 * growth * (_SHRINKING if growth < 0 else 1)
