@@ -132,6 +132,11 @@ def test_missing_labels_need_their_chances(column):
             lc.compare(y, *pair, costs, chance_seen=chances)
 
 
+def test_one_chance_serves_labels_of_any_shape():
+    y, costs = np.array([[1, np.nan], [0, 1]]), lc.CostMatrix.binary(fp=1, fn=5)
+    assert lc.compare(y, np.zeros((2, 2)), np.ones((2, 2)), costs, chance_seen=0.5).total == 18
+
+
 def test_a_report_on_many_classes_is_short_and_calibrates_only_when_asked(monkeypatch):
     rng, values = np.random.default_rng(0), 1 - np.eye(77)
     y, values[3, 5] = drawn(rng, p := cases.peaked(rng, 2000, 77)), 1000

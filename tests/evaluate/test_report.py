@@ -46,6 +46,20 @@ def test_the_figures_are_those_of_the_metrics(weights):
     assert pickle.loads(pickle.dumps(found)) == found
 
 
+def test_a_segment_with_no_weight_has_no_mean():
+    found = lc.report(Y, P, FIVE, by=REGION, sample_weight=(REGION == "s") * 1.0)
+    empty = found.segments["<b>n</b>"]
+    assert (empty.total, found.segments["s"].mean) == (0, pytest.approx(found.mean))
+    assert np.isnan([empty.mean, empty.low, empty.high, empty.calibration_loss]).all()
+
+
+def test_the_interval_stops_at_zero_unless_a_cell_can_be_negative():
+    y, p, loss = [1] + [0] * 9, [0.01] * 10, {"loss": [50] * 10}
+    assert lc.report(y, p, BY_LOSS, amounts=loss).low >= 0
+    assert lc.report([0] * 10, [0.5] + [0.01] * 9, FIVE).low == 0
+    assert lc.report([0] * 10, [0.5] + [0.01] * 9, lc.CostMatrix.binary(fp=1, fn=5, tp=-1)).low < 0
+
+
 def test_segments_share_one_baseline():
     found = lc.report(Y, P, FIVE, by=(is_safe := P < 0.1))
     assert found.baseline == found.segments[True].baseline == "always 1"

@@ -70,6 +70,16 @@ def test_with_a_softmax_they_differ_only_at_a_boundary(drawn):
     check_everywhere(policy, *hard_rows(policy, rng, gap=1e-9))
 
 
+@pytest.mark.parametrize("actions", [2, 4, 5, 7])
+def test_ties_that_an_amount_breaks_row_by_row(actions):
+    # On these rows every action costs 6; the least on class 1 is the first's or the last's, by the amount.
+    on_one = np.arange(actions) * [lc.Amount("x") - 1] + 6
+    policy = lc.Policy(cases.matrix(np.stack([12 - on_one, on_one], axis=1), positive=1))
+    rows, amounts = np.full((3, 2), 0.5), {"x": np.array([0.5, 1, 2])}
+    assert policy.argmin(rows, amounts=amounts)[[0, 2]].tolist() == [actions - 1, 0]
+    check_everywhere(policy, rows, amounts)
+
+
 @pytest.mark.parametrize("options", [{}, {"logits": True}, {"temperature": 2, "bias": {0: 1}}])
 def test_the_positive_classs_column_alone(options):
     p = np.array(

@@ -83,6 +83,10 @@ class Table:
         }
         return np.column_stack([self.constant, *self._layers(runs.values())]) if runs else self.constant
 
+    @cached_property
+    def may_be_negative(self) -> bool:
+        return bool(self.profiles().min() < 0)
+
     def _layers(self, runs: Iterable[Terms]) -> Iterator[Doubles]:
         for run in runs:
             layer = np.zeros(len(self.actions))

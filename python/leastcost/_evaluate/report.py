@@ -222,6 +222,7 @@ class _Ledger(NamedTuple):
         if counted > 1:
             deviations = deviations_of(self.came, self.weights)
             below, above = margins(deviations, jumps, self.weights / weight, self.actions, _SPREAD, trust=1)
+            below = below if decided.policy._settings.table.may_be_negative else min(below, total / weight)
         believed = np.where(fell := np.isnan(self.expected), 0.0, self.weights)
         counts, sums = _tables(decided.policy.costs, self.cells, money)
         found = Report(
