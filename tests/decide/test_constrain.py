@@ -82,3 +82,14 @@ def test_the_surcharge_is_the_least_even_where_expected_costs_hide_it():
     costs = cases.matrix([[2, 8], [2, 0], [6, 4]])
     policy = lc.constrain([1] * 100, [1e-17] * 100, costs, action=1, true_class=1, at_most=0.05)
     assert policy.guarantees[0].surcharge == pytest.approx(8)
+
+
+def test_sensitivity_keeps_a_guarantee_on_several_actions():
+    p = cases.flat(rng := np.random.default_rng(0), 3000, 3)
+    y, costs = (rng.random((3000, 1)) > p.cumsum(axis=1)).sum(axis=1), lc.CostMatrix.zero_one(range(3))
+    costs = costs.with_action("ask", 0.6)
+    policy = lc.constrain(y, p, costs, action=[0, 1, 2], true_class=None, at_most=0.2, among="action")
+    assert policy.guarantees[0].surcharge > 0
+    assert lc.sensitivity(p, policy, costs).flipped == 0
+    fewer = cases.matrix(costs.values[1:], actions=costs.actions[1:])
+    assert lc.sensitivity(p, policy, fewer).flipped == np.mean(policy.argmin(p) == 0)

@@ -58,6 +58,7 @@ def test_the_interval_stops_at_zero_unless_a_cell_can_be_negative():
     assert lc.report(y, p, BY_LOSS, amounts=loss).low >= 0
     assert lc.report([0] * 10, [0.5] + [0.01] * 9, FIVE).low == 0
     assert lc.report([0] * 10, [0.5] + [0.01] * 9, lc.CostMatrix.binary(fp=1, fn=5, tp=-1)).low < 0
+    assert lc.report([0] * 10, [0.01] * 10, FIVE, paid=lc.CostMatrix.binary(fp=1, fn=5, tn=-1)).low <= -1
 
 
 def test_segments_share_one_baseline():

@@ -3,14 +3,15 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Self
 
 import numpy as np
 
 from .._errors import LeastCostError, listed
 from .._inputs.labels import positions
-from .._leastcost import Formula, Prepared, Variable
-from .._types import Doubles, Label, Labels
+from .._leastcost import Formula, Prepared, Variable, row_costs
+from .._types import AmountValues, Doubles, Label, Labels, Positions
 from .cells import Cells, Extra, packed
 from .terms import Terms
 
@@ -60,6 +61,11 @@ class Table:
         """The costs as the core takes them."""
         positive = None if self.positive is None else self.classes.index(self.positive)
         return Prepared(self.constant, self.variables, self.cells.terms, self.classes, self.actions, positive)
+
+    def row_costs(self, actions: Positions, classes: Positions, amounts: AmountValues) -> Doubles:
+        rows = SimpleNamespace(prepared=self.prepared, classes=classes, amounts=amounts, weights=None)
+        row_costs(rows, actions, out := np.empty(len(classes)))
+        return out
 
     def values(self, purpose: str) -> Doubles:
         if self.amounts:

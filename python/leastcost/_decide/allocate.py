@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from types import SimpleNamespace
 from typing import Any, cast
 
 import numpy as np
@@ -251,7 +250,7 @@ class _Solved:
             prices=(self.policy.prices or {}) | {costs.actions[at]: one for at, one in added.items()}
         )
         array = self.array if isinstance(rows, slice) else np.ascontiguousarray(self.array[rows])
-        priced._argmin(array, self._values(priced.amounts, rows), online := np.empty_like(chosen))
+        online = priced._chosen(array, self._values(priced.amounts, rows))
         differs = np.flatnonzero(online != chosen)
         by_action = {costs.actions[at]: price for at, price in prices.items()}
         decisions = self.policy._labelled(chosen.astype(np.intp))
@@ -279,13 +278,8 @@ class _Solved:
                     f"limit of {limit:,}"
                 )
         if (budget := limits.budget) is not None and len(rows):
-            uses, classes = np.empty((2, len(rows))), np.zeros(len(rows), np.uint16)
-            amounts = self._values(budget.names, rows)
-            outcomes = SimpleNamespace(
-                prepared=budget.prepared, classes=classes, amounts=amounts, weights=None
-            )
-            for decisions, out in zip((online, chosen), uses, strict=True):
-                _leastcost.row_costs(outcomes, decisions, out)
+            classes, amounts = np.zeros(len(rows), np.uint16), self._values(budget.names, rows)
+            uses = np.array([budget.table.row_costs(one, classes, amounts) for one in (online, chosen)])
             more, total = uses[0].sum() - uses[1].sum(), budget.totals[group]
             # What is left over of one row's use is spread over smaller ones.
             if abs(more) > max((count + 1) * uses.max(), _NEAR_ENOUGH * total):

@@ -2,7 +2,6 @@
 
 import math
 from functools import partial
-from types import SimpleNamespace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +14,7 @@ from .._inputs.amounts import amount_values, amounts_of_rows
 from .._inputs.arrays import double_column
 from .._inputs.label_columns import encode, label_column
 from .._inputs.labels import as_label
-from .._types import AmountValues, Doubles, Floats, Label, Named, Positions, Scores
+from .._types import AmountValues, Doubles, Label, Named, Positions, Scores
 from .forms import PULL, Folds, Form
 from .forms_of_many import FormsOfMany, own_columns, scaled, scaling
 from .forms_of_two import FormsOfTwo
@@ -171,8 +170,8 @@ class _Trial:
         """The first that is not dearer."""
         if self.amounts is None:
             return next(iter(forms), None)
-        unchanged = self._actions(self.policy, self.array)
-        chosen = [self._actions(self.reader, form.logits()) for form in forms]
+        unchanged = self.policy._chosen(self.array, self.amounts)
+        chosen = [self.reader._chosen(form.logits(), self.amounts) for form in forms]
         before, *costs = (self._costs(actions, self.truth) for actions in (unchanged, *chosen))
         for form, actions, own in zip(forms, chosen, costs, strict=True):
             if not (
@@ -194,14 +193,8 @@ class _Trial:
         more = more / unit
         return bool(self.weights @ more + unseen / unit > errors * math.sqrt(self.weights @ more**2))
 
-    def _actions(self, policy: Policy, array: Floats) -> Positions:
-        policy._argmin(array, self.amounts or [], actions := np.empty(len(array), np.uint16))
-        return actions
-
     def _costs(self, actions: Positions, truth: Positions) -> Doubles:
         """With the prices, since those are what the decisions aim at."""
         policy, amounts, priced = self.policy, self.amounts or [], self.policy._settings.priced
         own = [amounts[policy.amounts.index(name)] for name in priced.amounts]
-        outcomes = SimpleNamespace(prepared=priced.prepared, classes=truth, amounts=own, weights=None)
-        _leastcost.row_costs(outcomes, actions, costs := np.empty(len(actions)))
-        return costs
+        return priced.row_costs(actions, truth, own)

@@ -81,7 +81,7 @@ class Uses:
             at: one for at, one in given.items() if isinstance(one, Amount) or one
         }
         cells = [[self.by_action.get(at, 0.0), 0] for at in range(len(actions))]
-        table = table_of(CostMatrix(cells, rows="predicted", check="ignore"))
+        self.table = table = table_of(CostMatrix(cells, rows="predicted", check="ignore"))
         self.names, self.variables, self.prepared = table.amounts, table.variables, table.prepared
 
     def values(self, amounts: Any, rows: Alignment) -> AmountValues:

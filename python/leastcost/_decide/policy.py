@@ -19,7 +19,7 @@ from .._inputs.labels import label_array
 from .._inputs.out import check_out
 from .._inputs.tensors import is_tensor
 from .._leastcost import Engine
-from .._types import AmountValues, ByLabel, Doubles, Floats, Label, Named, Scores
+from .._types import AmountValues, ByLabel, Doubles, Floats, Label, Named, Positions, Scores
 from .explanation import Explanation
 from .fields import Changes, Fields
 from .settings import DEFAULT_TOLERANCE, DEFAULTS, Columns, Knots, Settings, Ties, log_shares, settings_of
@@ -419,6 +419,11 @@ class Policy(Fields):
         self._checked(array, costs, rows)
         return Top(rows.shaped(self._labelled(actions.astype(np.intp))), rows.shaped(costs))
 
+    def _chosen(self, array: Floats, amounts: AmountValues) -> Positions:
+        """Each admitted row's action."""
+        self._argmin(array, amounts, out := np.empty(len(array), np.uint16))
+        return out
+
     def _counting(self, costs: Table) -> "Policy":
         """One that believes the same, and counts in other cells with no steering."""
         return Policy._of(self._settings.counting(costs), is_kept=False)
@@ -452,9 +457,10 @@ class Policy(Fields):
         """What `decide_one` calls for input that it cannot read by itself."""
         if is_tensor(row) and (array := plain(row)).dtype.kind == "f":
             return self.decide_one(array, amounts)
-        array, out = self._settings.admit_row(row), np.empty(1, dtype=np.uint16)
-        self._argmin(array, amount_values(self.amounts, amounts, Alignment(1)), out)
-        return self.costs.actions[int(out[0])]
+        (found,) = self._chosen(
+            self._settings.admit_row(row), amount_values(self.amounts, amounts, Alignment(1))
+        )
+        return self.costs.actions[int(found)]
 
     @classmethod
     def from_json(cls, text: str | bytes, *, check: Check = "ignore") -> Self:

@@ -37,8 +37,7 @@ class Trial:
         policy, one = self.policy, replace(self.wanted, surcharge=surcharge)
         if surcharge:
             policy = Policy._of(policy._settings.replace(guarantees=(*policy.guarantees, one)), is_kept=False)
-        policy._argmin(self.rows.posteriors, self.amounts, found := np.empty(len(self.rows.truth), np.uint16))
-        return found
+        return policy._chosen(self.rows.posteriors, self.amounts)
 
     def _count(self, surcharge: float) -> tuple[int, int]:
         return self.shown.count(self.decisions(surcharge), self.rows.truth)
@@ -185,7 +184,7 @@ def _least_that(complies: Callable[[float], bool], estimate: float, size: float)
 
 def check_kept(policy: Policy, rows: Labelled, amounts: AmountValues) -> None:
     """Refuses rows on which a guarantee clearly fails, as it does for another model's scores."""
-    policy._argmin(rows.posteriors, amounts, decisions := np.empty(len(rows.truth), np.uint16))
+    decisions = policy._chosen(rows.posteriors, amounts)
     for one, shown in zip(policy.guarantees, policy._settings.steering.shown, strict=True):
         count, whole = shown.count(decisions, rows.truth)
         if whole - count <= most_allowed(whole, 1 - one.at_most, 1e-4):

@@ -16,9 +16,9 @@ from .intervals import Jumps, deviations_of, margins
 from .metrics import costs_of, exact_sum
 from .outcomes import Outcomes
 
-# The size of the jumps is measured on about so many cells.
 # Chances from counts say less than a model does about which of the large jumps are likely.
 _TRUST = 0.4
+# The size of the jumps is measured on about so many cells.
 _MOST_CELLS = 1 << 18
 
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from types import SimpleNamespace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -59,10 +58,7 @@ def costs_by_row(outcomes: Outcomes, decisions: Positions) -> Doubles:
 
 def costs_of(outcomes: Outcomes, rows: Indices | slice, actions: Positions, classes: Positions) -> Doubles:
     """What some rows would cost, with these actions and classes."""
-    amounts = amounts_of_rows(outcomes.amounts, rows)
-    some = SimpleNamespace(prepared=outcomes.prepared, classes=classes, amounts=amounts, weights=None)
-    _leastcost.row_costs(some, actions, out := np.empty(len(classes)))
-    return out
+    return outcomes.costs.row_costs(actions, classes, amounts_of_rows(outcomes.amounts, rows))
 
 
 def row_costs(

@@ -222,7 +222,7 @@ class _Ledger(NamedTuple):
         if counted > 1:
             deviations = deviations_of(self.came, self.weights)
             below, above = margins(deviations, jumps, self.weights / weight, self.actions, _SPREAD, trust=1)
-            below = below if decided.policy._settings.table.may_be_negative else min(below, total / weight)
+            below = below if decided.outcomes.costs.may_be_negative else min(below, total / weight)
         believed = np.where(fell := np.isnan(self.expected), 0.0, self.weights)
         counts, sums = _tables(decided.policy.costs, self.cells, money)
         found = Report(
@@ -279,6 +279,5 @@ def _calibration_savings(decided: Decided, came: Doubles) -> Doubles:
             )
         except LeastCostError:  # It did not converge.
             return np.full(outcomes.rows, np.nan)
-        policy._argmin(*decided.take(test), found := np.empty(len(test), np.uint16))
-        actions[test] = found
+        actions[test] = policy._chosen(*decided.take(test))
     return came - costs_by_row(outcomes, actions)

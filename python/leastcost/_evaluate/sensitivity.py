@@ -101,12 +101,18 @@ def with_alternative(settings: Settings, alternative: CostMatrix) -> Settings:
     actions, steering = set(costs.actions), settings.steering
     allowed = {action: rule for action, rule in steering.allowed.items() if action in actions}
     spare = next((action for action in costs.actions if action not in allowed), None)
+    surcharged = [
+        tuple(label for at in shown.actions if (label := settings.costs.actions[at]) in actions)
+        for shown in steering.shown
+    ]
     return settings.replace(
         costs=costs,
         fallback=fallback if fallback in (None, *actions) else spare,
         prices={action: price for action, price in steering.prices.items() if action in actions},
         allowed=allowed,
-        guarantees=tuple(one for one in steering.guarantees if one.action in actions),
+        guarantees=tuple(
+            replace(one, action=own) for one, own in zip(steering.guarantees, surcharged, strict=True) if own
+        ),
     )
 
 
