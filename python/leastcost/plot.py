@@ -19,15 +19,13 @@ from ._errors import LeastCostError
 from ._evaluate.curves import best_threshold, cost_curve
 from ._evaluate.decided import Decided
 from ._evaluate.metrics import costs_by_row
-from ._evaluate.outcomes import Outcomes, sample_weights
+from ._evaluate.outcomes import Outcomes
 from ._evaluate.sensitivity import sensitivity
 from ._inputs.alignment import Alignment
 from ._inputs.amounts import amount_values
 from ._inputs.arrays import double_column
 from ._inputs.containers import column_names, columns_of
-from ._inputs.label_columns import encode, label_column
 from ._inputs.labels import position
-from ._inputs.posteriors import named_column
 from ._options import whole_number
 from ._types import Doubles, Label, Named, Scores
 
@@ -155,16 +153,17 @@ def cost_curves(
     >>> y, risk = [0, 0, 1, 0, 1, 1], [0.05, 0.1, 0.2, 0.4, 0.7, 0.9]
     >>> ax = plot.cost_curves(y, {"model": risk}, positive=1)
     """
+    columns: list[Any] = [scores]
     if (names := column_names(scores)) is not None:
         columns = columns_of(scores)
-    else:
-        names, columns = (
-            (list(scores), list(scores.values())) if isinstance(scores, Mapping) else (["model"], [scores])
-        )
+    elif isinstance(scores, Mapping):
+        names, columns = list(scores), list(scores.values())
+    # The other names are those of models, but a lone column's may say whose probability it is.
+    names, is_lone = names or ["model"], names is None
     curves = [
         cost_curve(
             y_true,
-            column if isinstance(column, Mapping) else {positive: column},
+            column if isinstance(column, Mapping) or is_lone else {positive: column},
             positive=positive,
             sample_weight=sample_weight,
         )
@@ -383,13 +382,13 @@ def reliability(
     """
     policy = policy_of(costs, classes=classes)
     costs, column = policy.costs, positive_class(table_of(policy.costs), "a reliability plot")
-    believed, rows = policy.probabilities(posteriors), Alignment()
-    rows.add(named_column(posteriors)[0], len(believed), "posteriors")
-    believed = believed @ [label == costs.positive for label in policy._settings.labels]
-    truth = encode(label_column(y_true, "y_true", rows), costs.classes, "y_true", "classes") == column
-    weights = np.ones(len(truth)) if (given := sample_weights(sample_weight, rows)) is None else given
-    values = amount_values(policy.amounts, amounts, rows)
-    _check(Outcomes(y_true, costs, amounts, weights))
+    policy._settings.admit(posteriors, rows := Alignment())
+    believed = policy.probabilities(posteriors) @ [
+        label == costs.positive for label in policy._settings.labels
+    ]
+    _check(outcomes := Outcomes(y_true, costs, amounts, sample_weight, rows=rows))
+    truth, values = outcomes.classes == column, amount_values(policy.amounts, amounts, rows)
+    weights = np.ones(len(truth)) if outcomes.weights is None else outcomes.weights
     if not (known := ~np.isnan(believed)).any():
         raise LeastCostError("every row is bad, and fell back; see why with policy.replace(fallback=None).")
     edges = np.quantile(believed[known], np.linspace(0, 1, whole_number(bins, "bins", least=1) + 1)[1:-1])

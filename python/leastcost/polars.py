@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ._decide.policy import Policy
+from ._decide.policy import Policy, check_policy
 from ._errors import LeastCostError, RowError
 from ._inputs.alignment import Alignment
 from ._inputs.arrays import float_column
@@ -44,8 +44,7 @@ def decide(
     >>> loans.select(lc.polars.decide(policy, "p"))["decision"].to_list()
     [0, 1]
     """
-    if not isinstance(policy, Policy):
-        raise TypeError(f"policy must be a Policy, not {type(policy).__name__}; pass Policy(costs).")
+    check_policy(policy)
     columns = [columns] if isinstance(columns, str | pl.Expr) else columns
     listing, name = policy._settings.listed_columns(columns, _name)
     given = list(map(_expression, listing))

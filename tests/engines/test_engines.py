@@ -242,3 +242,22 @@ def test_dask_refuses_a_reordered_index_in_any_partitioning(parts):
     ):
         with pytest.raises(lc.LeastCostError, match="another index"):
             lazy.compute()
+
+
+def test_dask_keeps_the_kind_of_index():
+    table = TABLE.set_axis(pd.date_range("2020-01-01", periods=N, name="day"))
+    found = lc.dask.decide(POLICY, dd.from_pandas(table, 3)[["bad", "good"]], amounts={"loss": 3})
+    assert found.resample("2D").count().compute().tolist() == [2] * (N // 2)
+    assert list(found.reset_index().columns) == ["day", "decision"]
+
+
+def test_dask_columns_by_class_stay_lazy():
+    def counted(part):
+        seen.append(len(part))
+        return part
+
+    seen, bad = [], da.from_array(ROWS[:, 0], chunks=100).map_blocks(counted, meta=np.empty(0))
+    columns = {"good": da.from_array(ROWS[:, 1], chunks=300), "bad": bad}
+    found = lc.dask.decide(POLICY, columns, amounts={"loss": LOSS})
+    assert (seen, found.numblocks) == ([], (4,))
+    assert (found.compute() == EXPECTED).all()

@@ -3,6 +3,7 @@ import io
 import leastcost as lc
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
 from leastcost import plot
 
@@ -80,3 +81,11 @@ def test_labels_stay_text():
         ax.figure.savefig(
             io.BytesIO(), format="png"
         )  # Fails on the first label if that is read as mathematics.
+
+
+def test_plots_refuse_rows_in_another_order_and_the_other_classs_column():
+    shuffled = pd.Series(SCORES).sample(frac=1, random_state=0)
+    with pytest.raises(lc.LeastCostError, match="another index"):
+        plot.reliability(pd.Series(Y), {0: 1 - shuffled, 1: shuffled}, COSTS)
+    with pytest.raises(lc.LeastCostError, match="p_0"):
+        plot.cost_curves(Y, pd.Series(SCORES, name="p_0"), positive=1)

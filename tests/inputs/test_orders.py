@@ -123,3 +123,21 @@ def test_one_value_in_a_list_is_not_spread_over_flat_rows():
 def test_a_lone_column_is_taken_for_the_second_of_two_only_under_a_name():
     with pytest.raises(lc.LeastCostError, match="one column"):
         lc.adjust_priors(np.array([[0.25], [0.75]]), old=0.5, new=0.2)
+
+
+def test_records_serve_as_scores_only_if_they_hold_the_positive_classs_probability():
+    p, y, costs = [0.1, 0.3, 0.4, 0.8], [0, 0, 1, 1], lc.CostMatrix.binary(fp=1, fn=9)
+    both = [[{"label": 0, "score": 1 - one}, {"label": 1, "score": one}] for one in p]
+    for records in (both, [row[1] for row in both]):
+        assert lc.best_threshold(y, records, costs).threshold == 0.4
+    likeliest = [max(row, key=lambda one: one["score"]) for row in both]
+    logits = [[one | {"score": np.log(one["score"]) + at} for one in row] for at, row in enumerate(both)]
+    for records in (likeliest, logits):
+        with pytest.raises(lc.RowError, match="row 0 of scores lacks a class, or is no pair"):
+            lc.best_threshold(y, records, costs)
+
+
+@pytest.mark.parametrize("old", [{0: 0.5, 1: 0.5}, {1: 0.5, 0: 0.5}])
+def test_a_list_of_priors_is_in_sorted_order_beside_a_mapping_in_any(old):
+    assert lc.adjust_priors(pd.Series([0.8], name="p_1"), old=old, new=[0.9, 0.1]) == pytest.approx([4 / 13])
+    assert lc.adjust_priors(pd.Series([0.2], name="p_0"), old=old, new=[0.9, 0.1]) == pytest.approx([9 / 13])

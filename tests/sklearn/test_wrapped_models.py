@@ -33,6 +33,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
@@ -398,3 +399,33 @@ def test_metacost_mends_probabilities_that_are_too_timid_to_cross_the_boundary()
     costs, labels = lc.CostMatrix.binary(fp=1, fn=20), (X[:, 0] > 0.5).astype(int)
     model = MetaCostClassifier(AdaBoostClassifier(n_estimators=5), costs, n_estimators=3, random_state=0)
     assert model.fit(X, labels).score(X, labels) > -0.1
+
+
+def test_xgboost_with_text_labels_is_not_searched_by_a_scorer_that_names_them():
+    search = GridSearchCV(XGBClassifier(n_estimators=5), {"min_child_weight": [1000, 1]}, cv=2)
+    assert MinimumCostClassifier(search, COSTS).fit(X, Y).estimator_.best_params_ == {"min_child_weight": 1}
+    assert MinimumCostClassifier(search.estimator, COSTS).fit(X, Y, eval_set=None).predict(X)[0] in Y
+    with pytest.raises(lc.LeastCostError, match="Put the search outside"):
+        MinimumCostClassifier(search.set_params(scoring=cost_scorer(COSTS)), COSTS).fit(X, Y)
+
+
+def test_metacost_learns_actions_that_are_fractions():
+    def predicted(actions):
+        costs = lc.CostMatrix([[0, 5], [1, 2], [3, 0]], rows="predicted", classes=[0, 1], actions=actions)
+        return MetaCostClassifier(LogisticRegression(), costs, random_state=0).fit(X, NUMBERS).predict(X)
+
+    assert (predicted([0.25, 0.0, 0.1]) == np.take([0.25, 0.0, 0.1], predicted([0, 1, 2]))).all()
+
+
+def test_a_frozen_model_with_a_calibrated_policy_needs_no_rows_of_every_class():
+    y = np.arange(len(Y)) % 3
+    frozen = FrozenEstimator(LogisticRegression().fit(X, y))
+    policy = lc.Policy(lc.CostMatrix.zero_one(range(3)), temperature=1.2)
+    model = MinimumCostClassifier(frozen, policy).fit(X[y < 2], y[y < 2])
+    assert (model.predict(X) == policy.decide(frozen.predict_proba(X))).all()
+
+
+@pytest.mark.parametrize("kind", [MinimumCostClassifier, TunedThresholdClassifier])
+def test_routing_drops_no_weights_for_a_model_that_cannot_ask_for_them(kind):
+    with sklearn.config_context(enable_metadata_routing=True), pytest.raises(ValueError, match="never drop"):
+        kind(KNeighborsClassifier(), COSTS).fit(X, Y, sample_weight=NUMBERS + 1.0)

@@ -496,6 +496,11 @@ class Policy(Fields):
         return type(self).from_json, self.__reduce__()[1]
 
 
+def check_policy(policy: object) -> None:
+    if not isinstance(policy, Policy):
+        raise TypeError(f"policy must be a Policy, not {type(policy).__name__}; pass Policy(costs).")
+
+
 def policy_of(costs: CostMatrix | Policy, **options: Any) -> Policy:
     """A policy as it is, or that of a cost matrix with `options`."""
     settings = settings_of(costs, **options)

@@ -21,7 +21,9 @@ class ColumnWeights:
         classes = None if classes is None else as_labels(classes, "classes")
         keys = next((tuple(by_label(one, "the weights")) for one in given if has_labels(one)), None)
         array, names = named_floats(posteriors, labels=classes)
-        pair, name = classes or keys or (0, 1), names[0] if names else getattr(posteriors, "name", None)
+        # Weights with no labels go in sorted order, whatever order another argument has.
+        pair = classes or tuple(sorted(keys or (0, 1), key=lambda label: (isinstance(label, str), label)))
+        name = names[0] if names else getattr(posteriors, "name", None)
         own = owner(name, pair) if len(pair) == 2 and array.shape[1:] in ((), (1,)) else None
         needs_no_label = isinstance(posteriors, Mapping) and all(map(_is_number, given))
         if array.shape[1:] == (1,) and (own is not None or needs_no_label):

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._errors import LeastCostError
+from .._errors import LeastCostError, RowError
+from .._leastcost import DEFAULT_TOLERANCE
 from .._options import whole_number
 from .._types import Floats, Label, Labels
 from .alignment import Alignment
@@ -151,7 +152,15 @@ def named_column(values: Any) -> tuple[Any, Any]:
 def score_column(scores: Any, rows: Alignment, positive: Label, negative: Label) -> Floats:
     scores, name = named_column(scores)
     if isinstance(scores, list) and (key_pair(scores[:1]) or key_pair([scores[:1]])):
-        scores = named_floats(scores, labels=(negative, positive))[0][:, 1]
+        other, scores = named_floats(scores, labels=(negative, positive))[0].T
+        for row in np.flatnonzero((np.abs(other + scores - 1) > DEFAULT_TOLERANCE) & other.any())[
+            :1
+        ].tolist():
+            raise RowError._at(
+                row,
+                "of scores lacks a class, or is no pair of probabilities. Pass both classes' records, as "
+                f"with top_k=None; or one score for each row, which rises with {positive!r}.",
+            )
     check_owner(name, positive, negative)
     array = as_floats(scores, "scores")
     if array.ndim == 2 and array.shape[1] == 2 and rows.shape is None:

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from .. import _leastcost, _messages
 from .._costs.matrix import CostMatrix, table_of
 from .._costs.table import Table
-from .._decide.policy import Policy
+from .._decide.policy import Policy, check_policy
 from .._errors import LeastCostError
 from .._evaluate.metrics import exact_sum
 from .._evaluate.outcomes import Outcomes
@@ -36,6 +36,7 @@ from ._partitions import (
     for_every_part,
     indexed,
     is_frame,
+    is_lazy,
     is_lazy_number,
     placed,
     shares_graph,
@@ -63,8 +64,8 @@ def _cut(values: Any, what: str, like: Partitions) -> list[Any]:
     return Partitions(values, what).cut_like(like)
 
 
-def _cut_amounts(columns: dict[str, Any], like: Partitions) -> list[dict[str, Any]]:
-    cut = {name: _cut(values, f"the amount {name!r}", like) for name, values in columns.items()}
+def _cut_by_name(columns: Mapping[Any, Any], what: str, like: Partitions) -> list[dict[str, Any]]:
+    cut = {name: _cut(values, f"{what} {name!r}", like) for name, values in columns.items()}
     return [{name: parts[at] for name, parts in cut.items()} for at in range(len(like.parts))]
 
 
@@ -92,8 +93,7 @@ def decide(policy: Policy, posteriors: Scores, *, amounts: Named | None = None) 
     >>> lc.dask.decide(policy, da.from_array([0.05, 0.2], chunks=1)).compute().tolist()
     [0, 1]
     """
-    if not isinstance(policy, Policy):
-        raise TypeError(f"policy must be a Policy, not {type(policy).__name__}; pass Policy(costs).")
+    check_policy(policy)
     columns, dtype = _columns(policy, amounts), label_array(policy.costs.actions).dtype
     key = None
     if isinstance(posteriors, Mapping) and len(posteriors) == 1:
@@ -101,8 +101,13 @@ def decide(policy: Policy, posteriors: Scores, *, amounts: Named | None = None) 
     decide_part = functools.partial(_decide_part, policy, key)
     if is_frame(posteriors):
         return _decide_frame(decide_part, dtype, posteriors, columns)  # type: ignore[no-any-return]
-    rows = Partitions(posteriors, "posteriors", lambda values: len(named_floats(values)[0]))
-    pieces = zip(rows.starts, rows.lengths, rows.parts, _cut_amounts(columns, rows), strict=True)
+    if isinstance(posteriors, Mapping) and any(map(is_lazy, posteriors.values())):
+        rows = Partitions(next(filter(is_lazy, posteriors.values())), "posteriors")
+        parts = _cut_by_name(posteriors, "the column", rows)
+    else:
+        rows = Partitions(posteriors, "posteriors", lambda values: len(named_floats(values)[0]))
+        parts = rows.parts
+    pieces = zip(rows.starts, rows.lengths, parts, _cut_by_name(columns, "the amount", rows), strict=True)
     return _concatenate(
         [
             _from_delayed(
@@ -141,7 +146,7 @@ def _decide_frame(decide_part: Any, dtype: Any, posteriors: Any, columns: dict[s
         beside=list(beside),
         whole=list(whole),
         total=sum(rows().lengths) if any(map(_is_column, columns.values())) else 0,
-        meta=_series(np.zeros(1, dtype)).iloc[:0],
+        meta=_series(np.zeros(1, dtype)).iloc[:0].set_axis(posteriors._meta.index),
     )
 
 
@@ -211,7 +216,7 @@ def total_cost(
     columns, rows = _columns(table_of(costs), amounts), Partitions(y_true, "y_true")
     others = (
         _cut(y_pred, "y_pred", rows),
-        _cut_amounts(columns, rows),
+        _cut_by_name(columns, "the amount", rows),
         _cut(sample_weight, "sample_weight", rows),
     )
     parts = [

@@ -9,7 +9,8 @@ import dask.array as da
 import numpy as np
 from numpy.typing import NDArray
 
-from .._errors import LeastCostError, RowError
+from .._errors import RowError
+from .._inputs.alignment import Alignment
 from .._inputs.label_columns import label_column
 
 Result = TypeVar("Result")
@@ -43,9 +44,13 @@ def for_every_part(value: Any) -> Any:
     return _DelayedExpr(value)  # type: ignore[no-untyped-call]
 
 
+def is_lazy(values: Any) -> bool:
+    return hasattr(type(values), "compute")
+
+
 def is_lazy_number(values: Any) -> bool:
     """Such as the mean of a Dask column."""
-    return hasattr(type(values), "compute") and not getattr(values, "ndim", 0)
+    return is_lazy(values) and not getattr(values, "ndim", 0)
 
 
 class Partitions:
@@ -70,11 +75,7 @@ class Partitions:
         self.starts = [0, *itertools.accumulate(self.lengths)][:-1]
 
     def check_length(self, other: "Partitions") -> None:
-        if sum(self.lengths) != sum(other.lengths):
-            raise LeastCostError(
-                f"{self._what} has length {sum(self.lengths)}, but there are {sum(other.lengths)} rows. "
-                "Pass one value for each row, in the same order."
-            )
+        Alignment(sum(other.lengths)).add(None, sum(self.lengths), self._what)
 
     def cut_like(self, other: "Partitions") -> list[Any]:
         """The same rows, by position, in parts of the other's lengths."""

@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 
 from .._costs.table import Table
-from .._decide.policy import Policy
+from .._decide.policy import Policy, check_policy
 from .._decide.settings import Settings
 from .._errors import LeastCostError, listed
 from .._leastcost import LOWEST_ENTRY, LOWEST_POWER, SUM_SLACK, TIED, Formula, Variable
@@ -44,8 +44,7 @@ class Node:
 
 
 def settings_to_export(policy: Policy) -> Settings:
-    if not isinstance(policy, Policy):
-        raise TypeError(f"policy must be a Policy, not {type(policy).__name__}; pass Policy(costs).")
+    check_policy(policy)
     return policy._settings
 
 

@@ -1,7 +1,8 @@
 """The same mathematics in plain NumPy, with the same signatures, results and refusals.
 
-It shares the admission of input and the wording of messages with the fast functions, and no arithmetic.
-Read it to see what a function computes, and use it to check or to benchmark that function.
+It shares the admission of input and the wording of messages with the fast functions, and no arithmetic
+but the interval of `compare`. Read it to see what a function computes, and use it to check or to benchmark
+that function.
 """
 
 import inspect as _inspect

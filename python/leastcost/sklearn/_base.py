@@ -27,7 +27,16 @@ from .._training.weights import Approximation, row_weights
 from .._types import Doubles, Indices
 from ._dominance import undominated
 from ._held_out import PARAMETERS, HeldOut, held_out, with_held_out
-from ._inner import fit_model, fresh, frozen_classes, is_catboost, is_frozen, routing_enabled, within
+from ._inner import (
+    check_could_request_weights,
+    fit_model,
+    fresh,
+    frozen_classes,
+    is_catboost,
+    is_frozen,
+    routing_enabled,
+    within,
+)
 from ._tables import aligned, amounts_in, count_rows, take_rows, training_amounts, without_columns
 from ._tilt import refuse_tilt, setting_that_tilts
 from ._types import Dropped, Features, Model
@@ -207,8 +216,10 @@ class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
 
     def _routed_with_folds(self, params: dict[str, Any], weights: Doubles | None) -> list[dict[str, Any]]:
         """With routing on, the parameters of the inner model's `fit`, and those of the folds."""
-        weighted = params if weights is None else {**params, "sample_weight": weights}
-        routed = process_routing(self, "fit", **weighted)
+        if weights is not None:
+            check_could_request_weights(self.estimator)
+            params = {**params, "sample_weight": weights}
+        routed = process_routing(self, "fit", **params)
         return [dict(routed["estimator"]["fit"]), dict(routed.get("splitter", {}).get("split", {}))]
 
     def _features(self, X: Any) -> Any:

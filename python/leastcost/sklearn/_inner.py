@@ -23,6 +23,7 @@ from .._errors import LeastCostError
 from .._inputs.label_columns import encode, label_column
 from .._inputs.labels import as_labels
 from .._types import Doubles, Labels
+from ._scorer import CostScorer
 
 # Under this name, routed weights reach the last step of a Pipeline and no other.
 _ALIAS = "leastcost_sample_weight"
@@ -161,10 +162,21 @@ def _weight_key(estimator: Any) -> str:
                 "on, and call set_score_request(sample_weight=True) on its scorer or its model."
             )
         return key
-    raise LeastCostError(
+    raise _takes_no_weights(estimator)
+
+
+def _takes_no_weights(estimator: Any) -> LeastCostError:
+    return LeastCostError(
         f"{type(estimator).__name__} cannot take sample_weight here, and weights are never dropped. "
         "Use an estimator that takes it, or CostingClassifier or CostSampler, which resample instead."
     )
+
+
+def check_could_request_weights(estimator: Any) -> None:
+    """Routing passes in silence over a model that has no way to ask for them."""
+    models = (model for model in within(last_step(estimator)) if hasattr(model, "fit"))
+    if not (is_frozen(estimator) or any(has_fit_parameter(model, "sample_weight") for model in models)):
+        raise _takes_no_weights(last_step(estimator))
 
 
 def _scores_by_weight(search: Any, key: str) -> bool:
@@ -197,6 +209,14 @@ def fit_model(estimator: Any, X: Any, y: NDArray[Any], params: Mapping[str, Any]
     return estimator
 
 
+def _scores_by_label(search: Any) -> bool:
+    scoring = getattr(search, "scoring", None)
+    return any(
+        isinstance(scorer, CostScorer) or getattr(scorer, "_kwargs", {}).keys() & {"pos_label", "labels"}
+        for scorer in (scoring.values() if isinstance(scoring, dict) else [scoring])
+    )
+
+
 class Numbered(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Gives XGBoost the labels 0..k-1 that it insists on, as when a sample misses a class."""
 
@@ -204,9 +224,15 @@ class Numbered(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.estimator = estimator
 
     def fit(self, X: Any, y: Any, **params: Any) -> Self:
+        for search in filter(_scores_by_label, within(self.estimator)):
+            raise LeastCostError(
+                f"XGBoost needs the labels as 0, 1, ..., which the scorer of {type(search).__name__} would "
+                "not know. Put the search outside the cost-sensitive estimator."
+            )
         self.classes_, numbers = np.unique(y, return_inverse=True)
-        for name in [name for name in params if name.split("__")[-1] == "eval_set"]:
-            params[name] = [(rows, self._numbers(labels)) for rows, labels in params[name]]
+        for name, sets in params.items():
+            if name.split("__")[-1] == "eval_set" and sets is not None:
+                params[name] = [(rows, self._numbers(labels)) for rows, labels in sets]
         self.estimator.fit(X, numbers, **params)
         return self
 

@@ -159,7 +159,9 @@ class MetaCostClassifier(Ensemble):
                 f"relabelling gave every row the action {self.costs_.actions[used[0]]!r}, so that is always "
                 "predicted. The model may be too weak to beat it at these costs."
             )
-        labels = np.arange(len(actions)) if actions.dtype == object else actions
+        # Classifiers refuse fractions as labels, and mixed types.
+        are_refused = actions.dtype == object or (actions.dtype.kind == "f" and (actions % 1).any())
+        labels = np.arange(len(actions)) if are_refused else actions
         for at, posteriors in zip(known, others, strict=True):
             # The final model can only be judged on the actions that it learns.
             cheapest = policy.expected_costs(posteriors, amounts=sets[at].X)[:, used].argmin(axis=1)
@@ -203,12 +205,6 @@ class MetaCostClassifier(Ensemble):
             )
         return max(1, round(self.max_samples * rows))
 
-    def _learnt(self) -> NDArray[Any]:
-        """The final model's label for each of `_answers`."""
-        if self._answers.dtype != object:
-            return self._answers
-        return np.array([self.costs_.actions.index(action) for action in self._answers])
-
     def predict(self, X: Features) -> NDArray[Any]:
         """The final model's action for each row.
 
@@ -221,8 +217,8 @@ class MetaCostClassifier(Ensemble):
         -------
         array of shape (n,)
         """
-        features = self._features(X)
-        return self._actions(X, self._answers[predicted(self.estimator_, features, self._learnt())])
+        features, learnt = self._features(X), np.sort(getattr(self.estimator_, "classes_", self._answers))
+        return self._actions(X, self._answers[predicted(self.estimator_, features, learnt)])
 
     @available_if(_actions_are_classes)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Features) -> Doubles:

@@ -184,21 +184,25 @@ class MinimumCostClassifier(CostClassifier):
         """A model that learns its rows by heart shows no tilt on them, so its settings count too."""
         cause, counts = setting_that_tilts(model), np.unique(training.y, return_counts=True)[1]
         has_folds = not (is_frozen(model) or get_tags(model).input_tags.pairwise) and counts.min() > 1
+        are_few = is_frozen(model) and (len(counts) < len(self.classes_) or len(training.y) < _FEWEST_ROWS)
+
+        def seems_off(fitted: Any) -> bool:
+            return not are_few and bool(is_off(fitted, training.X, training.y, training.weights))
+
         if self.policy_.guarantees or self.policy_._settings.is_calibrated:
             # The policy's own calibration may have mended it.
-            if (cause or is_off(self.estimator_, training.X, training.y, training.weights)) and (
-                not self.policy_._settings.is_calibrated
-                or is_off(self, training.X, training.y, training.weights)
+            if (cause or seems_off(self.estimator_)) and (
+                not self.policy_._settings.is_calibrated or seems_off(self)
             ):
                 _check_uncalibrated(self.policy_, "the model is tilted, and mending that")
-        elif is_frozen(model) and (len(counts) < len(self.classes_) or len(training.y) < _FEWEST_ROWS):
+        elif are_few:
             if cause:
                 raise LeastCostError(
                     f"the frozen model {cause}, so the costs would count twice, and these rows are too few "
                     f"to measure that. Fit on {_FEWEST_ROWS} or more, of every class; or to trust the model, "
                     "set calibration=None."
                 )
-        elif cause or is_off(self.estimator_, training.X, training.y, training.weights):
+        elif cause or seems_off(self.estimator_):
             # On the rows that trained it, a temperature would only reward what was learnt by heart.
             folds = self._folds(model, training, split_params) if has_folds else None
             rows, amounts = self._held_out(model, training, params, folds)
