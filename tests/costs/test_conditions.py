@@ -69,7 +69,7 @@ def test_conditions_as_people_type_them(text, expected):
         "IF(age > 18, 1)",
         "NOT(age > 1, age > 2)",
         "age => 18",
-        "not (age) < 18",
+        "not(age) < 18",
         "age > 'x'",
     ],
 )
@@ -121,6 +121,11 @@ def test_a_tree_with_a_cost_for_each_level():
         "a/100 {} 120 + b/100",
         "min(a/3, 1e9) - b/3 {} 4000",
         "(a + signed(c))/3 {} 4000",
+        "max(a/10 - b/10 - 1200, -5) {} 0",
+        "-2*min(b/10 - a/10 + 1200, 5) {} 0",
+        "IF(b > 0, a/10 - b/10 - 1200, 1) {} 0",
+        "(a/10 - b/10 - 1200)/b {} 0",
+        "b*(a/10 - b/10 - 1200) {} 0",
     ],
 )
 def test_arithmetic_in_a_comparison_is_as_on_paper(text):
@@ -130,6 +135,15 @@ def test_arithmetic_in_a_comparison_is_as_on_paper(text):
             assert set(values(lc.Amount.parse(text.format(sign)), a=b + 12_000 + step, b=b, c=-b)) == {
                 sign in signs
             }
+
+
+def test_not_is_a_function_only_with_no_space_before_its_bracket():
+    for text, expected in {
+        "not (a) >= 1": [1, 1, 0],
+        "not (a + a) > 3": [1, 1, 0],
+        "NOT(a)*5": [5, 0, 0],
+    }.items():
+        assert list(values(lc.Amount.parse(text), a=np.array([0, 0.5, 2]))) == expected
 
 
 def test_conditions_as_spreadsheets_combine_them():

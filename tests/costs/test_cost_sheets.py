@@ -264,3 +264,8 @@ def test_totals_titles_and_currencies_are_named(text, cause):
     frame = pd.read_csv(io.StringIO(text.replace("/", "\n")))
     with pytest.raises(lc.LeastCostError, match=cause):
         lc.CostMatrix.from_frame(frame, rows="actual", formulas="loss" in text)
+
+
+def test_a_reject_row_of_halves_is_no_total():
+    sheet = pd.DataFrame({"a": [0, 1, 0.5], "b": [1, 0, 0.5]}, ["a", "b", "reject"])
+    assert lc.CostMatrix.from_frame(sheet, rows="predicted", check="ignore").actions == ("a", "b", "reject")

@@ -193,6 +193,25 @@ def test_ctrl_c_ends_a_long_call_and_the_policy_still_works(threads):
 
 
 @linux_only
+def test_a_signal_handler_reads_a_pacer_as_it_was_before_the_batch_and_cannot_change_it():
+    code = """
+    import pickle, signal
+    p = np.random.default_rng(0).random(10_000_000)
+    pacer = lc.Pacer(lc.CostMatrix.binary(fp=1, fn=9), capacity={1: 1000}, rows=len(p))
+    def handle(*_):
+        try:
+            pacer.decide_one([1.0, 0.0])
+            signal.setitimer(signal.ITIMER_REAL, 0.01)
+        except RuntimeError:
+            print(pacer.left, pickle.loads(pickle.dumps(pacer)).left)
+    signal.signal(signal.SIGALRM, handle)
+    signal.setitimer(signal.ITIMER_REAL, 0.01)
+    print(pacer.decide(p).sum() == 1000 - pacer.left)
+    """
+    assert run(code) == ["1000", "1000", "True"]
+
+
+@linux_only
 def test_a_sample_that_cannot_fit_is_refused_at_once():
     code = """
     import resource
@@ -213,6 +232,8 @@ def test_a_sample_that_cannot_fit_is_refused_at_once():
         "lc.Policy(lc.CostMatrix.zero_one(range(850)))",
         "lc.Policy(dense).decide(np.eye(700)[:70])",
         "lc.decide(P, B)",
+        "lc.decide(np.broadcast_to(4 * P[:200_000].T, (32, 2, 200_000)).astype('f2'), LOSS, "
+        "logits=True, axis=1, amounts={'x': p[None, :200_000]})",
         "lc.Policy(B).expected_costs(P)",
         "lc.allocate(p[:250_000], B.with_action('a', 0.3), capacity={1: 0.1, 'a': 0.1})",
         "lc.best_threshold(y, p, B, sample_weight=p)",

@@ -1,6 +1,7 @@
 """A hard limit, one row at a time."""
 
 import copy
+import math
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
@@ -88,8 +89,7 @@ def test_a_batch_equals_rows_alone_and_keeps_the_limit_the_rules_and_other_price
 
     uses = cases.matrix([[budget.use.get(action, 0), 0] for action in policy.costs.actions])
     used = lc.row_costs(np.zeros(len(rows), int), found, uses, amounts={"age": ages})
-    assert used.cumsum()[-1] <= budget.total
-    assert whole.left == budget.total - used.cumsum()[-1]
+    assert whole.left == budget.total - math.fsum(used) >= 0
     free = policy.replace(prices={3: 0.25})
     if budget.total == np.inf:
         np.testing.assert_array_equal(found[used == 0], free.decide(rows, amounts={"age": ages})[used == 0])

@@ -27,9 +27,9 @@ Extra: TypeAlias = tuple[int, int | Indices | None, Amount | float]
 
 
 class Cells:
-    """A table of constants, and terms, which number the `variables`. `signed` has the columns in those."""
+    """A table of constants, and terms, which number the `variables`."""
 
-    __slots__ = ("amounts", "constant", "signed", "terms", "variables")
+    __slots__ = ("amounts", "constant", "terms", "variables")
 
     def __init__(
         self, constant: Doubles, terms: Terms = NO_TERMS, variables: Sequence[Variable] = ()
@@ -37,8 +37,7 @@ class Cells:
         """Here `variables` may be in any order, repeated, or in no term."""
         self.constant, self.terms = _sealed(constant), terms
         self.variables = tuple(sorted({variables[at] for at in set(terms.amount.tolist())}))
-        self.signed = {one.name: one.signed for one in Variable.columns_of(self.variables)}
-        self.amounts = tuple(self.signed)
+        self.amounts = tuple(one.name for one in Variable.columns_of(self.variables))
         if variables:
             place = {one: at for at, one in enumerate(self.variables)}
             amount = np.array([place.get(one, 0) for one in variables], np.uint32)[terms.amount]

@@ -89,9 +89,8 @@ def _totals(lines: Doubles) -> list[int]:
     near, found = np.flatnonzero((errors <= reach).all(axis=1)), []
     for at in near[:8].tolist():
         others = np.delete(lines, at, axis=0)
-        rounding = (
-            _last_digits(lines[at]) + np.count_nonzero(others, axis=0) * _last_digits(others).min()
-        ) / 2
+        own = _last_digits(lines[at])
+        rounding = (own + np.count_nonzero(others, axis=0) * min(_last_digits(others).min(), own.min())) / 2
         found += [at] * bool((errors[at] < rounding * (1 - 1e-9) + 1e-12 * sizes[at]).all())
     return found
 

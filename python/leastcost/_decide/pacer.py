@@ -150,8 +150,9 @@ class Pacer(Pacing):
         >>> pacer.left
         50
         """
-        self._rows = self._rows if rows is None else whole_number(rows, "rows", least=1)
-        self._restart(_total(self._limit, self._rows), self._rows)
+        rows = self._rows if rows is None else whole_number(rows, "rows", least=1)
+        self._restart(_total(self._limit, rows), rows)
+        self._rows = rows
 
     def __getnewargs_ex__(self) -> tuple[tuple[Policy], dict[str, Any]]:
         return (self._policy,), self._limit | {"rows": self._rows}

@@ -5,6 +5,7 @@
 
 use crate::Result;
 use crate::error::require;
+use crate::numeric::compensated::Sum;
 
 /// Rows fade over this share of a period; or over those that would fill so many places, if that is longer.
 const MEMORY: f64 = 0.6;
@@ -28,7 +29,7 @@ pub struct Pace {
     /// This period's limit, and the rows expected in it.
     total: f64,
     rows: f64,
-    spent: f64,
+    spent: Sum,
     seen: f64,
     /// The mean and the variance of a period's rows over those expected.
     volume: f64,
@@ -78,12 +79,12 @@ impl Pace {
             self.volatility += (off * off - self.volatility) / self.periods.min(5.0);
             self.volume += off / self.periods;
         }
-        (self.total, self.rows, self.spent, self.seen) = (total, rows, 0.0, 0.0);
+        (self.total, self.rows, self.spent, self.seen) = (total, rows, Sum::default(), 0.0);
     }
 
     /// What remains of this period's limit.
     pub fn left(&self) -> f64 {
-        self.total - self.spent
+        self.total - self.spent.value()
     }
 
     /// What a unit of the limit must gain now.
@@ -92,7 +93,7 @@ impl Pace {
     }
 
     pub(super) fn affords(&self, used: f64) -> bool {
-        self.spent + used <= self.total
+        self.spent.plus(used).value() <= self.total
     }
 
     /// What the rows after this one will need even for their lightest actions, with a margin.
@@ -130,7 +131,7 @@ impl Pace {
 
     /// Ends a row.
     pub(super) fn spend(&mut self, used: f64) {
-        (self.spent, self.seen, self.all) = (self.spent + used, self.seen + 1.0, self.all + self.weight);
+        (self.spent, self.seen, self.all) = (self.spent.plus(used), self.seen + 1.0, self.all + self.weight);
         let (places, per_row) = (self.places(), 1.0 / self.rows);
         let share = (places * per_row).min(1.0);
         self.weight *= 1.0 + (share * LEAST_EVIDENCE.recip()).min(per_row * MEMORY.recip());
@@ -183,13 +184,14 @@ impl Pace {
         (cursor, above, price)
     }
 
-    fn numbers(&mut self) -> [&mut f64; 14] {
+    fn numbers(&mut self) -> [&mut f64; 15] {
         let Self { total, rows, spent, seen, volume, volatility, periods, first_price, trust, .. } = self;
         let (weight, all, gaining) = (&mut self.weight, &mut self.all, &mut self.gaining);
         [
             total,
             rows,
-            spent,
+            &mut spent.rounded,
+            &mut spent.lost,
             seen,
             volume,
             volatility,
@@ -218,9 +220,9 @@ impl Pace {
 
     /// The pace that was stored.
     pub fn restored(stored: &[f64]) -> Result<Self> {
-        require(stored.len() >= 15 && stored.len() % 2 == 1, "this is no pacer's state")?;
-        let bins: Vec<_> = stored[15..].as_chunks().0.iter().map(|&[bin, mass]| (bin as u64, mass)).collect();
-        let mut pace = Self { cursor: (stored[14] as usize).min(bins.len()), bins, ..Self::default() };
+        require(stored.len() >= 16 && stored.len().is_multiple_of(2), "this is no pacer's state")?;
+        let bins: Vec<_> = stored[16..].as_chunks().0.iter().map(|&[bin, mass]| (bin as u64, mass)).collect();
+        let mut pace = Self { cursor: (stored[15] as usize).min(bins.len()), bins, ..Self::default() };
         pace.numbers().into_iter().zip(stored).for_each(|(number, stored)| *number = *stored);
         Ok(pace)
     }

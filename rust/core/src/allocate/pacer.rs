@@ -23,13 +23,6 @@ pub struct Pacer {
 /// The amounts of the policy, and those of the uses.
 pub type BothAmounts<'a> = (&'a [Amount<'a>], &'a [Amount<'a>]);
 
-fn for_one_row<R>(costs: &Costs, given: &[Amount], work: impl FnOnce(&[Amount]) -> Result<R>) -> Result<R> {
-    match &costs.formulas {
-        None => work(given),
-        Some(formulas) => formulas.for_one_row(given, work),
-    }
-}
-
 impl Pacer {
     /// `policy` has no prices on the limited actions. The first column of `uses` is what each action uses.
     pub fn new(policy: Arc<Policy>, uses: Costs, pace: Pace) -> Result<Self> {
@@ -80,7 +73,7 @@ impl Pacer {
     fn ration(&mut self, row: &Posteriors, amounts: BothAmounts) -> Result<(usize, f64)> {
         let Self { policy, uses, is_limited, pace, offers } = self;
         let (rule, batch) = (&policy.rule, policy.batch(*row, amounts.0)?);
-        for_one_row(&rule.costs, amounts.0, |own| {
+        rule.costs.for_one_row(amounts.0, |own| {
             rule.with_regrets(&Batch { amounts: own, ..batch }, 0, |expected, p| {
                 let standings = || rule.order.iter().map(|&at| (at, expected[usize::from(at)]));
                 let wish = usize::from(rule.choose(standings(), least(expected), own, 0)?);
@@ -115,7 +108,7 @@ impl Pacer {
 }
 
 fn list_uses(uses: &Costs, given: &[Amount], offers: &mut [(f64, f64)]) -> Result<()> {
-    for_one_row(uses, given, |amounts| {
+    uses.for_one_row(given, |amounts| {
         uses.check_row(amounts, 0)?;
         (0..).zip(&mut *offers).for_each(|(action, offer)| offer.1 = uses.cell(action, 0, amounts, 0));
         let bad = offers.iter().position(|offer| !(0.0..f64::INFINITY).contains(&offer.1));

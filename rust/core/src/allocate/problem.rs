@@ -1,6 +1,6 @@
 //! The rows' costs in each sink, and where each row is now.
 
-use crate::evaluate::encode::count_classes;
+use crate::numeric::count::count_classes;
 use crate::numeric::simd::prefetch;
 use crate::runtime::interrupts::poll;
 use crate::runtime::memory::{collect, filled, zeroed};

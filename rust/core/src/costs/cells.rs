@@ -318,6 +318,19 @@ impl Costs {
         }
     }
 
+    /// As [`Costs::in_blocks`], for one row.
+    #[inline]
+    pub(crate) fn for_one_row<R>(
+        &self,
+        given: &[Amount],
+        work: impl FnOnce(&[Amount]) -> Result<R>,
+    ) -> Result<R> {
+        match &self.formulas {
+            Some(formulas) => formulas.for_one_row(given, work),
+            None => work(given),
+        }
+    }
+
     /// As [`Costs::in_blocks`], and refuses bad amounts first.
     pub(crate) fn in_checked_blocks(
         &self,

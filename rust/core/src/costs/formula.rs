@@ -166,6 +166,22 @@ impl Variable {
         })
     }
 
+    /// With the margin on those operands that it rises with, since their terms may cancel.
+    fn moved_within(&self, by: f64) -> Option<Self> {
+        use Operation::*;
+        let (operation, operands) = self.parts()?;
+        let rising = match operation {
+            Minimum | Maximum => 0..2,
+            Where => 1..3,
+            Multiply | Divide if operands[0].is_signed() && !operands[1].is_signed() => 0..1,
+            Multiply if operands[1].is_signed() && !operands[0].is_signed() => 1..2,
+            _ => return None,
+        };
+        let mut operands = operands.to_vec();
+        operands[rising].iter_mut().for_each(|one| *one = one.moved(by, self));
+        Some(self.beside(operation, operands))
+    }
+
     /// Another step on some of this one's columns, with no regard to the limits on a typed formula.
     fn beside(&self, operation: Operation, operands: Vec<Formula>) -> Self {
         let (name, columns) = (print::step(operation, &operands), self.columns().to_vec());
@@ -313,8 +329,14 @@ impl Formula {
             ),
             false => one.clone(),
         };
-        let more = self.terms.iter().map(|(one, factor)| (size(one), by * factor.abs()));
-        Self::new(self.constant + by * self.constant.abs(), self.terms.iter().cloned().chain(more).collect())
+        let mut terms = Vec::new();
+        for (one, factor) in &self.terms {
+            match one.moved_within(by * factor.signum()) {
+                Some(moved) => terms.push((moved, *factor)),
+                None => terms.extend([(one.clone(), *factor), (size(one), by * factor.abs())]),
+            }
+        }
+        Self::new(self.constant + by * self.constant.abs(), terms)
     }
 
     /// Whether a condition holds, if that is the same for all rows. Any other formula is refused.

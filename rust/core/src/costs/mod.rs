@@ -6,6 +6,5 @@ pub mod formula;
 mod parse;
 pub mod print;
 pub mod program;
-pub mod table;
 #[cfg(test)]
 mod tests;

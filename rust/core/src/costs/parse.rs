@@ -170,9 +170,11 @@ impl<'a> Parser<'a> {
     }
 
     fn negation(&mut self) -> Result<Formula> {
-        // NOT(...) is a function, as in spreadsheets, and NOT alone may be a column.
+        // NOT(...) with no space is a function, as in spreadsheets, and NOT alone may be a column.
+        let is_spaced = self.text[self.token.at + self.token.text.len()..].starts_with(char::is_whitespace);
         let is_word = Operation::of(self.token.text) == Some(Operation::Not)
-            && matches!(scan(self.peek()), Some((Kind::Name | Kind::Number, _)))
+            && (matches!(scan(self.peek()), Some((Kind::Name | Kind::Number, _)))
+                || is_spaced && self.peek() == "(")
             && !matches!(Operation::of(self.peek()), Some(Operation::And | Operation::Or));
         if !is_word {
             return self.comparison();

@@ -20,6 +20,8 @@ const LONE_ROWS: usize = 31;
 const LONE_CELLS: usize = 1 << 16;
 /// A block with more rows that need their conditions worked out is decided again, whole.
 const FEW_OPEN: usize = 10;
+/// A threshold takes a logarithm, which pays off only if so many rows share it.
+const REPEATS_FOR_ODDS: usize = 32;
 const ROWS_WORTH_A_PLAN: usize = 256;
 
 /// An integer type that can hold the position of an action.
@@ -122,7 +124,8 @@ impl Policy {
         let repeated = |amount: &Amount| collect((0..span).map(|row| amount.get(row % period)));
         let columns: Vec<_> = batch.amounts.iter().map(repeated).collect::<Result<_>>()?;
         let amounts: Vec<_> = columns.iter().map(|column| Amount::Each(column)).collect();
-        let odds = Odds::repeating(&self.rule, batch.amounts, period, span);
+        let repeats = posteriors.rows / period >= REPEATS_FOR_ODDS;
+        let odds = repeats.then(|| Odds::repeating(&self.rule, batch.amounts, period, span)).flatten();
         Split::new(posteriors.rows, self.nanos_per_row(), span).fill(out, width, |rows, out| {
             let mut scratch = Scratch::default();
             scratch.odds = odds.as_ref();
@@ -148,8 +151,7 @@ impl Policy {
         let (mut wide, mut open) = (Vec::new(), Vec::new());
         for rows in batch.posteriors.blocks(rows, BLOCK) {
             let out = out.split_off_mut(..width * rows.len()).unwrap_or_default();
-            wide.resize(if width == 8 { 0 } else { rows.len() }, 0);
-            let direct = if width == 8 { bytemuck::cast_slice_mut(out) } else { &mut wide[..] };
+            let direct = as_u64(out, width, &mut wide);
             if !self.kernel.decide_given(batch, (rows.start, direct), &mut open, scratch)
                 || open.len() > FEW_OPEN
             {
@@ -183,8 +185,7 @@ impl Policy {
                 let (start, block) = (rows.start, &mut block[..rows.len()]);
                 let out = out.split_off_mut(..width * rows.len()).unwrap_or_default();
                 if self.kernel.is_tiny(scratch) && rows.len() >= 8 {
-                    wide.resize(if width == 8 { 0 } else { rows.len() }, 0);
-                    let direct = if width == 8 { bytemuck::cast_slice_mut(out) } else { &mut wide[..] };
+                    let direct = as_u64(out, width, &mut wide);
                     if self.kernel.decide_tiny(&self.rule, batch, (start, direct), block, scratch)? {
                         write_positions(&wide, out, width);
                         continue;
@@ -197,6 +198,16 @@ impl Policy {
             Ok(())
         })
     }
+}
+
+/// The output itself if it is so wide, and then `wide` is empty. Otherwise `wide`, which is to be written to it.
+#[inline(always)]
+fn as_u64<'a>(out: &'a mut [u8], width: usize, wide: &'a mut Vec<u64>) -> &'a mut [u64] {
+    if width == 8 {
+        return bytemuck::cast_slice_mut(out);
+    }
+    wide.resize(out.len() / width, 0);
+    wide
 }
 
 fn write_positions<P: Copy + Into<u64>>(positions: &[P], out: &mut [u8], width: usize) {

@@ -6,8 +6,8 @@
 use fearless_simd::{f64x4, f64x8, mask64x4, prelude::*};
 
 use super::rule::{Batch, Rule};
-use crate::costs::table::Table;
 use crate::decide::posteriors::{LOWEST_ENTRY, Layout, Rows, sum_slack, with_rows};
+use crate::decide::table::Table;
 use crate::numeric::simd::{dispatch_vectors, dispatch_widest, prefetch};
 use crate::runtime::memory::zeroed;
 use crate::{Costs, Posteriors, Real, Result};

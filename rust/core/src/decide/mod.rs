@@ -11,6 +11,7 @@ mod policy;
 pub(crate) mod posteriors;
 pub(crate) mod rule;
 pub(crate) mod softmax;
+mod table;
 #[cfg(test)]
 mod tests;
 mod threshold;

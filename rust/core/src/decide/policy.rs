@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use super::kernels::{Kernel, Ranker, Scratch};
 use super::rule::{Batch, Rule};
-use crate::costs::table::Table;
+use crate::decide::table::Table;
 use crate::error::require;
 use crate::runtime::nanos;
 use crate::runtime::threads::Split;
@@ -123,10 +123,7 @@ impl Policy {
 
     pub(crate) fn decide_row(&self, row: &Posteriors, amounts: &[Amount]) -> Result<usize> {
         let batch = self.batch(*row, amounts)?;
-        match &self.rule.costs.formulas {
-            None => self.decide_first(&batch),
-            Some(all) => all.for_one_row(amounts, |amounts| self.decide_first(&Batch { amounts, ..batch })),
-        }
+        self.rule.costs.for_one_row(amounts, |amounts| self.decide_first(&Batch { amounts, ..batch }))
     }
 
     #[inline]

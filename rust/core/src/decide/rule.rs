@@ -10,7 +10,7 @@ use std::ops::Range;
 use fearless_simd::{f64x8, prelude::*};
 
 use super::softmax::Softmax;
-use crate::costs::table::Table;
+use crate::decide::table::Table;
 use crate::numeric::simd::dispatch;
 use crate::policy::steering::Steered;
 use crate::{Amount, Costs, Error, Fault, Options, Posteriors, Result, Settings, TieOrder};

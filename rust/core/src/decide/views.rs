@@ -6,7 +6,7 @@ use super::exact::Exact;
 use super::expected::Product;
 use super::kernels::{Ranker, Scratch};
 use super::policy::Policy;
-use crate::costs::table::Table;
+use crate::decide::table::Table;
 use crate::error::require;
 use crate::numeric::simd::dispatch;
 use crate::runtime::nanos;

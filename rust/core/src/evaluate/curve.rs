@@ -4,7 +4,7 @@ use super::ranking::Ranking;
 use super::sort::by_score;
 use crate::error::require;
 use crate::numeric::select::from_ordered_key;
-use crate::resample::largest_weight;
+use crate::numeric::weights::largest_weight;
 use crate::runtime::interrupts::poll_at;
 use crate::runtime::memory::push;
 use crate::{Real, Result};

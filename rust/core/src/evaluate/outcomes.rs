@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use crate::error::require;
-use crate::evaluate::encode::{Histogram, all_below};
-use crate::resample::largest_weight;
+use crate::numeric::count::{Histogram, all_below};
+use crate::numeric::weights::largest_weight;
 use crate::runtime::interrupts::poll_at;
 use crate::runtime::memory::collect;
 use crate::runtime::nanos;

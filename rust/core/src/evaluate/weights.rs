@@ -2,7 +2,7 @@
 
 use super::outcomes::{Outcomes, sum_of};
 use crate::error::require;
-use crate::resample::largest_weight;
+use crate::numeric::weights::largest_weight;
 use crate::runtime::nanos;
 use crate::runtime::threads::Split;
 use crate::{Error, Result};

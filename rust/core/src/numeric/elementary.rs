@@ -1,4 +1,4 @@
-//! The exponential and the logarithm of the rule. Platforms' own differ in the last bit, so these use
+//! Powers of two, and the exponential and the logarithm of the rule. Platforms' own differ in the last bit, so these use
 //! only correctly rounded operations, in an order that must never change. They are within 2 ulps or so.
 
 use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E};
@@ -46,4 +46,18 @@ pub(crate) fn ln(x: f64) -> f64 {
         series = series * (s * s) + 2.0 / odd;
     }
     if x > 0.0 { e * LN_2.0 + (s * series + e * LN_2.1) } else { f64::NEG_INFINITY }
+}
+
+/// Two exact factors whose product is `2^exponent`, which may itself be beyond `f64`.
+pub(crate) fn power_of_two(exponent: i32) -> (f64, f64) {
+    let exact = |exponent: i32| f64::from_bits(((exponent + 1023) as u64) << 52);
+    (exact(exponent / 2), exact(exponent - exponent / 2))
+}
+
+/// The `e` for which a positive finite number is from `2^(e - 1)` up to `2^e`.
+pub(crate) fn binary_exponent(value: f64) -> i32 {
+    match value.to_bits() {
+        subnormal @ ..0x10_0000_0000_0000 => subnormal.ilog2() as i32 - 1073,
+        bits => (bits >> 52) as i32 - 1022,
+    }
 }

@@ -163,17 +163,3 @@ pub(crate) fn sixteen_by_four<S: Simd, T: Real>(simd: S, rows: &[T], first: usiz
     }
     transpose_quarters(simd, quarters)
 }
-
-/// Two exact factors whose product is `2^exponent`, which may itself be beyond `f64`.
-pub(crate) fn power_of_two(exponent: i32) -> (f64, f64) {
-    let exact = |exponent: i32| f64::from_bits(((exponent + 1023) as u64) << 52);
-    (exact(exponent / 2), exact(exponent - exponent / 2))
-}
-
-/// The `e` for which a positive finite number is from `2^(e - 1)` up to `2^e`.
-pub(crate) fn binary_exponent(value: f64) -> i32 {
-    match value.to_bits() {
-        subnormal @ ..0x10_0000_0000_0000 => subnormal.ilog2() as i32 - 1073,
-        bits => (bits >> 52) as i32 - 1022,
-    }
-}

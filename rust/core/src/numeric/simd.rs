@@ -9,13 +9,15 @@ static PORTABLE: LazyLock<AtomicBool> =
     LazyLock::new(|| AtomicBool::new(std::env::var("LEASTCOST_SIMD").is_ok_and(|value| value == "scalar")));
 
 /// How much of AVX-512 may be used: none, what Skylake has, or all.
-static AVX512: LazyLock<AtomicU8> = LazyLock::new(|| {
-    AtomicU8::new(match std::env::var("LEASTCOST_SIMD").as_deref() {
+static AVX512: LazyLock<AtomicU8> = LazyLock::new(|| AtomicU8::new(avx512_in_environment()));
+
+fn avx512_in_environment() -> u8 {
+    match std::env::var("LEASTCOST_SIMD").as_deref() {
         Ok("avx2") => 0,
         Ok("avx512bw") => 1,
         _ => 2,
-    })
-});
+    }
+}
 
 #[derive(Clone, Copy)]
 pub(crate) enum Isa {
@@ -54,9 +56,9 @@ pub(crate) fn has_early_avx512() -> bool {
     AVX512.load(Relaxed) > 0 && is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512bw")
 }
 
-/// Keeps the process from AVX-512 or lets it again, as `LEASTCOST_SIMD=avx2` does.
+/// Keeps the process from AVX-512, as `LEASTCOST_SIMD=avx2` does, or leaves that to the variable again.
 pub fn avoid_avx512(on: bool) {
-    AVX512.store(if on { 0 } else { 2 }, Relaxed);
+    AVX512.store(if on { 0 } else { avx512_in_environment() }, Relaxed);
 }
 
 /// The instruction set in use: `"avx512"`, `"avx512bw"`, `"avx2"`, `"neon"` or `"scalar"`.

@@ -1,6 +1,6 @@
 //! Sums with no rounding until the end, so that the order of the terms cannot matter.
 
-use crate::numeric::real::power_of_two;
+use crate::numeric::elementary::power_of_two;
 
 /// Enough 32-bit digits for any `f64` times any count, and the carries of their sum.
 const DIGITS: usize = 72;

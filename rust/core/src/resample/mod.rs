@@ -12,7 +12,6 @@ mod rejection;
 mod stratified;
 mod stream;
 mod systematic;
-mod weights;
 mod without_replacement;
 
 pub use multinomial::multinomial;
@@ -21,7 +20,6 @@ pub use rejection::rejection;
 pub use stratified::stratified;
 pub use stream::Stream;
 pub use systematic::{deterministic, systematic};
-pub(crate) use weights::largest_weight;
 pub use without_replacement::without_replacement;
 
 use crate::{Entries, Error, Real, Result};

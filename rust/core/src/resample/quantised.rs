@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use fearless_simd::{f64x8, prelude::*};
 
-use super::weights::largest_positive;
-use crate::numeric::real::{binary_exponent, power_of_two};
+use crate::numeric::elementary::{binary_exponent, power_of_two};
 use crate::numeric::simd::{dispatch_widest, prefetch};
+use crate::numeric::weights::largest_positive;
 use crate::runtime::memory::{collect, with_room};
 use crate::runtime::nanos;
 use crate::runtime::threads::Split;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{Stream, new_sample, systematic};
 use crate::error::require;
-use crate::evaluate::encode::count_classes;
+use crate::numeric::count::count_classes;
 use crate::numeric::simd::dispatch;
 use crate::runtime::interrupts::poll_at;
 use crate::runtime::memory::{collect, pieces, push, zeroed};

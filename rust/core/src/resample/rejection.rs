@@ -4,9 +4,9 @@ use fearless_simd::{f64x4, prelude::*, u64x4};
 
 use super::Stream;
 use super::bitmap::marked_rows;
-use super::weights::{largest_positive, largest_weight};
 use crate::error::require;
 use crate::numeric::simd::{dispatch, prefetch};
+use crate::numeric::weights::{largest_positive, largest_weight};
 use crate::runtime::nanos;
 use crate::{Real, Result};
 

@@ -8,9 +8,9 @@ use fearless_simd::{f64x8, prelude::*, u64x8};
 
 use super::Stream;
 use super::stream::{EXPONENTIALS, TWO_52, minus_ln, uniforms};
-use super::weights::largest_positive;
 use crate::numeric::select::smallest;
 use crate::numeric::simd::{dispatch, dispatch_widest, for_each_bit, prefetch};
+use crate::numeric::weights::largest_positive;
 use crate::runtime::memory::{collect, reserve, with_room};
 use crate::runtime::nanos;
 use crate::runtime::threads::Split;

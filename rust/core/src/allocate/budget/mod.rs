@@ -10,10 +10,11 @@ mod leftover;
 mod narrowing;
 mod price;
 
-use std::ops::{Add, Range, Sub};
+use std::ops::Range;
 
 use super::problem::{Problem, gathered};
 use crate::error::require;
+use crate::numeric::compensated::Sum;
 use crate::runtime::memory::zeroed;
 use crate::runtime::nanos;
 use crate::runtime::threads::Split;
@@ -101,37 +102,6 @@ impl Budget<'_> {
                 Amount::All(same) => out.chunks_mut(stride).zip(std::iter::repeat(&same)).for_each(add),
             }
         }
-    }
-}
-
-/// A sum with its rounding errors beside it, so that millions of terms are rounded as if once.
-#[derive(Clone, Copy, Default)]
-struct Sum<T = f64> {
-    rounded: T,
-    lost: T,
-}
-
-impl<T: Copy + Add<Output = T> + Sub<Output = T>> Sum<T> {
-    #[inline(always)]
-    fn of(zero: T) -> Self {
-        Self { rounded: zero, lost: zero }
-    }
-
-    #[inline(always)]
-    fn plus(self, term: T) -> Self {
-        let rounded = self.rounded + term;
-        let taken = rounded - self.rounded;
-        Self { rounded, lost: self.lost + ((self.rounded - (rounded - taken)) + (term - taken)) }
-    }
-
-    #[inline(always)]
-    fn less(self, other: Self) -> T {
-        (self.rounded - other.rounded) + (self.lost - other.lost)
-    }
-
-    #[inline(always)]
-    fn value(self) -> T {
-        self.rounded + self.lost
     }
 }
 

@@ -2,7 +2,7 @@
 
 use fearless_simd::{f32x8, f32x16, f64x4, prelude::*};
 
-use super::narrow::load;
+use super::load::load;
 use super::screen::{Validity, WideTally};
 use crate::Real;
 use crate::decide::posteriors::{Layout, Rows};

@@ -1,10 +1,12 @@
 //! The choice among the kernels, and how a block of rows passes through them.
 
 mod binary;
+mod chain;
 mod columns;
 mod exponential;
 mod gates;
 mod lift;
+mod load;
 mod lone;
 mod medium;
 mod narrow;
@@ -15,20 +17,19 @@ mod ranker;
 mod recurrence;
 mod regrets;
 mod screen;
-mod screens;
 mod shortcut;
 mod sigmoid;
 mod stage;
 mod tiny;
 
 use binary::Binary;
+use chain::{Origin, Screens};
 use columns::Columns;
 use lone::Lone;
 pub(super) use odds::Odds;
 use open::Open;
 use product::tile::{Ahead, TILE};
 pub(super) use ranker::Ranker;
-use screens::{Origin, Screens};
 use stage::Stage;
 use tiny::Tiny;
 
@@ -58,7 +59,7 @@ enum Main {
 pub(super) struct Scratch<'a> {
     open: Open,
     exact: Option<Exact<'a>>,
-    screens: screens::Scratch,
+    screens: chain::Scratch,
     columns: Columns,
     ranking: ranker::Buffers,
     widened: Vec<f32>,

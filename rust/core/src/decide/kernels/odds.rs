@@ -7,11 +7,12 @@
 use fearless_simd::{f32x16, prelude::*, u32x16};
 
 use super::exponential::{LARGEST_BIAS, TEMPERATURES};
-use super::narrow::load;
+use super::load::load;
 use super::screen::UNIT_ROUNDOFF;
 use crate::decide::posteriors::{Layout, Rows};
 use crate::decide::rule::{BLOCK, Rule};
 use crate::numeric::simd::{dispatch_vectors, for_each_bit, prefetch};
+use crate::runtime::memory::collect;
 use crate::{Amount, Real};
 
 const ROUNDING: f32 = 4.0 * UNIT_ROUNDOFF;
@@ -56,11 +57,12 @@ impl Odds {
         let softmax = rule.softmax.as_ref().filter(|softmax| softmax.logits)?;
         let of_row =
             |row| boundary(rule, amounts, row).map_or((f32::NAN, 0), |(at, above)| (at as f32, above));
-        let one_period: Vec<_> = (0..period).map(of_row).collect();
+        let one_period = collect((0..period).map(of_row)).ok()?;
         one_period.iter().any(|entry| entry.0.is_finite()).then_some(())?;
         let least_error =
             (if softmax.curve.is_empty() { 1e-9 } else { 1e-6 } * softmax.temperature.max(1.0)) as f32;
-        let (thresholds, above) = one_period.iter().copied().cycle().take(rows).unzip();
+        let thresholds = collect((0..rows).map(|row| one_period[row % period].0)).ok()?;
+        let above = collect((0..rows).map(|row| one_period[row % period].1)).ok()?;
         Some(Self { thresholds, above, mask: usize::MAX, least_error })
     }
 

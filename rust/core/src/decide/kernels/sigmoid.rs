@@ -25,7 +25,6 @@ const SURE_RATIO: f64 = 117.0;
 /// Of two logits, one must be as small as this, or their difference could have lost its digits.
 const LARGEST_LOGIT: f32 = 100.0;
 
-#[derive(Clone)]
 pub(super) struct Sigmoid {
     /// `None` for logits.
     validity: Option<Validity>,

@@ -14,7 +14,7 @@ use fearless_simd::{f32x8, f64x8, mask32x8, prelude::*, u32x8};
 
 use super::columns::Columns;
 use super::gates::{Bits, Gates};
-use super::narrow::load;
+use super::load::load;
 use super::odds::boundary;
 use super::regrets::Noise;
 use super::screen::{LARGEST_SUM, UNIT_ROUNDOFF, Validity};

@@ -11,11 +11,11 @@ mod plan;
 use fearless_simd::{f32x8, f64x8, prelude::*};
 use plan::{Plan, TERMS};
 
+use super::chain::Origin;
 use super::open::{Contests, Open, SURVIVOR_COST, Survivors};
 use super::product::tile::{self, Ahead, Column, TILE};
 use super::regrets::Regrets;
 use super::screen::{Screen, Tally, UNIT_ROUNDOFF, WideTally};
-use super::screens::Origin;
 use crate::Real;
 use crate::decide::posteriors::{Layout, Rows};
 use crate::numeric::simd::{Line, dispatch_widest, for_each_bit};

@@ -16,7 +16,7 @@ pub(crate) fn largest_weight<T: Real>(weights: &[T], limit: f64) -> Result<f64> 
 }
 
 /// As [`largest_weight`], for samplers that need some row to draw.
-pub(super) fn largest_positive<T: Real>(weights: &[T]) -> Result<f64> {
+pub(crate) fn largest_positive<T: Real>(weights: &[T]) -> Result<f64> {
     let largest = largest_weight(weights, f64::MAX)?;
     if largest > 0.0 { Ok(largest) } else { Err(Error::NoWeight) }
 }
