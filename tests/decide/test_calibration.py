@@ -284,3 +284,15 @@ def test_margins_between_pairs_are_not_taken_for_logits():
         MinimumCostClassifier(SVC(decision_function_shape="ovo"), calibration="affine").fit(
             X, np.arange(len(Y)) % 3
         )
+
+
+def test_a_low_temperature_magnifies_the_rounding_of_a_floor():
+    values = 1 - np.eye(9)
+    values[0, 1:], values[2:] = 1e3, 1e6
+    policy = lc.Policy(cases.matrix(values), logits=True, floor=0.999 / 9, temperature=0.001)
+    near = np.random.default_rng(0).normal(0, 0.001, (1000, 9))
+    far, own = near + 3 * np.eye(9)[0], policy.argmin(near)
+    for _ in range(30):
+        expected = lc.reference.decide(middle := (near + far) / 2, policy)
+        assert (policy.argmin(middle) == expected).all()
+        near, far = np.where((expected == own)[:, None], [middle, far], [near, middle])
