@@ -78,7 +78,7 @@ class Dialect:
 
 
 # For engines that may work out a branch of CASE that is not taken.
-_SAFE_LN = "LN(NULLIF(GREATEST({}, 0), 0))"
+_SAFE_LN, _SAFE_EXP = "LN(NULLIF(GREATEST({}, 0), 0))", "EXP(LEAST({}, 0))"
 _SPARKS = ("spark", "databricks")
 _POSTGRES = Dialect(
     "postgres",
@@ -122,17 +122,25 @@ _DIALECTS = [
     Dialect(
         "clickhouse",
         5000,
-        "if(match(toTypeName({0}), 'Decimal|Enum'), CAST(toString({0}) AS Nullable(Float64)), "
-        "CAST({0} AS Nullable(Float64)))",
+        "ifNull(if(match(toTypeName({0}), 'Decimal|Enum'), CAST(toString({0}) AS Nullable(Float64)), "
+        "CAST({0} AS Nullable(Float64))), nan)",
         most_characters=2**18,
-        eager="isNotNull({wins}) AND {valid}",
+        eager="isFinite({wins}) AND {valid}",
         exp="pow(e(), {})",
         ln="(log2({}) * 0.6931471805599453)",
     ),
     Dialect("trino", 1500, most_characters=10**6),
     replace(_SPARK, name="databricks"),
     Dialect("bigquery", 5000, "SAFE_CAST({0} AS FLOAT64)", most_characters=10**6),
-    Dialect("snowflake", 5000, "CAST({0} AS DOUBLE)", double="{}::DOUBLE", always_casts=True, ln=_SAFE_LN),
+    Dialect(
+        "snowflake",
+        5000,
+        "CAST({0} AS DOUBLE)",
+        double="{}::DOUBLE",
+        always_casts=True,
+        ln=_SAFE_LN,
+        exp=_SAFE_EXP,
+    ),
     replace(
         _POSTGRES,
         name="redshift",
@@ -142,6 +150,7 @@ _DIALECTS = [
         fence="",
         nests=False,
         ln=_SAFE_LN,
+        exp=_SAFE_EXP,
     ),
 ]
 

@@ -210,10 +210,13 @@ class Steps:
     def _powers(self, z: Node, name: str) -> tuple[Node, Node]:
         """The greatest score, and the exponential of each less that."""
         add, lowest = self._add, math.log(self._tiny) if self._tiny else LOWEST_POWER
-        below = add("-", z, top := add("greatest", z, name=f"top_{name}"), name="gap_{}", labels=self._labels)
-        return top, add(
-            "where", add("<=", lowest, below), add("exp", below), 0.0, name=name + "_{}", labels=self._labels
-        )
+        top, is_pair = add("greatest", z, name=f"top_{name}"), len(self._classes) == 2
+        gap = add("-", z, add("take", z, [1, 0]) if is_pair else top, name="gap_{}", labels=self._labels)
+        power = add("where", add("<=", lowest, gap), add("exp", gap), 0.0)
+        # Of two, only the lesser needs an exponential.
+        power = add("where", add("<", gap, 0.0), power, 1.0) if is_pair else power
+        power.name, power.labels = name + "_{}", self._labels
+        return top, power
 
     def _softmax(self, z: Node) -> Node:
         settings, add = self.settings, self._add
