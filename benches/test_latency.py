@@ -44,6 +44,10 @@ RACES = [
         for rows in (10_000, 100_000)
         for into in (None, "uint8")
     ],
+    *[
+        Race("100,000 labels a row", f"{rows} rows", partial(tagging, rows, 100_000, into="uint8"))
+        for rows in (2, 8, 32, 128)
+    ],
     Race("decide_one, formulas", "k=2", prepare_formulas, (OURS, "one plain amount"), calls_per_round=CALLS),
     *[
         Race("decide_one", f"k={k} {dtype}", partial(one_row, k, dtype), calls_per_round=CALLS)
