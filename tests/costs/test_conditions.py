@@ -125,7 +125,10 @@ def test_a_tree_with_a_cost_for_each_level():
         "-2*min(b/10 - a/10 + 1200, 5) {} 0",
         "IF(b > 0, a/10 - b/10 - 1200, 1) {} 0",
         "(a/10 - b/10 - 1200)/b {} 0",
-        "b*(a/10 - b/10 - 1200) {} 0",
+        "signed(c)*(1200 + b/10 - a/10) {} 0",
+        "max((a - b)/12, 0)/b {} 1000/b",
+        "-300/((a - b)/12) {} -0.3",
+        "min(a/10 - b/10 - 1200, 1e300) + min(1e17*b, 0.1) {} 0.1",
     ],
 )
 def test_arithmetic_in_a_comparison_is_as_on_paper(text):
@@ -142,6 +145,7 @@ def test_not_is_a_function_only_with_no_space_before_its_bracket():
         "not (a) >= 1": [1, 1, 0],
         "not (a + a) > 3": [1, 1, 0],
         "NOT(a)*5": [5, 0, 0],
+        "a + (NOT (TRUE))": [0, 0.5, 2],
     }.items():
         assert list(values(lc.Amount.parse(text), a=np.array([0, 0.5, 2]))) == expected
 

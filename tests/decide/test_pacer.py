@@ -185,3 +185,8 @@ def test_memory_does_not_grow_and_a_copy_is_its_own():
 def test_bad_limits_are_refused(options, message):
     with pytest.raises((lc.LeastCostError, TypeError), match=message):
         lc.Pacer(NINE, **{"rows": 10} | options)
+
+
+def test_a_budget_in_tenths_that_just_suffices_serves_every_row():
+    pacer = lc.Pacer(lc.CostMatrix.binary(fp=1, fn=9), budget=lc.Budget(100, {1: 0.1}), rows=1000)
+    assert pacer.decide(np.full(1001, 0.9)).tolist() == [1] * 1000 + [0]

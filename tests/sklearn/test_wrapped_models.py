@@ -405,8 +405,13 @@ def test_xgboost_with_text_labels_is_not_searched_by_a_scorer_that_names_them():
     search = GridSearchCV(XGBClassifier(n_estimators=5), {"min_child_weight": [1000, 1]}, cv=2)
     assert MinimumCostClassifier(search, COSTS).fit(X, Y).estimator_.best_params_ == {"min_child_weight": 1}
     assert MinimumCostClassifier(search.estimator, COSTS).fit(X, Y, eval_set=None).predict(X)[0] in Y
-    with pytest.raises(lc.LeastCostError, match="Put the search outside"):
-        MinimumCostClassifier(search.set_params(scoring=cost_scorer(COSTS)), COSTS).fit(X, Y)
+    for scoring in (cost_scorer(COSTS), "recall", "average_precision"):
+        with pytest.raises(lc.LeastCostError, match="Put the search outside"):
+            MinimumCostClassifier(search.set_params(scoring=scoring), COSTS).fit(X, Y)
+    signs = lc.CostMatrix.binary(fp=1, fn=5, negative=-1)
+    for scoring, costs, y in ("f1_macro", COSTS, Y), ("roc_auc", COSTS, Y), ("f1", signs, 2 * NUMBERS - 1):
+        found = MinimumCostClassifier(search.set_params(scoring=scoring), costs).fit(X, y).estimator_
+        assert found.best_params_ == {"min_child_weight": 1}
 
 
 def test_metacost_learns_actions_that_are_fractions():
@@ -427,5 +432,16 @@ def test_a_frozen_model_with_a_calibrated_policy_needs_no_rows_of_every_class():
 
 @pytest.mark.parametrize("kind", [MinimumCostClassifier, TunedThresholdClassifier])
 def test_routing_drops_no_weights_for_a_model_that_cannot_ask_for_them(kind):
-    with sklearn.config_context(enable_metadata_routing=True), pytest.raises(ValueError, match="never drop"):
-        kind(KNeighborsClassifier(), COSTS).fit(X, Y, sample_weight=NUMBERS + 1.0)
+    class Asking(LogisticRegression):
+        __metadata_request__fit = {"sample_weight": True}  # noqa: RUF012
+
+        def fit(self, X, y, **params):
+            self.weight_ = params["sample_weight"].sum()
+            return super().fit(X, y, **params)
+
+    with sklearn.config_context(enable_metadata_routing=True):
+        scaled = make_pipeline(StandardScaler().set_fit_request(sample_weight=False), KNeighborsClassifier())
+        for model in (KNeighborsClassifier(), OneVsRestClassifier(scaled)):
+            with pytest.raises(ValueError, match="never dropped"):
+                kind(model, COSTS).fit(X, Y, sample_weight=NUMBERS + 1.0)
+        assert kind(Asking(), COSTS).fit(X, Y, sample_weight=NUMBERS + 1.0).estimator_.weight_ > len(Y)

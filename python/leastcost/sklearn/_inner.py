@@ -14,7 +14,7 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
 from sklearn.frozen import FrozenEstimator
-from sklearn.metrics import check_scoring
+from sklearn.metrics import check_scoring, get_scorer
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest, MetadataRouter, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
@@ -174,9 +174,15 @@ def _takes_no_weights(estimator: Any) -> LeastCostError:
 
 def check_could_request_weights(estimator: Any) -> None:
     """Routing passes in silence over a model that has no way to ask for them."""
-    models = (model for model in within(last_step(estimator)) if hasattr(model, "fit"))
-    if not (is_frozen(estimator) or any(has_fit_parameter(model, "sample_weight") for model in models)):
-        raise _takes_no_weights(last_step(estimator))
+    model = last_step(estimator)
+    routing, inner = get_routing_for_object(model), [one for one in members(model) if hasattr(one, "predict")]
+    if is_frozen(model) or isinstance(model, BaggingClassifier):
+        return
+    if inner and isinstance(routing, MetadataRouter):
+        for member in inner:
+            check_could_request_weights(member)
+    elif not (has_fit_parameter(model, "sample_weight") or routing.consumes("fit", ["sample_weight"])):
+        raise _takes_no_weights(model)
 
 
 def _scores_by_weight(search: Any, key: str) -> bool:
@@ -209,12 +215,20 @@ def fit_model(estimator: Any, X: Any, y: NDArray[Any], params: Mapping[str, Any]
     return estimator
 
 
-def _scores_by_label(search: Any) -> bool:
+def _scores_by_label(search: Any, classes: NDArray[Any]) -> bool:
+    """Whether its scorer names a class, if only as the default `pos_label=1`, that numbering would move."""
     scoring = getattr(search, "scoring", None)
-    return any(
-        isinstance(scorer, CostScorer) or getattr(scorer, "_kwargs", {}).keys() & {"pos_label", "labels"}
-        for scorer in (scoring.values() if isinstance(scoring, dict) else [scoring])
-    )
+    scoring = list(scoring.values()) if isinstance(scoring, dict) else scoring
+    for given in scoring if isinstance(scoring, list | tuple | set) else [scoring]:
+        scorer = get_scorer(given) if isinstance(given, str) else given
+        options = getattr(scorer, "_kwargs", {})
+        positive = getattr(scorer, "_get_pos_label", lambda: None)()
+        is_moved = positive is not None and not positive == classes[1] == 1
+        if isinstance(scorer, CostScorer) or "labels" in options:
+            return True
+        if is_moved and options.get("average", "binary") == "binary":
+            return True
+    return False
 
 
 class Numbered(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -224,12 +238,12 @@ class Numbered(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.estimator = estimator
 
     def fit(self, X: Any, y: Any, **params: Any) -> Self:
-        for search in filter(_scores_by_label, within(self.estimator)):
+        self.classes_, numbers = np.unique(y, return_inverse=True)
+        for search in (one for one in within(self.estimator) if _scores_by_label(one, self.classes_)):
             raise LeastCostError(
                 f"XGBoost needs the labels as 0, 1, ..., which the scorer of {type(search).__name__} would "
                 "not know. Put the search outside the cost-sensitive estimator."
             )
-        self.classes_, numbers = np.unique(y, return_inverse=True)
         for name, sets in params.items():
             if name.split("__")[-1] == "eval_set" and sets is not None:
                 params[name] = [(rows, self._numbers(labels)) for rows, labels in sets]

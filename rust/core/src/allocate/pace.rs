@@ -160,7 +160,8 @@ impl Pace {
             return (cursor, above, f64::INFINITY);
         }
         let rate = self.left() / self.rows_to_come();
-        let room = rate * (self.all + self.weight);
+        // Rounding must not make a limit that just suffices look too low.
+        let room = rate * (self.all + self.weight) * (1.0 + 1e-9);
         let room = if room < self.wanted { THRIFT * room } else { room };
         while cursor > 0 && above > room {
             cursor -= 1;

@@ -250,7 +250,7 @@ impl<'a> Parser<'a> {
             }
             (Kind::Name, _) if self.token.text == "(" => self.call(token),
             (Kind::Name, _) => self.column(token, false, token.at),
-            (_, "(") => self.any_of().and_then(|value| self.close(token).map(|()| value)),
+            (_, "(") => self.argument(false).and_then(|value| self.close(token).map(|()| value)),
             (_, "~") => {
                 self.operand().and_then(|value| self.finite(token.at, as_condition(value)?.negated()))
             }

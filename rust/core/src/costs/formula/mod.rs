@@ -1,5 +1,7 @@
 //! Formulas of amounts, kept simplified: a constant plus multiples of variables, each with one spelling.
 
+mod margin;
+
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
@@ -13,10 +15,6 @@ use crate::error::refuse;
 pub const MAX_LENGTH: usize = 4000;
 /// The most such steps inside one another.
 pub const MAX_DEPTH: usize = 32;
-/// Where numbers were rounded, the sides of a comparison are equal within this share of their terms.
-const MARGIN: f64 = 1.0 / (1u64 << 48) as f64;
-/// A margin reads the terms again, so one inside another multiplies the work.
-const DEEPEST_MARGIN: usize = 8;
 
 /// What joins values. A condition is 1 where it holds, and 0 elsewhere.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -142,56 +140,6 @@ impl Variable {
         self.0.step.as_ref().map(|step| (step.operation, &step.operands[..]))
     }
 
-    /// A step as it is worked out. `a / 100` has become `0.01*a`, so a comparison of such sums gets a margin, which
-    /// keeps it as it is on paper where the two sides are equal.
-    pub fn worked(&self) -> Option<(Operation, Vec<Formula>)> {
-        use Operation::*;
-        let Step { operation, operands, depth, .. } = self.0.step.as_ref()?;
-        let is_plain =
-            operands.iter().all(|one| one.number().is_some() || one.lone().is_some_and(Self::is_column));
-        if is_plain
-            || !operation.compares()
-            || *depth > DEEPEST_MARGIN
-            || !operands.iter().any(Formula::is_rounded)
-        {
-            return Some((*operation, operands.clone()));
-        }
-        let part = |operation| self.beside(operation, operands.clone()).into();
-        let sides = |by: f64| vec![operands[0].moved(by, self), operands[1].moved(-by, self)];
-        Some(match operation {
-            Equal => (And, vec![part(AtMost), part(AtLeast)]),
-            Unequal => (Or, vec![part(Less), part(Greater)]),
-            AtMost | Greater => (*operation, sides(-MARGIN)),
-            _ => (*operation, sides(MARGIN)),
-        })
-    }
-
-    /// With the margin on those operands that it rises with, since their terms may cancel.
-    fn moved_within(&self, by: f64) -> Option<Self> {
-        use Operation::*;
-        let (operation, operands) = self.parts()?;
-        let rising = match operation {
-            Minimum | Maximum => 0..2,
-            Where => 1..3,
-            Multiply | Divide if operands[0].is_signed() && !operands[1].is_signed() => 0..1,
-            Multiply if operands[1].is_signed() && !operands[0].is_signed() => 1..2,
-            _ => return None,
-        };
-        let mut operands = operands.to_vec();
-        operands[rising].iter_mut().for_each(|one| *one = one.moved(by, self));
-        Some(self.beside(operation, operands))
-    }
-
-    /// Another step on some of this one's columns, with no regard to the limits on a typed formula.
-    fn beside(&self, operation: Operation, operands: Vec<Formula>) -> Self {
-        let (name, columns) = (print::step(operation, &operands), self.columns().to_vec());
-        Self(Arc::new(Named {
-            name,
-            signed: false,
-            step: Some(Step { operation, operands, depth: 1, columns }),
-        }))
-    }
-
     fn is_column(&self) -> bool {
         self.0.step.is_none()
     }
@@ -309,34 +257,6 @@ impl Formula {
             Some((Operation::Multiply, factors)) => factors.iter().all(Self::is_condition),
             step => step.is_some_and(|step| step.0.gives_condition()),
         }
-    }
-
-    /// Whether it has a number that a float may hold only roughly.
-    fn is_rounded(&self) -> bool {
-        let is_rough = |number: f64| (number * 1024.0).fract() != 0.0;
-        let has_rough = |one: &Variable| {
-            one.parts().is_some_and(|step| !step.0.gives_condition() && step.1.iter().any(Self::is_rounded))
-        };
-        is_rough(self.constant) || self.terms.iter().any(|(one, factor)| is_rough(*factor) || has_rough(one))
-    }
-
-    /// With a share of each term's size added. It is a side of `step`.
-    fn moved(&self, by: f64, step: &Variable) -> Self {
-        let size = |one: &Variable| match one.is_signed() {
-            true => step.beside(
-                Operation::Maximum,
-                vec![one.clone().into(), Self::new(0.0, vec![(one.clone(), -1.0)])],
-            ),
-            false => one.clone(),
-        };
-        let mut terms = Vec::new();
-        for (one, factor) in &self.terms {
-            match one.moved_within(by * factor.signum()) {
-                Some(moved) => terms.push((moved, *factor)),
-                None => terms.extend([(one.clone(), *factor), (size(one), by * factor.abs())]),
-            }
-        }
-        Self::new(self.constant + by * self.constant.abs(), terms)
     }
 
     /// Whether a condition holds, if that is the same for all rows. Any other formula is refused.
