@@ -153,9 +153,8 @@ def score_column(scores: Any, rows: Alignment, positive: Label, negative: Label)
     scores, name = named_column(scores)
     if isinstance(scores, list) and (key_pair(scores[:1]) or key_pair([scores[:1]])):
         other, scores = named_floats(scores, labels=(negative, positive))[0].T
-        for row in np.flatnonzero((np.abs(other + scores - 1) > DEFAULT_TOLERANCE) & other.any())[
-            :1
-        ].tolist():
+        is_bad = (np.abs(other + scores - 1) > DEFAULT_TOLERANCE) & other.any()
+        for row in np.flatnonzero(is_bad)[:1].tolist():
             raise RowError._at(
                 row,
                 "of scores lacks a class, or is no pair of probabilities. Pass both classes' records, as "

@@ -29,6 +29,7 @@ from .._types import Labels
 _NEVER, _FORBIDDEN = -1e290, 1e308
 # Biases within this of each other are applied as factors, with no logarithm.
 _MILD_BIAS = 20.0
+# Up to so many actions are compared in pairs, which saves a query two steps.
 _FEW_ACTIONS = 4
 
 
