@@ -132,7 +132,7 @@ def test_a_tree_with_a_cost_for_each_level():
     ],
 )
 def test_arithmetic_in_a_comparison_is_as_on_paper(text):
-    b = np.arange(1.0, 3000) * 37
+    b = np.arange(1.0, 3000) * 997
     for step, signs in ((0, ["<=", ">=", "="]), (1e-6, [">", ">=", "<>"]), (-1e-6, ["<", "<=", "<>"])):
         for sign in ("<", "<=", ">", ">=", "=", "<>"):
             assert set(values(lc.Amount.parse(text.format(sign)), a=b + 12_000 + step, b=b, c=-b)) == {

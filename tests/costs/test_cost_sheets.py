@@ -268,4 +268,5 @@ def test_totals_titles_and_currencies_are_named(text, cause):
 
 def test_a_reject_row_of_halves_is_no_total():
     sheet = pd.DataFrame({"a": [0, 1, 0.5], "b": [1, 0, 0.5]}, ["a", "b", "reject"])
-    assert lc.CostMatrix.from_frame(sheet, rows="predicted", check="ignore").actions == ("a", "b", "reject")
+    with pytest.warns(lc.CostWarning, match="never_chosen"):
+        assert lc.CostMatrix.from_frame(sheet, rows="predicted").actions == ("a", "b", "reject")
