@@ -89,6 +89,13 @@ def test_the_positive_classs_column_alone(options):
     check_everywhere(lc.Policy(cases.matrix(FIVE.values, positive=0), classes=[1, 0], **options), p, {})
 
 
+def test_huge_logits_keep_their_floor_and_a_row_of_masks_alone_is_bad():
+    policy = lc.Policy(cases.matrix([[0, 2], [1, 0]]), logits=True, floor=0.01)
+    check_everywhere(policy, np.array([[1e17, 0], [0, 1e17], [-1e17, -3e38], [1e300, -math.inf]]), {})
+    masked = np.array([[-1e300, -math.inf], [-1e300, -2e300]])
+    assert on_onnxruntime(to_onnx(policy), posteriors=masked)[0].tolist() == [-1, -1]
+
+
 def test_constants_that_an_optimiser_takes_for_nothing_and_steps_that_overflow():
     a, b, rng = lc.Amount("a"), lc.Amount("b"), np.random.default_rng(0)
     for cell in [(1 + 1e-9) * a * b, (1 + 1e-9) / a * b, (a * 1e-60 + 1e-60) / b * 1e60, (a * b).clip(1, 2)]:

@@ -178,10 +178,7 @@ class Steps:
         given = add("take", given, list(map(settings.column_classes.index, self._classes)))
         self._step = "scores"
         if settings.logits:
-            self._checks += [
-                add("all", add("bounded", given)),
-                add("bounded", add("-", 0.0, add("greatest", given))),
-            ]
+            self._checks += [add("all", add("bounded", given)), add("<", _NEVER, add("greatest", given))]
             given = add("where", add("<", add("abs", given), self._tiny), 0.0, given) if self._tiny else given
             return self._softmax(add("max", given, _NEVER, name="score_{}", labels=self._labels))
         p = add("where", add("<", given, self._tiny), 0.0, given, name="p_{}", labels=self._labels)
@@ -235,11 +232,8 @@ class Steps:
             z = add("*", bent, np.eye(2)[upper])
         elif settings.floor and settings.logits:
             top, powers = self._powers(z, "odds")
-            z = add(
-                "max",
-                z,
-                add("+", top, add("ln", add("total", powers)), math.log(settings.floor), name="z_floor"),
-            )
+            lowest = add("+", add("ln", add("total", powers)), math.log(settings.floor), name="z_floor")
+            z = add("max", add("-", z, top), lowest)
         if (is_out := self._bias == -math.inf).any():
             z = add("where", is_out, _NEVER, z)
             self._checks.append(add("<", _NEVER, add("greatest", z)))
