@@ -308,3 +308,15 @@ def test_a_transposed_view_is_not_copied():
 def test_planes_that_begin_like_probabilities_are_not_copied():
     z, policy = np.ones((4, 19, 50_000), "f2"), lc.Policy(lc.CostMatrix.ordinal(range(19)), logits=True)
     assert peak_bytes(lambda: policy.argmin(z, axis=1)) < z.nbytes / 2
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(("rows", "labels"), [(8, 48), (200, 5), (64, 48), (40, 700)])
+def test_labels_with_their_own_costs_on_each_side_of_their_thresholds(rows, labels, dtype):
+    rng = np.random.default_rng(0)
+    fp, fn = rng.uniform(1, 20, (2, 1, labels))
+    gaps = rng.choice([-1, 1], (rows, labels)) * 10 ** rng.uniform(-9, 0, (rows, labels))
+    z = (np.log(fp / fn) + gaps).astype(dtype)
+    policy = lc.Policy(lc.CostMatrix.binary(fp=lc.Amount("fp"), fn=lc.Amount("fn")), logits=True)
+    found = policy.argmin(z[..., None], axis=-1, amounts={"fp": fp, "fn": fn})
+    np.testing.assert_array_equal(found, z > np.log(fp / fn))
