@@ -382,10 +382,8 @@ def reliability(
     """
     policy = policy_of(costs, classes=classes)
     costs, column = policy.costs, positive_class(table_of(policy.costs), "a reliability plot")
-    policy._settings.admit(posteriors, rows := Alignment())
-    believed = policy.probabilities(posteriors) @ [
-        label == costs.positive for label in policy._settings.labels
-    ]
+    is_positive = [label == costs.positive for label in policy._settings.labels]
+    believed = policy._believed(posteriors, rows := Alignment()) @ is_positive
     _check(outcomes := Outcomes(y_true, costs, amounts, sample_weight, rows=rows))
     truth, values = outcomes.classes == column, amount_values(policy.amounts, amounts, rows)
     weights = np.ones(len(truth)) if outcomes.weights is None else outcomes.weights

@@ -378,7 +378,10 @@ class Policy(Fields):
         >>> lc.Policy(lc.CostMatrix.binary(fp=1, fn=9), logits=True).probabilities([0.0]).tolist()
         [[0.5, 0.5]]
         """
-        array = self._settings.admit(posteriors, rows := Alignment(), axis)
+        return self._believed(posteriors, Alignment(), axis)
+
+    def _believed(self, posteriors: Any, rows: Alignment, axis: int | None = None) -> Doubles:
+        array = self._settings.admit(posteriors, rows, axis)
         out = np.empty((rows.count or 0, len(self._settings.labels)))
         self._probabilities(array, out)
         return rows.shaped(self._checked(array, out, rows))

@@ -9,7 +9,7 @@ import numpy as np
 from .._errors import LeastCostError, listed
 from .._types import Doubles, Label, Labels
 from .arrays import as_floats
-from .labels import MAX_LABELS, as_labels, by_label, has_labels, in_order, is_sorted
+from .labels import MAX_LABELS, as_labels, by_label, has_labels, in_order, in_sorted_order, is_sorted
 from .names import are_positions, column_order, owner
 from .posteriors import FLATTEN, named_floats
 
@@ -22,7 +22,7 @@ class ColumnWeights:
         keys = next((tuple(by_label(one, "the weights")) for one in given if has_labels(one)), None)
         array, names = named_floats(posteriors, labels=classes)
         # Weights with no labels go in sorted order, whatever order another argument has.
-        pair = classes or tuple(sorted(keys or (0, 1), key=lambda label: (isinstance(label, str), label)))
+        pair = classes or in_sorted_order(keys or (0, 1))
         name = names[0] if names else getattr(posteriors, "name", None)
         own = owner(name, pair) if len(pair) == 2 and array.shape[1:] in ((), (1,)) else None
         needs_no_label = isinstance(posteriors, Mapping) and all(map(_is_number, given))

@@ -123,6 +123,11 @@ def is_sorted(labels: Sequence[Any]) -> bool:
         return False
 
 
+def in_sorted_order(labels: Iterable[Label]) -> Labels:
+    """Numbers come before text."""
+    return tuple(sorted(labels, key=lambda label: (isinstance(label, str), label)))
+
+
 def label_array(labels: Labels) -> NDArray[Any]:
     """The labels in their natural dtype, or as objects if no dtype holds them all unchanged."""
     if len(set(map(type, labels))) == 1:

@@ -10,7 +10,7 @@ from .._errors import LeastCostError, RowError
 from .._types import Doubles, Labels
 from .arrays import double_column
 from .containers import as_list, is_missing
-from .labels import as_labels, not_among
+from .labels import as_labels, in_sorted_order, not_among
 
 _KEYS = [("label", "score"), ("label", "prob"), ("labels", "scores")]
 
@@ -65,7 +65,7 @@ def spread(
     rows = np.repeat(np.arange(len(named)), list(map(len, named)))
     flat = list(itertools.chain.from_iterable(named))
     seen = as_labels([label for label in dict.fromkeys(flat) if not is_missing(label)], "posteriors")
-    labels = labels or tuple(sorted(seen, key=lambda label: (isinstance(label, str), label)))
+    labels = labels or in_sorted_order(seen)
     places = {key: at for keys in (map(str, labels), labels) for at, key in enumerate(keys)}
     for label in (label for label in seen if label not in places):
         fault = f"of posteriors has the label {label!r:.200}, {not_among(label, labels, 'classes')}"
